@@ -1,0 +1,67 @@
+"""Apache Arrow compute on the GPU you already own: Metal and Vulkan through wgpu.
+
+>>> import arrowmetal as am
+>>> am.array([3, None, 1, 2]).filter_where(">", 1).sum()
+5
+"""
+
+import importlib
+import sys
+from typing import TYPE_CHECKING
+
+from arrowmetal._array import MetalArray, array
+from arrowmetal._columns import filter_columns, lexsort_indices
+from arrowmetal._device import (
+    DeviceInfo,
+    KernelTiming,
+    Profile,
+    batch,
+    device_info,
+    device_name,
+    profile,
+    stats,
+    version,
+)
+from arrowmetal._group import GroupByKeys, group_by
+from arrowmetal._native import ArrowMetalError
+
+__version__ = version()
+
+# The bridge's functions are left out, so that `from arrowmetal import *` works without Polars.
+__all__ = [
+    "ArrowMetalError",
+    "DeviceInfo",
+    "GroupByKeys",
+    "KernelTiming",
+    "MetalArray",
+    "Profile",
+    "array",
+    "batch",
+    "device_info",
+    "device_name",
+    "filter_columns",
+    "group_by",
+    "lexsort_indices",
+    "profile",
+    "stats",
+    "version",
+]
+
+if TYPE_CHECKING:
+    from arrowmetal.polars_bridge import from_polars as from_polars
+    from arrowmetal.polars_bridge import to_polars as to_polars
+    from arrowmetal.polars_bridge import zero_copy as zero_copy
+    from arrowmetal.polars_bridge import zero_copy_report as zero_copy_report
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in ("from_polars", "to_polars", "zero_copy", "zero_copy_report"):
+            raise AttributeError(f"module 'arrowmetal' has no attribute {name!r}")
+        try:
+            return getattr(importlib.import_module("arrowmetal.polars_bridge"), name)
+        except ModuleNotFoundError as error:
+            raise ArrowMetalError(f"{name} needs Polars: pip install 'polars>=1.44'") from error
+
+
+if sys.modules.get("polars"):
+    importlib.import_module("arrowmetal.polars_bridge")

@@ -1,0 +1,91 @@
+"""Argument checks. Each failure is an ArrowMetalError that names the argument."""
+
+import operator
+import reprlib
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Literal, SupportsIndex, TypeAlias, TypeVar, get_args
+
+from arrowmetal._native import ArrowMetalError
+
+NullPlacement: TypeAlias = Literal["at_end", "at_start"]
+FloatOrder: TypeAlias = Literal["ieee", "total", "nan_largest"]
+
+MAX_LENGTH = 2**32 - 1
+
+T = TypeVar("T")
+
+
+def wrong(name: str, expected: str, value: object) -> ArrowMetalError:
+    """The error for an argument that is not what it must be."""
+    plain = value is None or isinstance(value, str | bytes | int | float | list | tuple)
+    found = reprlib.repr(value) if plain else f"a {type(value).__name__}"
+    return ArrowMetalError(f"{name} must be {expected}, not {found}")
+
+
+@contextmanager
+def failing_as(context: str) -> Iterator[None]:
+    """Reports any error in the block as an ArrowMetalError that begins with `context`."""
+    try:
+        yield
+    except Exception as error:
+        raise ArrowMetalError(f"{context}: {error}") from error
+
+
+def instance(name: str, value: object, kind: type[T]) -> T:
+    if not isinstance(value, kind):
+        raise wrong(name, f"a {kind.__name__}", value)
+    return value
+
+
+def choice(name: str, value: object, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise wrong(name, "one of " + ", ".join(map(repr, choices)), value)
+    return value
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise wrong(name, "True or False", value)
+    return value
+
+
+def flags(name: str, value: object, keys: int) -> list[bool]:
+    """One flag for each key, from a single flag or a sequence of them."""
+    if isinstance(value, str) or not isinstance(value, Sequence):
+        return [flag(name, value)] * keys
+    if len(value) != keys:
+        raise ArrowMetalError(f"{name} has {len(value)} flags for {keys} keys")
+    return [flag(name, item) for item in value]
+
+
+def row_count(name: str, value: object) -> int:
+    number = _natural(name, value)
+    if number > MAX_LENGTH:
+        raise wrong(name, f"at most {MAX_LENGTH}", number)
+    return number
+
+
+def row_limit(name: str, value: object) -> int:
+    """A count for which anything beyond the last row means all rows."""
+    return min(_natural(name, value), MAX_LENGTH)
+
+
+def _natural(name: str, value: object) -> int:
+    if isinstance(value, SupportsIndex) and not isinstance(value, bool):
+        with failing_as(f"{name} must be an integer"):
+            number = operator.index(value)
+        if number >= 0:
+            return number
+    raise wrong(name, "a non-negative integer", value)
+
+
+def sort_order(
+    descending: object, null_placement: object, float_order: object
+) -> tuple[bool, bool, str]:
+    """The native module's `(descending, nulls_first, float_order)`."""
+    return (
+        flag("descending", descending),
+        choice("null_placement", null_placement, get_args(NullPlacement)) == "at_start",
+        choice("float_order", float_order, get_args(FloatOrder)),
+    )

@@ -1,0 +1,310 @@
+"""MetalArray: an immutable Arrow column on the GPU."""
+
+from __future__ import annotations
+
+from collections.abc import Sized
+from typing import Any, NoReturn
+
+from arrowmetal import _literal
+from arrowmetal._arguments import (
+    FloatOrder,
+    NullPlacement,
+    failing_as,
+    flag,
+    row_count,
+    row_limit,
+    sort_order,
+    wrong,
+)
+from arrowmetal._device import batch
+from arrowmetal._literal import CompareOp
+from arrowmetal._native import ArrowMetalError, Column
+from arrowmetal._pyarrow import pa
+
+_STRING_LAYOUTS = dict.fromkeys(["vu", "vz"], "view") | dict.fromkeys("uUzZ", "offsets")
+
+
+class MetalArray:
+    """An immutable Arrow column on the GPU. Make one with `arrowmetal.array`.
+
+    Wherever a method takes another column, anything that `from_arrow` accepts will do.
+    """
+
+    __slots__ = ("_column", "_logical_type")
+
+    __hash__ = None  # type: ignore[assignment]
+    __array_ufunc__ = None  # NumPy leaves `numpy_scalar < column` to this class.
+
+    def __init__(self, column: Column, logical_type: object = None) -> None:
+        if not isinstance(column, Column):
+            raise ArrowMetalError("make a MetalArray with arrowmetal.array(...)")
+        self._column = column
+        # The producer's type, where it says more than the storage type: a pyarrow ordered
+        # dictionary or extension type, or a Polars Enum or Categorical. Export restores it.
+        self._logical_type = logical_type
+
+    def _rows(self, column: Column) -> MetalArray:
+        """Wraps a column whose rows come from this one."""
+        return MetalArray(column, self._logical_type)
+
+    # Interop
+
+    @classmethod
+    def from_arrow(cls, obj: object) -> MetalArray:
+        """Imports an Arrow array, the chunks of an Arrow stream, or what `pyarrow.array` takes."""
+        if isinstance(obj, MetalArray):
+            return obj
+        with failing_as(f"cannot import {type(obj).__name__}"):
+            source = obj if _exports_arrow(obj) else pa.array(obj)
+            dtype = getattr(source, "type", None)
+            says_more = getattr(dtype, "ordered", False) or hasattr(dtype, "storage_type")
+            return cls(Column(source), dtype if says_more else None)
+
+    def to_arrow(self) -> pa.Array:
+        """The column as a pyarrow array. The column stays usable."""
+        result = pa.array(self._column)
+        if isinstance(self._logical_type, pa.DataType):
+            return result.view(self._logical_type)
+        return result
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
+        capsules: tuple[object, object] = self.to_arrow().__arrow_c_array__(requested_schema)
+        return capsules
+
+    def __len__(self) -> int:
+        return len(self._column)
+
+    def __bool__(self) -> NoReturn:
+        raise ArrowMetalError("a column has no truth value: use & | ~, any(), all() or len()")
+
+    def __repr__(self) -> str:
+        return f"<MetalArray of {len(self):,} {self.type}>"
+
+    @property
+    def null_count(self) -> int:
+        """The number of null rows."""
+        return self._column.null_count()
+
+    @property
+    def type(self) -> pa.DataType:
+        """The pyarrow type."""
+        if isinstance(self._logical_type, pa.DataType):
+            return self._logical_type
+        return pa.field(self._column).type
+
+    @property
+    def format(self) -> str:
+        """The type's format string in the Arrow C Data Interface."""
+        return self._column.format()
+
+    @property
+    def string_layout(self) -> str | None:
+        """How strings or bytes enter and leave: "view" or "offsets". None for other types."""
+        return _STRING_LAYOUTS.get(self.format)
+
+    def decode(self) -> MetalArray:
+        """A dictionary column's values, row by row. Any other column is returned as it is."""
+        return MetalArray(self._column.decode()) if self._column.is_dictionary() else self
+
+    # Reduce: nulls are ignored, and the result is None when no value remains.
+
+    def _reduce(self, *aggs: str) -> list[Any]:
+        with batch():
+            results = [self._column.reduce(agg) for agg in aggs]
+            return [_to_python(pa.array(result)[0]) for result in results]
+
+    def sum(self) -> Any:
+        """The sum: wrapping for integers, exact for decimals, and rounded once for floats."""
+        return self._reduce("sum")[0]
+
+    def mean(self) -> float | None:
+        """The exact sum divided by the count."""
+        result: float | None = self._reduce("mean")[0]
+        return result
+
+    def count(self) -> int:
+        """The number of rows that are not null."""
+        return self._column.count()
+
+    def min(self) -> Any:
+        """The smallest value, ignoring NaN."""
+        return self._reduce("min")[0]
+
+    def max(self) -> Any:
+        """The largest value, ignoring NaN."""
+        return self._reduce("max")[0]
+
+    def min_max(self) -> tuple[Any, Any]:
+        """`(min(), max())`, in one submission."""
+        smallest, largest = self._reduce("min", "max")
+        return smallest, largest
+
+    def first(self) -> Any:
+        """The first value that is not null."""
+        return self._reduce("first")[0]
+
+    def last(self) -> Any:
+        """The last value that is not null."""
+        return self._reduce("last")[0]
+
+    def any(self) -> bool | None:
+        """Whether any value of a Boolean column is true."""
+        result: bool | None = self._reduce(core_aggregate("any", self))[0]
+        return result
+
+    def all(self) -> bool | None:
+        """Whether every value of a Boolean column is true."""
+        result: bool | None = self._reduce(core_aggregate("all", self))[0]
+        return result
+
+    # Compare
+
+    def compare(self, op: CompareOp, other: object) -> MetalArray:
+        """Compares with a column of the same type, or exactly with a scalar. Null gives null."""
+        symbol = _literal.symbol(op)
+        if is_column(other):
+            return MetalArray(self._column.compare(symbol, array(other)._column))
+        storage = pa.field(self._column).type
+        return MetalArray(self._column.compare_value(*_literal.restate(symbol, other, storage)))
+
+    def __eq__(self, other: object) -> MetalArray:  # type: ignore[override]
+        return self.compare("==", other)
+
+    def __ne__(self, other: object) -> MetalArray:  # type: ignore[override]
+        return self.compare("!=", other)
+
+    def __lt__(self, other: object) -> MetalArray:
+        return self.compare("<", other)
+
+    def __le__(self, other: object) -> MetalArray:
+        return self.compare("<=", other)
+
+    def __gt__(self, other: object) -> MetalArray:
+        return self.compare(">", other)
+
+    def __ge__(self, other: object) -> MetalArray:
+        return self.compare(">=", other)
+
+    # Logic and nulls
+
+    def __and__(self, other: object) -> MetalArray:
+        return MetalArray(self._column.and_(operand("the operand of &", other, "bool")))
+
+    def __or__(self, other: object) -> MetalArray:
+        return MetalArray(self._column.or_(operand("the operand of |", other, "bool")))
+
+    __rand__ = __and__
+    __ror__ = __or__
+
+    def __invert__(self) -> MetalArray:
+        return MetalArray(self._column.not_())
+
+    def and_kleene(self, other: object) -> MetalArray:
+        """Three-valued and: false and null is false."""
+        return MetalArray(self._column.and_kleene(operand("other", other, "bool")))
+
+    def or_kleene(self, other: object) -> MetalArray:
+        """Three-valued or: true or null is true."""
+        return MetalArray(self._column.or_kleene(operand("other", other, "bool")))
+
+    def is_null(self) -> MetalArray:
+        """Whether each row is null."""
+        return MetalArray(self._column.is_null())
+
+    def is_valid(self) -> MetalArray:
+        """Whether each row has a value."""
+        return MetalArray(self._column.is_valid())
+
+    def drop_null(self) -> MetalArray:
+        """The rows that have a value."""
+        return self._rows(self._column.drop_null())
+
+    # Select
+
+    def filter(self, mask: object) -> MetalArray:
+        """The rows where `mask` is true. A null in the mask drops its row."""
+        return self._rows(self._column.filter(operand("mask", mask, "bool")))
+
+    def filter_where(self, op: CompareOp, scalar: object) -> MetalArray:
+        """`filter(compare(op, scalar))`, in one batch."""
+        with batch():
+            return self.filter(self.compare(op, scalar))
+
+    def take(self, indices: object) -> MetalArray:
+        """The rows at `indices`. A null index gives null; one out of range is an error."""
+        return self._rows(self._column.take(operand("indices", indices, "int64")))
+
+    def slice(self, offset: int, length: int) -> MetalArray:
+        """`length` rows from `offset` on, without copying. A range past the end is an error."""
+        return self._rows(
+            self._column.slice(row_count("offset", offset), row_count("length", length))
+        )
+
+    # Sort: stable in both directions.
+
+    def argsort(
+        self,
+        descending: bool = False,
+        null_placement: NullPlacement = "at_end",
+        float_order: FloatOrder = "ieee",
+    ) -> MetalArray:
+        """The uint32 row numbers in sorted order."""
+        return MetalArray(self._column.argsort(sort_order(descending, null_placement, float_order)))
+
+    def sort(
+        self,
+        descending: bool = False,
+        null_placement: NullPlacement = "at_end",
+        float_order: FloatOrder = "ieee",
+    ) -> MetalArray:
+        """The values in sorted order."""
+        return self._rows(self._column.sort(sort_order(descending, null_placement, float_order)))
+
+    def top_k(
+        self,
+        k: int,
+        largest: bool = True,
+        null_placement: NullPlacement = "at_end",
+        float_order: FloatOrder = "ieee",
+    ) -> MetalArray:
+        """The first `k` entries of `argsort(descending=largest, ...)`."""
+        order = sort_order(flag("largest", largest), null_placement, float_order)
+        return MetalArray(self._column.top_k(row_limit("k", k), order))
+
+
+def array(obj: object) -> MetalArray:
+    """Puts a column on the GPU: `MetalArray.from_arrow(obj)`."""
+    return MetalArray.from_arrow(obj)
+
+
+def operand(name: str, obj: object, default_type: str) -> Column:
+    """A column argument. A list that is empty or all None is taken to be of `default_type`."""
+    if not is_column(obj):
+        raise wrong(name, "a column", obj)
+    if isinstance(obj, list | tuple) and all(item is None for item in obj):
+        obj = pa.nulls(len(obj), pa.type_for_alias(default_type))
+    return array(obj)._column
+
+
+def core_aggregate(how: str, values: MetalArray) -> str:
+    """The core's name for an aggregate: `any` and `all` are `max` and `min` of Booleans."""
+    if how in ("any", "all") and values.format != "b":
+        raise ArrowMetalError(f"{how} needs a Boolean column, not {values.type}")
+    return {"any": "max", "all": "min"}.get(how, how)
+
+
+def _exports_arrow(obj: object) -> bool:
+    return hasattr(obj, "__arrow_c_array__") or hasattr(obj, "__arrow_c_stream__")
+
+
+def is_column(obj: object) -> bool:
+    is_text = isinstance(obj, str | bytes | bytearray | memoryview)
+    return _exports_arrow(obj) or (isinstance(obj, Sized) and not is_text)
+
+
+def _to_python(scalar: pa.Scalar) -> Any:
+    """A Python value, or the pyarrow scalar for a temporal value that `datetime` cannot hold."""
+    try:
+        return scalar.as_py()
+    except (OverflowError, ValueError):
+        return scalar

@@ -1,0 +1,136 @@
+"""Grouping by key columns, and aggregating over the groups."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from arrowmetal import _native
+from arrowmetal._arguments import choice, wrong
+from arrowmetal._array import MetalArray, array, core_aggregate, is_column
+from arrowmetal._columns import column_list
+from arrowmetal._device import batch
+from arrowmetal._pyarrow import pa
+
+# Aggregates whose result is one of the group's own values.
+SELECTING = ("min", "max", "first", "last")
+AGGREGATES = ("sum", "mean", "count", "count_all", *SELECTING, "any", "all")
+
+
+class GroupByKeys:
+    """The groups of some key columns. Every result has one row for each group, in one order.
+
+    Groups ascend by key with null last, except that strings and bytes come in order of first
+    appearance. Aggregates ignore nulls, and a group without values aggregates to null.
+    """
+
+    def __init__(self, keys: object) -> None:
+        several = isinstance(keys, list | tuple) and all(map(is_column, keys))
+        with batch():
+            self._keys = column_list("keys", keys if several else [keys])
+            self._groups = _native.Groups([key._column for key in self._keys])
+
+    @property
+    def group_count(self) -> int:
+        """The number of groups."""
+        return len(self._groups)
+
+    def __len__(self) -> int:
+        return self.group_count
+
+    def __repr__(self) -> str:
+        return f"<GroupByKeys of {len(self):,} groups>"
+
+    def keys(self) -> list[pa.Array]:
+        """Each key column's value for each group, as pyarrow arrays."""
+        with batch():
+            return [key.to_arrow() for key in self.device_keys()]
+
+    def device_keys(self) -> list[MetalArray]:
+        """`keys()`, left on the device."""
+        pairs = zip(self._keys, self._groups.keys(), strict=True)
+        return [key._rows(column) for key, column in pairs]
+
+    def ids(self) -> MetalArray:
+        """The int32 group number of each input row."""
+        return MetalArray(self._groups.ids())
+
+    def agg_many(self, requests: Sequence[tuple[str, object]]) -> list[MetalArray]:
+        """Several aggregates in one shared pass: `[("sum", values), ("count_all", None)]`."""
+        if not isinstance(requests, list | tuple):
+            raise wrong("requests", "a list of (aggregate, values) pairs", requests)
+        with batch():
+            checked = [_request(request) for request in requests]
+            results = self._groups.agg_many(
+                [
+                    (how, None) if values is None else (core_aggregate(how, values), values._column)
+                    for how, values in checked
+                ]
+            )
+        return [aggregated(*pair, column) for pair, column in zip(checked, results, strict=True)]
+
+    def _agg(self, how: str, values: object) -> MetalArray:
+        return self.agg_many([(how, values)])[0]
+
+    def count_all(self) -> MetalArray:
+        """The number of rows, as int64."""
+        return self._agg("count_all", None)
+
+    def count(self, values: object) -> MetalArray:
+        """The number of values that are not null, as int64."""
+        return self._agg("count", values)
+
+    def sum(self, values: object) -> MetalArray:
+        """The sum: wrapping for integers, exact for decimals, and rounded once for floats."""
+        return self._agg("sum", values)
+
+    def mean(self, values: object) -> MetalArray:
+        """The exact sum divided by the count, as float64."""
+        return self._agg("mean", values)
+
+    def min(self, values: object) -> MetalArray:
+        """The smallest value, ignoring NaN."""
+        return self._agg("min", values)
+
+    def max(self, values: object) -> MetalArray:
+        """The largest value, ignoring NaN."""
+        return self._agg("max", values)
+
+    def first(self, values: object) -> MetalArray:
+        """The first value that is not null."""
+        return self._agg("first", values)
+
+    def last(self, values: object) -> MetalArray:
+        """The last value that is not null."""
+        return self._agg("last", values)
+
+    def any(self, values: object) -> MetalArray:
+        """Whether any Boolean value is true."""
+        return self._agg("any", values)
+
+    def all(self, values: object) -> MetalArray:
+        """Whether every Boolean value is true."""
+        return self._agg("all", values)
+
+
+def group_by(keys: object) -> GroupByKeys:
+    """Groups rows by one key column, or by a list of them."""
+    return GroupByKeys(keys)
+
+
+def _request(request: object) -> tuple[str, MetalArray | None]:
+    if not isinstance(request, tuple | list) or len(request) != 2:
+        raise wrong("a request", "an (aggregate, values) pair", request)
+    how = choice("the aggregate", request[0], AGGREGATES)
+    if how == "count_all":
+        return how, None
+    if not is_column(request[1]):
+        raise wrong(f"the values of {how}", "a column", request[1])
+    return how, array(request[1])
+
+
+def aggregated(how: str, values: MetalArray | None, column: _native.Column) -> MetalArray:
+    """Wraps the result of an aggregate of `values`."""
+    # Dictionaries aggregate as their decoded values, which their logical type does not describe.
+    if values is not None and how in SELECTING and not values._column.is_dictionary():
+        return values._rows(column)
+    return MetalArray(column)

@@ -1,0 +1,1 @@
+"""`python -m arrowmetal.bench`: queries beside Polars, and kernels beside PyTorch."""

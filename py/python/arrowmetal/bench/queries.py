@@ -1,0 +1,191 @@
+"""The query cases. Each is written three times: cold, resident, and in Polars."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TypeAlias
+
+import polars as pl
+
+import arrowmetal as am
+from arrowmetal.bench import data
+from arrowmetal.bench.checks import check_equal, check_groups, check_sorted
+from arrowmetal.demo.load import load
+from arrowmetal.polars_bridge import FrameMethods
+
+Columns: TypeAlias = dict[str, am.MetalArray]
+
+
+@dataclass(frozen=True)
+class QueryCase:
+    name: str
+    frame: Callable[[], pl.DataFrame]
+    cold: Callable[[pl.DataFrame], pl.DataFrame]
+    resident: Callable[[Columns], Columns | dict[str, int]]
+    polars: Callable[[pl.DataFrame], pl.LazyFrame]
+    check: Callable[[pl.DataFrame, pl.DataFrame], None]
+    target: float | None = None
+    """Polars' time over ours, cold, at 50M rows."""
+    plain: str | None = None
+    """The case of which this one is a variant."""
+
+
+# Name, keys, values, aggregate, and the cold target.
+_GROUP_BYS = [
+    ("sum by 200 keys", ["k200"], "v", "sum", 1.7),
+    ("sum by 1,000 keys", ["k1000"], "v", "sum", 2.5),
+    ("sum by 100,000 keys", ["k100000"], "v", "sum", 12),
+    ("sum by 1M keys", ["k1000000"], "v", "sum", 10),
+    ("mean by two keys", ["k200", "k1000"], "f", "mean", 12),
+]
+_WIDE_SUM_ROWS_PER_GROUP = 5
+_TOP = 100
+_PARQUET_TARGET = 3
+
+
+def query_cases(rows: int, parquet: Path | None = None) -> list[QueryCase]:
+    wide_key = f"k{max(1, rows // _WIDE_SUM_ROWS_PER_GROUP)}"
+    return [
+        _sum(rows),
+        _filtered_sum(rows),
+        _top(rows),
+        *(_group_by(rows, *spec) for spec in _GROUP_BYS),
+        _sort(rows, "sort f", ["f"], ["f"], 8),
+        _sort(rows, "sort three columns by v", ["k1000", "v", "f"], ["v"], 9),
+        _sort(
+            rows, "sort three columns by two keys", ["k200", "k1000", "v"], ["k200", "k1000"], 45
+        ),
+        _unique(rows, ["k200", "k1000"], 18),
+        _group_by(rows, "sum of 1e-300..1e300 in rows/5 groups", [wide_key], "wide", "sum", 1),
+        *([_parquet(parquet)] if parquet else []),
+        *(
+            _variant(_group_by(rows, *spec), spec[1], variant)
+            for spec in _GROUP_BYS
+            for variant in data.VARIANTS
+        ),
+    ]
+
+
+def _gpu(frame: pl.DataFrame) -> FrameMethods:
+    """`frame.arrowmetal`, which a type checker cannot see."""
+    methods: FrameMethods = frame.arrowmetal  # type: ignore[attr-defined]
+    return methods
+
+
+def _sum(rows: int) -> QueryCase:
+    return QueryCase(
+        "sum of v",
+        partial(data.frame, ["v"], rows),
+        cold=lambda df: pl.DataFrame({"v": df["v"].arrowmetal.sum()}),  # type: ignore[attr-defined]
+        resident=lambda columns: {"v": columns["v"].sum()},
+        polars=lambda df: df.lazy().sum(),
+        check=check_equal,
+    )
+
+
+def _filtered_sum(rows: int) -> QueryCase:
+    def resident(columns: Columns) -> dict[str, int]:
+        return {"v": columns["v"].filter(columns["k200"] < 100).sum() or 0}
+
+    def cold(df: pl.DataFrame) -> pl.DataFrame:
+        with am.batch():
+            return pl.DataFrame(resident(_gpu(df).to_metal()))
+
+    return QueryCase(
+        "filter on a key, then sum",
+        partial(data.frame, ["k200", "v"], rows),
+        cold,
+        resident,
+        polars=lambda df: df.lazy().filter(pl.col("k200") < 100).select(pl.sum("v")),
+        check=check_equal,
+    )
+
+
+def _top(rows: int) -> QueryCase:
+    return QueryCase(
+        f"top {_TOP} by f, two columns",
+        partial(data.frame, ["f", "v"], rows),
+        cold=lambda df: _gpu(df).top_k(_TOP, by="f"),
+        resident=lambda columns: _take(columns, columns["f"].top_k(_TOP)),
+        polars=lambda df: df.lazy().top_k(_TOP, by="f"),
+        check=lambda ours, theirs: check_equal(ours, theirs.sort("f", descending=True)),
+    )
+
+
+def _group_by(
+    rows: int, name: str, keys: list[str], value: str, how: str, target: float
+) -> QueryCase:
+    def resident(columns: Columns) -> Columns:
+        groups = am.group_by([columns[key] for key in keys])
+        results = [*groups.device_keys(), *groups.agg_many([(how, columns[value])])]
+        return dict(zip([*keys, value], results, strict=True))
+
+    return QueryCase(
+        name,
+        partial(data.frame, [*keys, value], rows),
+        cold=lambda df: _gpu(df).group_by(keys).agg({value: (value, how)}),
+        resident=resident,
+        polars=lambda df: df.lazy().group_by(keys).agg(getattr(pl.col(value), how)()),
+        check=partial(check_groups, keys=len(keys)),
+        target=target,
+    )
+
+
+def _variant(plain: QueryCase, keys: list[str], variant: str) -> QueryCase:
+    return replace(
+        plain,
+        name=f"{plain.name}, {variant}",
+        frame=lambda: data.VARIANTS[variant](plain.frame(), keys),
+        target=None,
+        plain=plain.name,
+    )
+
+
+def _sort(rows: int, name: str, names: list[str], by: list[str], target: float) -> QueryCase:
+    def resident(columns: Columns) -> Columns:
+        if len(names) == 1:
+            return {name: column.sort() for name, column in columns.items()}
+        return _take(columns, am.lexsort_indices([columns[key] for key in by]))
+
+    return QueryCase(
+        name,
+        partial(data.frame, names, rows),
+        cold=lambda df: _gpu(df).sort(by),
+        resident=resident,
+        polars=lambda df: df.lazy().sort(by),
+        check=partial(check_sorted, by=by),
+        target=target,
+    )
+
+
+def _unique(rows: int, keys: list[str], target: float) -> QueryCase:
+    def resident(columns: Columns) -> Columns:
+        return dict(zip(keys, am.group_by(list(columns.values())).device_keys(), strict=True))
+
+    return QueryCase(
+        "unique over two keys",
+        partial(data.frame, keys, rows),
+        cold=lambda df: _gpu(df).group_by(keys).keys(),
+        resident=resident,
+        polars=lambda df: df.lazy().unique(),
+        check=partial(check_groups, keys=len(keys)),
+        target=target,
+    )
+
+
+def _parquet(path: Path) -> QueryCase:
+    frame, query = load(path)
+    return QueryCase(
+        f"parquet: {path.name}, {frame.height:,} rows",
+        lambda: frame,
+        query.cold,
+        query.on_gpu,
+        query.in_polars,
+        partial(query.check, frame),
+        _PARQUET_TARGET,
+    )
+
+
+def _take(columns: Columns, indices: am.MetalArray) -> Columns:
+    return {name: column.take(indices) for name, column in columns.items()}

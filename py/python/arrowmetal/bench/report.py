@@ -1,0 +1,140 @@
+"""The results as text tables, and as JSON."""
+
+import dataclasses
+import json
+from collections.abc import Callable
+
+import polars as pl
+
+import arrowmetal as am
+from arrowmetal._command import describe_adapter
+from arrowmetal.bench.results import Result, Settings, State, Timing
+
+_MISSING = "-"
+
+_Cell = Callable[[Result], str]
+
+
+def _ms(timing: Timing | None, cpu: bool = False) -> str:
+    if timing is None:
+        return _MISSING
+    return f"{timing.cpu_seconds * 1e3:,.0f}" if cpu else f"{timing.seconds * 1e3:,.2f}"
+
+
+def _ours(state: State, cpu: bool = False) -> _Cell:
+    return lambda result: _ms(result.ours.get(state), cpu)
+
+
+def _speedup(state: State) -> _Cell:
+    return lambda result: f"{ratio:.2f}x" if (ratio := result.speedup(state)) else _MISSING
+
+
+def _measured(result: Result) -> str:
+    goal = result.goal
+    if goal is None or goal.measured is None:
+        return _MISSING
+    return f"{goal.measured:,.2f} {goal.unit}".replace(" x", "x")
+
+
+def _target(result: Result) -> str:
+    goal = result.goal
+    if goal is None or goal.target is None:
+        return _MISSING
+    return f"{'>=' if goal.at_least else '<='} {goal.target:g}"
+
+
+def _verdict(result: Result) -> str:
+    if result.error:
+        return "FAILED"
+    return {True: "met", False: "missed", None: ""}[result.goal.met if result.goal else None]
+
+
+_POLARS: list[tuple[str, _Cell]] = [
+    ("Polars", lambda result: _ms(result.peer)),
+    ("cpu", lambda result: _ms(result.peer, cpu=True)),
+    ("engine", lambda result: (result.peer_name or _MISSING).rpartition(" ")[2]),
+]
+_COLD = [("cold", _ours("cold")), ("cpu", _ours("cold", cpu=True))]
+_RESIDENT = [("resident", _ours("resident")), ("cpu", _ours("resident", cpu=True))]
+_GOAL: list[tuple[str, _Cell]] = [("target", _target), ("", _verdict)]
+
+_TABLES: dict[str, tuple[str, list[tuple[str, _Cell]]]] = {
+    "queries": (
+        "Queries",
+        [
+            *_POLARS,
+            ("first", _ours("first")),
+            *_RESIDENT,
+            ("faster", _speedup("resident")),
+            *_COLD,
+            ("faster", _speedup("cold")),
+            *_GOAL,
+        ],
+    ),
+    "variants": (
+        "Group-by variants (Polars: one run)",
+        [
+            *_POLARS,
+            *_COLD,
+            ("faster", _speedup("cold")),
+            *_RESIDENT,
+            ("measured", _measured),
+            *_GOAL,
+        ],
+    ),
+    "kernels": (
+        "Kernels",
+        [("PyTorch", lambda result: _ms(result.peer)), *_RESIDENT, ("measured", _measured), *_GOAL],
+    ),
+}
+
+_LEGEND = """\
+Times are in ms; cpu is the CPU time of the figure to its left, over all threads.
+cold: Polars frame in and out, transfers counted. resident: device columns in and out.
+first: the first cold call of a new process. Targets are for 50M rows on an H100."""
+
+
+def headline(settings: Settings) -> str:
+    return (
+        f"arrowmetal {am.version()} on {describe_adapter(am.device_info())}\n"
+        f"{settings.rows:,} rows, median of {settings.runs}; "
+        f"Polars {pl.__version__} on {pl.thread_pool_size()} threads"
+    )
+
+
+def text(settings: Settings, results: list[Result]) -> str:
+    sections = [f"{r.case}: GPU time by kernel\n{r.profile}" for r in results if r.profile]
+    sections.append(headline(settings))
+    for table, (title, columns) in _TABLES.items():
+        if rows := [result for result in results if result.table == table]:
+            sections.append(_table([(title, lambda result: result.case), *columns], rows))
+    failures = [f"FAILED {result.case}: {result.error}" for result in results if result.error]
+    if not settings.peers:
+        outcome = "The answers are UNCHECKED (--no-peers)."
+    else:
+        outcome = f"{sum(r.checked for r in results)} of {len(results)} answers checked and right."
+    return "\n\n".join([*sections, _LEGEND, "\n".join([*failures, outcome])])
+
+
+def _table(columns: list[tuple[str, _Cell]], results: list[Result]) -> str:
+    rows = [[title for title, _ in columns], *([cell(r) for _, cell in columns] for r in results)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
+        for row in rows
+    )
+
+
+def as_json(settings: Settings, results: list[Result]) -> str:
+    document = {
+        "version": am.version(),
+        "device": am.device_info(),
+        "polars": {"version": pl.__version__, "threads": pl.thread_pool_size()},
+        "settings": dataclasses.asdict(settings),
+        "stats": am.stats(),
+        "results": [
+            dataclasses.asdict(result) | {"met": result.goal.met if result.goal else None}
+            for result in results
+        ],
+    }
+    return json.dumps(document, indent=2) + "\n"

@@ -1,0 +1,67 @@
+"""What a run is asked for, and what it finds."""
+
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from arrowmetal import Profile
+
+State: TypeAlias = Literal["cold", "resident", "first"]
+
+
+@dataclass(frozen=True)
+class Settings:
+    rows: int
+    runs: int
+    peers: bool
+    """Whether to time the peers and check the answers."""
+    profile: bool
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Medians over `runs`. CPU time counts every thread of the process."""
+
+    seconds: float
+    cpu_seconds: float
+    runs: int
+
+
+@dataclass(frozen=True)
+class Goal:
+    """A measured figure beside its target. Either can be missing."""
+
+    measured: float | None
+    unit: str
+    at_least: float | None = None
+    at_most: float | None = None
+
+    @property
+    def target(self) -> float | None:
+        return self.at_least or self.at_most
+
+    @property
+    def met(self) -> bool | None:
+        if self.measured is None or self.target is None:
+            return None
+        return self.measured >= self.target if self.at_least else self.measured <= self.target
+
+
+@dataclass
+class Result:
+    """One case. A failed one has its `error`, and whatever was measured before it."""
+
+    case: str
+    table: Literal["queries", "variants", "kernels"]
+    ours: dict[State, Timing] = field(default_factory=dict)
+    peer_name: str | None = None
+    peer: Timing | None = None
+    goal: Goal | None = None
+    checked: bool = False
+    error: str | None = None
+    profile: Profile | None = None
+
+    def speedup(self, state: State) -> float | None:
+        """The peer's time over ours."""
+        if self.peer is None or state not in self.ours:
+            return None
+        return self.peer.seconds / self.ours[state].seconds

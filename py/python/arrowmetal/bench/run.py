@@ -1,0 +1,113 @@
+"""Measures the cases one by one. A case that fails is recorded, and the run goes on."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import arrowmetal as am
+from arrowmetal._command import progress
+from arrowmetal.bench import data
+from arrowmetal.bench.checks import expect
+from arrowmetal.bench.first import FIRST_CASES, time_first
+from arrowmetal.bench.kernels import KernelCase, kernel_cases
+from arrowmetal.bench.pytorch import time_pytorch
+from arrowmetal.bench.queries import QueryCase, query_cases
+from arrowmetal.bench.results import Goal, Result, Settings
+from arrowmetal.bench.timing import time_polars, time_warmed
+
+# The most that a variant of a group-by may take, resident, over its plain case.
+_VARIANT_TARGET = 4
+
+
+def run(settings: Settings, only: str, parquet: Path | None) -> list[Result]:
+    am.device_info()  # Without an adapter the run fails once, and not case by case.
+    everything: list[QueryCase | KernelCase] = [
+        *query_cases(settings.rows, parquet),
+        *kernel_cases(settings.rows),
+    ]
+    cases = [case for case in everything if re.search(only, case.name)]
+    if not cases:
+        names = "; ".join(case.name for case in everything)
+        raise am.ArrowMetalError(f"no case matches {only!r}. The cases are: {names}")
+
+    results: dict[str, Result] = {}
+    for number, case in enumerate(cases, 1):
+        progress(f"[{number}/{len(cases)}] {case.name}")
+        try:
+            if isinstance(case, KernelCase):
+                result = results[case.name] = Result(case.name, "kernels")
+                _measure_kernel(case, settings, result)
+            else:
+                result = Result(case.name, "variants" if case.plain else "queries")
+                results[case.name] = result
+                _measure_query(case, settings, result)
+                result.goal = _query_goal(case, result, results.get(case.plain or ""))
+        except am.ArrowMetalError as error:
+            result.error = str(error)
+        _report_progress(result)
+    return list(results.values())
+
+
+def _measure_query(case: QueryCase, settings: Settings, result: Result) -> None:
+    frame = case.frame()
+    result.ours["cold"], cold = time_warmed(partial(case.cold, frame), settings.runs)
+    columns = am.from_polars(frame)
+
+    def run_resident() -> object:
+        with am.batch():
+            return case.resident(columns)
+
+    result.ours["resident"], resident = time_warmed(run_resident, settings.runs)
+    result.profile = _profile(run_resident, settings)
+    if settings.peers:
+        # A variant's target is about its plain case, so Polars gets one try of each engine.
+        runs = 1 if case.plain else settings.runs
+        engine, result.peer, expected = time_polars(case.polars(frame), runs)
+        result.peer_name = f"Polars {pl.__version__}, {engine}"
+        case.check(cold, expected)
+        expect(am.to_polars(resident).equals(cold), "the resident answer is the cold one")
+        result.checked = True
+    if case.name in FIRST_CASES:
+        result.ours["first"] = time_first(case.name, settings)
+
+
+def _query_goal(case: QueryCase, result: Result, plain: Result | None) -> Goal:
+    if case.plain is None:
+        return Goal(result.speedup("cold"), "x faster", at_least=case.target)
+    base = plain.ours.get("resident") if plain else None
+    ratio = result.ours["resident"].seconds / base.seconds if base else None
+    return Goal(ratio, "x plain", at_most=_VARIANT_TARGET)
+
+
+def _measure_kernel(case: KernelCase, settings: Settings, result: Result) -> None:
+    series = [data.column(name, settings.rows) for name in case.columns]
+    inputs = series if case.transfer == "upload" else [am.from_polars(s) for s in series]
+    work = partial(case.ours, *inputs)
+    result.ours["resident"], answer = time_warmed(work, settings.runs)
+    result.profile = _profile(work, settings)
+    columns = [s.to_numpy() for s in series]
+    if settings.peers:
+        exported = answer.to_arrow() if isinstance(answer, am.MetalArray) else answer
+        expect(case.is_right(np.asarray(exported), *columns), "NumPy confirms it")
+        result.checked = True
+        result.peer_name, result.peer = time_pytorch(case, columns, settings.runs) or (None, None)
+    result.goal = case.goal(result, sum(column.nbytes for column in columns))
+
+
+def _profile(work: Callable[[], object], settings: Settings) -> am.Profile | None:
+    """One further run, because taking timestamps slows the kernels down."""
+    if not settings.profile:
+        return None
+    with am.profile() as profile:
+        work()
+    return profile
+
+
+def _report_progress(result: Result) -> None:
+    timings = [*result.ours.items(), *([(result.peer_name, result.peer)] if result.peer else [])]
+    parts = [f"{name} {timing.seconds * 1e3:,.2f} ms" for name, timing in timings]
+    progress("    " + "; ".join([*parts, *([f"FAILED: {result.error}"] if result.error else [])]))

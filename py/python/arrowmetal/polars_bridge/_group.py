@@ -1,0 +1,141 @@
+"""`DataFrame.arrowmetal.group_by(...)`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple, TypeAlias
+
+import polars as pl
+
+from arrowmetal._arguments import choice, instance, wrong
+from arrowmetal._device import batch
+from arrowmetal._group import AGGREGATES, SELECTING, group_by
+from arrowmetal._native import ArrowMetalError
+from arrowmetal.polars_bridge._common import DeviceColumns, check_aggregate
+from arrowmetal.polars_bridge._convert import to_polars
+
+AggregateSpec: TypeAlias = str | tuple[str | None, str]
+
+_HOWS = ["len" if how == "count_all" else how for how in AGGREGATES]
+
+
+class _Output(NamedTuple):
+    alias: str
+    column: str | None
+    how: str
+
+
+class GpuGroupBy:
+    """A frame's groups, found once. Each result has the keys first, and a row for each group."""
+
+    def __init__(self, columns: DeviceColumns, keys: object) -> None:
+        self._columns = columns
+        self._keys = columns.key_names(keys)
+        _check_distinct(self._keys)
+        with batch():
+            self._groups = group_by([columns[key] for key in self._keys])
+
+    @property
+    def group_count(self) -> int:
+        """The number of groups."""
+        return self._groups.group_count
+
+    def keys(self) -> pl.DataFrame:
+        """The key columns, with a row for each group."""
+        return self._aggregate([])
+
+    def ids(self) -> pl.Series:
+        """The group number of each row of the frame, named `group_id`."""
+        with batch():
+            return to_polars(self._groups.ids(), "group_id")
+
+    def agg(
+        self, /, *dicts: Mapping[str, AggregateSpec] | str, **named: AggregateSpec
+    ) -> pl.DataFrame:
+        """Aggregates in one pass: `agg(total=("v", "sum"), rows=(None, "len"))`.
+
+        A bare column name means its sum.
+        """
+        entries = [entry for argument in (*dicts, named) for entry in _entries(argument)]
+        if not entries:
+            raise ArrowMetalError("agg needs at least one aggregate")
+        return self._aggregate([self._output(alias, spec) for alias, spec in entries])
+
+    def sum(self, *columns: str) -> pl.DataFrame:
+        """The sum of each named column, or of every column that is not a key."""
+        return self._each("sum", columns)
+
+    def mean(self, *columns: str) -> pl.DataFrame:
+        """The mean of each named column, or of every column that is not a key."""
+        return self._each("mean", columns)
+
+    def min(self, *columns: str) -> pl.DataFrame:
+        """The minimum of each named column, or of every column that is not a key."""
+        return self._each("min", columns)
+
+    def max(self, *columns: str) -> pl.DataFrame:
+        """The maximum of each named column, or of every column that is not a key."""
+        return self._each("max", columns)
+
+    def first(self, *columns: str) -> pl.DataFrame:
+        """The first non-null value of each named column, or of every column that is not a key."""
+        return self._each("first", columns)
+
+    def last(self, *columns: str) -> pl.DataFrame:
+        """The last non-null value of each named column, or of every column that is not a key."""
+        return self._each("last", columns)
+
+    def len(self) -> pl.DataFrame:
+        """The number of rows, in a column named `len`."""
+        return self.agg(len=(None, "len"))
+
+    count = len
+
+    def _each(self, how: str, columns: Iterable[str]) -> pl.DataFrame:
+        names = columns or [name for name in self._columns.series if name not in self._keys]
+        return self._aggregate([self._output(name, (name, how)) for name in names])
+
+    def _output(self, alias: object, spec: object) -> _Output:
+        if isinstance(spec, str):
+            spec = (spec, "sum")
+        if not isinstance(spec, tuple | list) or len(spec) != 2:
+            raise wrong(f"the aggregate {alias!r}", "a column name or (column, how)", spec)
+        how = choice("how", spec[1], _HOWS)
+        column = None if how == "len" and spec[0] is None else self._columns.name(spec[0])
+        alias = instance("an alias", alias, str)
+        if column is None or how == "len":
+            return _Output(alias, None, "count_all")
+        check_aggregate(how, self._columns.series[column])
+        return _Output(alias, column, how)
+
+    def _aggregate(self, outputs: list[_Output]) -> pl.DataFrame:
+        names = [*self._keys, *(output.alias for output in outputs)]
+        _check_distinct(names)
+        with batch():
+            requests = [
+                (how, None if column is None else self._columns[column])
+                for _, column, how in outputs
+            ]
+            results = self._groups.agg_many(requests) if requests else []
+            arrays = [*self._groups.device_keys(), *results]
+            series = {name: to_polars(array) for name, array in zip(names, arrays, strict=True)}
+        for alias, column, how in outputs:
+            if column is not None and how in SELECTING:
+                # A Categorical aggregates as its strings. For other types the cast does nothing.
+                series[alias] = series[alias].cast(self._columns.series[column].dtype)
+        return pl.DataFrame(series)
+
+
+def _entries(argument: object) -> Iterable[tuple[object, object]]:
+    if isinstance(argument, str):
+        return [(argument, argument)]
+    if isinstance(argument, Mapping):
+        return argument.items()
+    raise wrong("an argument of agg", "a dict of alias: (column, how)", argument)
+
+
+def _check_distinct(names: list[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise ArrowMetalError(f"the result would have {count} columns named {name!r}")

@@ -1,0 +1,67 @@
+//! What holds for every call into the core: the GIL is released, and a failure is an
+//! `ArrowMetalError`.
+
+use std::fmt::Display;
+use std::ops::Deref;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use pyo3::exceptions::PyRuntimeError;
+use pyo3::prelude::*;
+
+pyo3::create_exception!(
+    arrowmetal,
+    ArrowMetalError,
+    PyRuntimeError,
+    "Any failure of arrowmetal. The message names the cause."
+);
+
+pub fn error(cause: impl Display) -> PyErr {
+    ArrowMetalError::new_err(cause.to_string())
+}
+
+/// Runs `work`, reporting a panic as an `ArrowMetalError`, which `except Exception` catches.
+pub fn catch_panic<T>(work: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let message = panic
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or_else(|| panic.downcast_ref::<&str>().copied())
+            .unwrap_or("no message");
+        Err(error(format!("internal error: {message}")))
+    })
+}
+
+/// Calls the core with the GIL released.
+pub fn detached<T: Send>(
+    py: Python<'_>,
+    work: impl FnOnce() -> Result<T, arrowmetal::Error> + Send,
+) -> PyResult<T> {
+    py.detach(|| catch_panic(|| work().map_err(error)))
+}
+
+/// A core value that is dropped with the GIL released.
+///
+/// Dropping takes the core's locks. Another thread can hold one of them while it releases an
+/// imported buffer, and the release of a NumPy-backed buffer waits for the GIL.
+pub struct DropDetached<T: Send>(Option<T>);
+
+impl<T: Send> From<T> for DropDetached<T> {
+    fn from(value: T) -> Self {
+        Self(Some(value))
+    }
+}
+
+impl<T: Send> Deref for DropDetached<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        self.0.as_ref().expect("only drop takes the value")
+    }
+}
+
+impl<T: Send> Drop for DropDetached<T> {
+    fn drop(&mut self) {
+        let value = self.0.take();
+        Python::try_attach(|py| py.detach(|| drop(value)));
+    }
+}

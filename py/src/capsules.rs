@@ -1,0 +1,58 @@
+//! The Arrow PyCapsule interface, in both directions. Nothing here copies or scans a buffer.
+
+use arrow::array::{ArrayData, ArrayReader, ArrayRef, make_array, new_empty_array};
+use arrow::datatypes::{DataType, Field};
+use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
+use arrow::ffi_stream::ArrayStreamReader;
+use arrow::pyarrow::FromPyArrowUnchecked;
+use pyo3::prelude::*;
+use pyo3::types::PyCapsule;
+
+use crate::boundary::{catch_panic, error};
+
+/// The one or more chunks of an object with `__arrow_c_array__` or `__arrow_c_stream__`.
+pub fn import_chunks(source: &Bound<'_, PyAny>) -> PyResult<Vec<ArrayRef>> {
+    catch_panic(|| {
+        if source.hasattr("__arrow_c_array__")? {
+            Ok(vec![import_array(source)?])
+        } else {
+            import_stream(source)
+        }
+    })
+}
+
+/// The array of an object with `__arrow_c_array__`.
+pub fn import_array(source: &Bound<'_, PyAny>) -> PyResult<ArrayRef> {
+    // SAFETY: the C Data Interface obliges the producer to export valid Arrow data. Validating it
+    // again would read the whole column on one core, which takes longer than the upload.
+    unsafe { ArrayData::from_pyarrow_bound_unchecked(source) }.map(make_array)
+}
+
+fn import_stream(source: &Bound<'_, PyAny>) -> PyResult<Vec<ArrayRef>> {
+    let capsule = source.call_method0("__arrow_c_stream__")?;
+    let stream = capsule.cast::<PyCapsule>()?.pointer_checked(Some(c"arrow_array_stream"))?;
+    // SAFETY: a capsule of this name holds an ArrowArrayStream. `from_raw` moves it out and marks
+    // the original released, so the capsule's destructor leaves it alone.
+    let reader = unsafe { ArrayStreamReader::from_raw(stream.cast().as_ptr()) }.map_err(error)?;
+    let field = reader.field().clone();
+    let mut chunks = reader.collect::<Result<Vec<_>, _>>().map_err(error)?;
+    if chunks.is_empty() {
+        chunks.push(new_empty_array(field.data_type()));
+    }
+    Ok(chunks)
+}
+
+pub fn c_schema(data_type: &DataType) -> PyResult<FFI_ArrowSchema> {
+    FFI_ArrowSchema::try_from(Field::new("", data_type.clone(), true)).map_err(error)
+}
+
+pub fn export_schema<'py>(
+    py: Python<'py>,
+    data_type: &DataType,
+) -> PyResult<Bound<'py, PyCapsule>> {
+    PyCapsule::new_with_value(py, c_schema(data_type)?, c"arrow_schema")
+}
+
+pub fn export_array<'py>(py: Python<'py>, array: &ArrayRef) -> PyResult<Bound<'py, PyCapsule>> {
+    PyCapsule::new_with_value(py, FFI_ArrowArray::new(&array.to_data()), c"arrow_array")
+}

@@ -1,0 +1,83 @@
+//! The device's description and counters, batches and profiles.
+
+use std::collections::BTreeMap;
+
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::boundary::detached;
+
+#[pyfunction]
+pub fn version() -> &'static str {
+    arrowmetal::version()
+}
+
+#[pyfunction]
+pub fn device_info(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
+    let info = detached(py, arrowmetal::device_info)?;
+    let dict = PyDict::new(py);
+    dict.set_item("name", info.name)?;
+    dict.set_item("backend", info.backend)?;
+    dict.set_item("software", info.software)?;
+    dict.set_item("unified_memory", info.unified_memory)?;
+    dict.set_item("native_f64", info.native_f64)?;
+    dict.set_item("max_binding", info.max_binding)?;
+    dict.set_item("profile", info.profile)?;
+    dict.set_item("overrides", info.overrides)?;
+    Ok(dict)
+}
+
+#[pyfunction]
+pub fn stats(py: Python<'_>) -> BTreeMap<&'static str, u64> {
+    let stats = py.detach(arrowmetal::stats);
+    BTreeMap::from([
+        ("dispatches", stats.dispatches),
+        ("submissions", stats.submissions),
+        ("bytes_uploaded", stats.bytes_uploaded),
+        ("bytes_downloaded", stats.bytes_downloaded),
+        ("host_fallbacks", stats.host_fallbacks),
+        ("device_bytes", stats.device_bytes),
+        ("peak_device_bytes", stats.peak_device_bytes),
+        ("kernels_compiled", stats.kernels_compiled),
+    ])
+}
+
+/// Open from construction until the first `finish`.
+#[pyclass(module = "arrowmetal._native")]
+pub struct Batch(Option<arrowmetal::Batch>);
+
+#[pymethods]
+impl Batch {
+    #[new]
+    fn new() -> Self {
+        Self(Some(arrowmetal::Batch::begin()))
+    }
+
+    fn finish(&mut self, py: Python<'_>) -> PyResult<()> {
+        let batch = self.0.take();
+        detached(py, || batch.map_or(Ok(()), arrowmetal::Batch::finish))
+    }
+}
+
+/// Times kernels from construction until the first `finish`.
+#[pyclass(module = "arrowmetal._native")]
+pub struct Profiler(Option<arrowmetal::Profiler>);
+
+#[pymethods]
+impl Profiler {
+    #[new]
+    fn new(py: Python<'_>) -> PyResult<Self> {
+        Ok(Self(Some(detached(py, arrowmetal::Profiler::start)?)))
+    }
+
+    fn finish(&mut self, py: Python<'_>) -> PyResult<Vec<(&'static str, u64, f64)>> {
+        let Some(profiler) = self.0.take() else {
+            return Ok(Vec::new());
+        };
+        let timings = detached(py, || profiler.finish())?;
+        Ok(timings
+            .into_iter()
+            .map(|timing| (timing.kernel, timing.dispatches, timing.seconds))
+            .collect())
+    }
+}

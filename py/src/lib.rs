@@ -1,0 +1,23 @@
+//! `arrowmetal._native`: the core crate's types and functions, one for one.
+//!
+//! The Python package checks arguments and supplies defaults. This module crosses the Arrow C Data
+//! Interface, releases the GIL and turns every failure into an `ArrowMetalError`.
+
+mod boundary;
+mod capsules;
+mod column;
+mod device;
+mod group;
+mod sort;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::{
+        boundary::ArrowMetalError,
+        column::{Column, filter_columns},
+        device::{Batch, Profiler, device_info, stats, version},
+        group::Groups,
+        sort::lexsort,
+    };
+}
