@@ -1,0 +1,96 @@
+//! Opening the device: its settings, its description and its counters.
+
+use arrow::array::Int64Array;
+use arrowmetal::{Array, CompareOp, Error, Result, Scalar, device_info, stats};
+
+use crate::check::*;
+use crate::child::in_child;
+
+fn first_call() -> Result<Option<Scalar>> {
+    Array::from_arrow(&Int64Array::from(vec![1, 2]))?.sum()
+}
+
+#[test]
+fn the_device_describes_itself() {
+    let info = device_info().unwrap();
+    assert_eq!(arrowmetal::version(), env!("CARGO_PKG_VERSION"));
+    assert_eq!(arrowmetal::device_name().unwrap(), info.name);
+    assert!(!info.name.is_empty());
+    assert!(["metal", "vulkan"].contains(&info.backend.as_str()), "{}", info.backend);
+    assert_eq!(info.profile, std::env::var("ARROWMETAL_PROFILE").unwrap_or("native".into()));
+}
+
+#[test]
+fn the_apple_profile_and_the_segment_limit_take_effect() {
+    in_child(&[("ARROWMETAL_PROFILE", "apple"), ("ARROWMETAL_MAX_BINDING", "4096")], || {
+        let info = device_info().unwrap();
+        assert_eq!(
+            (info.profile.as_str(), info.native_f64, info.max_binding),
+            ("apple", false, 4096)
+        );
+    });
+}
+
+#[test]
+fn zero_copy_can_be_turned_off() {
+    in_child(&[("ARROWMETAL_ZERO_COPY", "off")], || {
+        assert!(!device_info().unwrap().unified_memory)
+    });
+}
+
+#[test]
+fn without_an_adapter_every_call_says_so() {
+    in_child(&[("WGPU_ADAPTER_NAME", "no such card")], || {
+        assert_eq!(stats().dispatches, 0);
+        assert_error(first_call(), Error::Device, &["adapter", "no such card"]);
+        assert_error(device_info(), Error::Device, &["adapter"]);
+    });
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn without_a_driver_the_error_says_what_to_install() {
+    let nothing = "no-such-driver.json";
+    in_child(&[("VK_DRIVER_FILES", nothing), ("VK_ICD_FILENAMES", nothing)], || {
+        assert_error(first_call(), Error::Device, &["mesa-vulkan-drivers"]);
+    });
+}
+
+#[test]
+fn a_bad_setting_is_named() {
+    for (variable, value) in [
+        ("ARROWMETAL_PROFILE", "pear"),
+        ("ARROWMETAL_MAX_BINDING", "plenty"),
+        ("ARROWMETAL_MAX_BINDING", "511"),
+        ("ARROWMETAL_MEMORY_LIMIT", "-1"),
+        ("ARROWMETAL_ZERO_COPY", "perhaps"),
+        ("ARROWMETAL_SHADER_CHECKS", "perhaps"),
+    ] {
+        in_child(&[(variable, value)], || {
+            let message = first_call().unwrap_err().to_string();
+            assert!(message.contains(variable) && message.contains(value), "{message}");
+        });
+    }
+}
+
+#[test]
+fn stats_count_work_and_a_new_constant_compiles_no_kernel() {
+    in_child(&[], || {
+        let start = stats();
+        assert_eq!(
+            [start.dispatches, start.submissions, start.kernels_compiled, start.peak_device_bytes],
+            [0; 4]
+        );
+
+        let column = Array::from_arrow(&Int64Array::from_iter_values(0..10_000)).unwrap();
+        let _mask = column.compare_scalar(CompareOp::Lt, 5_i64).unwrap();
+        let first = stats();
+        assert!(first.dispatches > 0 && first.submissions > 0 && first.kernels_compiled > 0);
+        assert!((1..=first.peak_device_bytes).contains(&first.device_bytes));
+
+        column.compare_scalar(CompareOp::Lt, 6_i64).unwrap();
+        let second = stats();
+        assert!(second.dispatches > first.dispatches && second.submissions > first.submissions);
+        assert_eq!(second.kernels_compiled, first.kernels_compiled);
+    });
+}

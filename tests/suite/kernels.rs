@@ -1,0 +1,68 @@
+//! Every kernel runs under the apple profile, which translates it to MSL and refuses 64-bit
+//! subgroup operations.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use arrow::array::UInt32Array;
+use arrow::datatypes::DataType::*;
+use arrowmetal::{CompareOp, SortOptions};
+
+use crate::check::*;
+use crate::child::in_child;
+use crate::columns::{Column, Generator, Layout, Nulls, Shape, Spread, lengths};
+
+/// The names of the kernels in `wgsl/<folder>`, relative to the working directory.
+fn kernels_in(folder: &Path) -> BTreeSet<String> {
+    let entries = fs::read_dir(Path::new("wgsl").join(folder))
+        .expect("the suite runs from the repository root");
+    let mut kernels = BTreeSet::new();
+    for entry in entries.map(Result::unwrap) {
+        let path = folder.join(entry.file_name());
+        if entry.path().is_dir() && path != Path::new("lib") {
+            kernels.extend(kernels_in(&path));
+        }
+        kernels.extend(path.to_str().unwrap().strip_suffix(".wgsl").map(String::from));
+    }
+    kernels
+}
+
+/// A little of every operation, on the columns that take different kernels.
+fn workload() {
+    let mut random = Generator::new(160);
+    let len = lengths::small();
+    let mask = random.column(&Boolean, len);
+    let reversed = Column::of(UInt32Array::from_iter_values((0..len as u32).rev()));
+    for (data_type, shape) in [
+        (Int64, Shape(Spread::Narrow, Nulls::None, Layout::Whole)),
+        (Float64, Shape(Spread::Full, Nulls::Some, Layout::DeviceSlice)),
+        (Utf8, Shape(Spread::Narrow, Nulls::Some, Layout::Sliced)),
+        (Utf8View, Shape(Spread::Edges, Nulls::None, Layout::Chunked)),
+    ] {
+        let column = random.shaped(&data_type, len, shape);
+        assert_same(Ok(column.device.clone()), &column.host, &column.label);
+        assert_compare(&column, CompareOp::Lt, &random.column(&data_type, len));
+        assert_filter(&column, &mask);
+        assert_take(&column, &reversed);
+        assert_reductions(&column);
+        assert_sort(&column, SortOptions::default(), 5);
+        assert_group_by(std::slice::from_ref(&column)).assert_aggregates(&column);
+    }
+}
+
+#[test]
+fn every_kernel_translates_to_msl() {
+    in_child(&[("ARROWMETAL_PROFILE", "apple"), ("ARROWMETAL_MAX_BINDING", "4096")], || {
+        let ((), timings) = arrowmetal::profile(|| {
+            workload();
+            Ok(())
+        })
+        .unwrap();
+        let run: BTreeSet<_> = timings.iter().map(|timing| timing.kernel.to_owned()).collect();
+        let written = kernels_in(Path::new(""));
+        let odd: Vec<_> = written.symmetric_difference(&run).collect();
+        assert!(odd.is_empty(), "the workload and wgsl/ differ in {odd:?}");
+        assert_eq!(arrowmetal::stats().host_fallbacks, 0);
+    });
+}

@@ -1,0 +1,29 @@
+//! The integration tests, in one binary that also runs without cargo from the repository root.
+//!
+//! `columns` generates the input, `oracle` computes the answers on the host, `check` compares the
+//! two and `child` gives a test a process of its own. Every other module tests one subject.
+
+mod check;
+mod child;
+mod columns;
+mod oracle;
+
+mod bad_input;
+mod batch;
+mod compare;
+mod environment;
+mod filter;
+mod float_sum;
+mod group_by;
+mod kernels;
+mod large_column;
+mod logic;
+mod long_strings;
+mod memory;
+mod profile;
+mod reduce;
+mod round_trip;
+mod slice;
+mod sort;
+mod take;
+mod threads;

@@ -1,0 +1,100 @@
+//! Transfers, copy-free import and export, and the memory limit.
+
+use arrow::array::{Array as _, AsArray, Int8Array, Int64Array};
+use arrow::datatypes::{DataType, Int64Type};
+use arrowmetal::{Array, Error, device_info, stats};
+
+use crate::check::*;
+use crate::child::in_child;
+use crate::columns::{Column, Generator, Layout, Nulls, Shape, Spread};
+
+const ROWS: usize = 300_001;
+const BYTES: u64 = 8 * ROWS as u64;
+
+fn address(array: &dyn arrow::array::Array) -> usize {
+    array.to_data().buffers()[0].as_ptr() as usize
+}
+
+#[test]
+fn import_copies_only_without_unified_memory_whatever_the_alignment() {
+    in_child(&[], || {
+        let shape = Shape(Spread::Full, Nulls::None, Layout::Whole);
+        for data_type in [DataType::Int64, DataType::Int16, DataType::UInt8] {
+            let source = Generator::new(150).shaped(&data_type, ROWS + 600, shape).host;
+            for offset in [0, 1, 6, 515] {
+                let before = stats().bytes_uploaded;
+                let column = Column::import(source.slice(offset, ROWS));
+                let uploaded = stats().bytes_uploaded - before;
+                let label = format!("{} at row {offset}, {uploaded} bytes uploaded", column.label);
+                if device_info().unwrap().unified_memory {
+                    assert_eq!(
+                        column.device.device_address(),
+                        Some(address(&column.host)),
+                        "{label}"
+                    );
+                    assert_eq!(uploaded, 0, "{label}");
+                } else {
+                    assert_eq!(column.device.device_address(), None, "{label}");
+                    assert!(
+                        uploaded >= (ROWS * data_type.primitive_width().unwrap()) as u64,
+                        "{label}"
+                    );
+                }
+                assert_reductions(&column);
+            }
+        }
+    });
+}
+
+#[test]
+fn export_downloads_only_without_unified_memory() {
+    in_child(&[], || {
+        let ascending = Column::of(Int64Array::from_iter_values(0..ROWS as i64));
+        let result = ascending.device.take(&ascending.device).unwrap();
+        let before = stats().bytes_downloaded;
+        let exported = result.to_arrow().unwrap();
+        let downloaded = stats().bytes_downloaded - before;
+        if device_info().unwrap().unified_memory {
+            assert_eq!(result.device_address(), Some(address(&exported)));
+            assert_eq!(downloaded, 0);
+        } else {
+            assert!((BYTES..2 * BYTES).contains(&downloaded), "{downloaded} bytes downloaded");
+        }
+        assert!(exported == ascending.host, "the exported rows differ");
+    });
+}
+
+const LIMIT: u64 = 32 << 20;
+
+fn with_memory_limit(body: impl FnOnce()) {
+    in_child(&[("ARROWMETAL_MEMORY_LIMIT", &LIMIT.to_string())], || {
+        body();
+        let peak = stats().peak_device_bytes;
+        assert!((1..=LIMIT).contains(&peak), "a peak of {peak} bytes");
+    });
+}
+
+#[test]
+fn a_result_over_the_memory_limit_is_refused() {
+    with_memory_limit(|| {
+        let values = Array::from_arrow(&Int64Array::from(vec![7])).unwrap();
+        let indices = Array::from_arrow(&Int8Array::from_value(0, LIMIT as usize / 8 + 1)).unwrap();
+        assert_refused(values.take(&indices), Error::OutOfMemory, &["ARROWMETAL_MEMORY_LIMIT"]);
+    });
+}
+
+#[test]
+fn pools_give_way_to_live_columns_which_free_their_memory_when_dropped() {
+    with_memory_limit(|| {
+        let values = Array::from_arrow(&Int64Array::from(vec![7])).unwrap();
+        let sevens = |rows| values.take(&Array::from_arrow(&Int8Array::from_value(0, rows))?);
+        // No two results have one size, so pools that kept them all would pass the limit.
+        for rows in (1..=12).map(|step| step * 100_000) {
+            let result = export(sevens(rows), "a result within the limit");
+            assert!(result.as_primitive::<Int64Type>() == &Int64Array::from_value(7, rows));
+        }
+        let held: Result<Vec<_>, _> = (0..=LIMIT / BYTES).map(|_| sevens(ROWS)).collect();
+        assert_refused(held, Error::OutOfMemory, &["ARROWMETAL_MEMORY_LIMIT"]);
+        assert_eq!(export(sevens(ROWS), "a result after the others are dropped").len(), ROWS);
+    });
+}

@@ -1,0 +1,7 @@
+//! The right answers, computed in plain Rust over host values.
+
+pub mod aggregate;
+pub mod exact;
+pub mod group;
+pub mod order;
+pub mod value;

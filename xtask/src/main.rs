@@ -1,0 +1,39 @@
+//! The project's commands, run as `cargo xtask COMMAND`. Each sets up what it needs.
+
+mod demo;
+mod lint;
+mod setup;
+mod test;
+
+use std::env;
+use std::process::ExitCode;
+
+const USAGE: &str = "\
+Usage: cargo xtask COMMAND
+
+  demo [FILE.parquet] [--scale-factor X] [--data-dir DIR]
+         filter, group and sort TPC-H lineitem, or your own file, beside Polars
+  test   run every test, under both profiles and with small segments
+  lint   run the formatters' checks, the linters and the macOS type check";
+
+fn main() -> ExitCode {
+    let arguments: Vec<String> = env::args().skip(1).collect();
+    let result = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["demo", ref arguments @ ..] => demo::run(arguments),
+        ["test"] => test::run(),
+        ["lint"] => lint::run(),
+        ["help" | "--help" | "-h"] => {
+            println!("{USAGE}");
+            Ok(())
+        }
+        _ => {
+            eprintln!("{USAGE}");
+            return ExitCode::from(2);
+        }
+    };
+    if let Err(error) = result {
+        eprintln!("error: {error:#}");
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
+}

@@ -1,0 +1,91 @@
+//! What the commands share: the Python environment and a Vulkan driver.
+
+use std::path::Path;
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+use xshell::{Shell, cmd};
+
+/// What the tests and the linters need beside the package's `bench` extra.
+const DEVELOPMENT_TOOLS: [&str; 3] = ["pytest", "ruff", "mypy"];
+
+const SOFTWARE_ADAPTER: [&str; 2] = ["mesa-vulkan-drivers", "libvulkan1"];
+
+/// The root of the repository.
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies inside the repository")
+}
+
+/// Puts `directory` first on the shell's `PATH`.
+pub fn prepend_path(sh: &Shell, directory: &Path) -> Result<()> {
+    let path = sh.var_os("PATH").unwrap_or_default();
+    let directories = [directory.to_owned()].into_iter().chain(env::split_paths(&path));
+    sh.set_var("PATH", env::join_paths(directories)?);
+    Ok(())
+}
+
+/// A shell at the root whose `python` is that of `.venv`, with the package built from this
+/// checkout, its `extra` and `requirements` installed.
+pub fn python(extra: &str, requirements: &[&str]) -> Result<Shell> {
+    let sh = Shell::new()?;
+    sh.change_dir(root());
+    if !sh.path_exists(".venv/bin/pip") {
+        cmd!(sh, "python3 -m venv .venv").run().context(
+            "Python 3.10 or later is needed, with its venv module (python3-venv on Debian and Ubuntu)",
+        )?;
+    }
+    prepend_path(&sh, &root().join(".venv/bin"))?;
+
+    eprintln!("Building arrowmetal into .venv; the first build takes a few minutes.");
+    // By path, never by name: the name on PyPI belongs to another project.
+    let package = format!("./py[{extra}]");
+    cmd!(sh, "python -m pip install --quiet {package} {requirements...}").run()?;
+    Ok(sh)
+}
+
+/// The shell of [`python`], with all that the tests and the linters need.
+pub fn development() -> Result<Shell> {
+    python("bench", &DEVELOPMENT_TOOLS)
+}
+
+/// Installs the software adapter on a Linux machine that has no Vulkan driver.
+pub fn adapter() -> Result<()> {
+    let sh = Shell::new()?;
+    if !cfg!(target_os = "linux") || (has_vulkan_driver() && has_vulkan_loader(&sh)) {
+        return Ok(());
+    }
+    eprintln!("No Vulkan driver is installed; installing the software adapter.");
+    install_with_apt(&sh).with_context(|| {
+        format!(
+            "install your GPU's Vulkan driver, or else Mesa's software adapter and the Vulkan loader \
+             (Debian, Ubuntu: {}; Fedora: mesa-vulkan-drivers vulkan-loader; \
+             Arch: vulkan-swrast vulkan-icd-loader), then run this again",
+            SOFTWARE_ADAPTER.join(" ")
+        )
+    })
+}
+
+fn install_with_apt(sh: &Shell) -> Result<()> {
+    cmd!(sh, "apt-get --version").quiet().ignore_stdout().run()?;
+    let is_root = cmd!(sh, "id -u").read()? == "0";
+    let apt = || if is_root { cmd!(sh, "apt-get") } else { cmd!(sh, "sudo apt-get") };
+    apt().args(["update", "-qq"]).run()?;
+    let install = ["install", "-qq", "--yes", "--no-install-recommends"];
+    Ok(apt().args(install).args(SOFTWARE_ADAPTER).run()?)
+}
+
+/// Whether a driver manifest lies where the Vulkan loader looks for one.
+fn has_vulkan_driver() -> bool {
+    let has_manifest = |prefix| {
+        let manifests = fs::read_dir(Path::new(prefix).join("vulkan/icd.d"));
+        manifests.is_ok_and(|mut manifests| manifests.next().is_some())
+    };
+    ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"].into_iter().any(|name| env::var_os(name).is_some())
+        || ["/etc", "/usr/share", "/usr/local/share"].into_iter().any(has_manifest)
+}
+
+/// Asks the dynamic linker, through Python, whether it finds the loader.
+fn has_vulkan_loader(sh: &Shell) -> bool {
+    let load = "import ctypes; ctypes.CDLL('libvulkan.so.1')";
+    cmd!(sh, "python3 -c {load}").quiet().ignore_stderr().run().is_ok()
+}

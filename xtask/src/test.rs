@@ -1,0 +1,76 @@
+//! `cargo xtask test`
+
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use xshell::{Cmd, cmd};
+
+use crate::setup;
+
+const VARIABLES: [&str; 3] =
+    ["ARROWMETAL_PROFILE", "ARROWMETAL_MAX_BINDING", "ARROWMETAL_ZERO_COPY"];
+
+/// A value for each of [`VARIABLES`]; an empty one leaves it unset.
+type Settings = [&'static str; 3];
+
+const DEFAULT: Settings = ["", "", ""];
+
+/// Every segment limit meets both profiles, and both the shared memory of a Mac and the
+/// transfers of a discrete card.
+const SUITE_SWEEP: [Settings; 8] = [
+    DEFAULT,
+    ["", "1024", "off"],
+    ["", "65536", ""],
+    ["", "1048576", "off"],
+    ["apple", "", "off"],
+    ["apple", "1024", ""],
+    ["apple", "65536", "off"],
+    ["apple", "1048576", ""],
+];
+
+const PYTHON_SWEEP: [Settings; 2] = [DEFAULT, ["apple", "4096", ""]];
+
+pub fn run() -> Result<()> {
+    setup::adapter()?;
+    let sh = setup::development()?;
+    sh.set_var("ARROWMETAL_SHADER_CHECKS", "on");
+    cmd!(sh, "cargo test --no-run --lib --test suite --bench kernels").run()?;
+
+    let mut runs = vec![
+        (cmd!(sh, "cargo test --quiet --lib --bench kernels"), DEFAULT),
+        (cmd!(sh, "cargo test --quiet --doc"), DEFAULT),
+        (cmd!(sh, "cargo run --quiet --example filter_group_sort"), DEFAULT),
+    ];
+    runs.extend(
+        SUITE_SWEEP.map(|settings| (cmd!(sh, "cargo test --quiet --test suite"), settings)),
+    );
+    runs.extend(PYTHON_SWEEP.map(|settings| (cmd!(sh, "pytest --quiet py/tests"), settings)));
+
+    // A failure stops nothing, so that one run shows which settings it depends on.
+    let outcomes: Vec<_> =
+        runs.into_iter().map(|(command, settings)| attempt(command, settings)).collect();
+    eprintln!();
+    outcomes.iter().for_each(|(_, summary)| eprintln!("{summary}"));
+    let failures = outcomes.iter().filter(|(passed, _)| !passed).count();
+    ensure!(failures == 0, "{failures} of {} test runs failed", outcomes.len());
+    Ok(())
+}
+
+/// Runs `command` under `settings`, and returns whether it passed and a line that sums it up.
+fn attempt(mut command: Cmd, settings: Settings) -> (bool, String) {
+    let mut line = String::new();
+    for (variable, value) in VARIABLES.into_iter().zip(settings) {
+        command = if value.is_empty() {
+            command.env_remove(variable)
+        } else {
+            line += &format!("{variable}={value} ");
+            command.env(variable, value)
+        };
+    }
+    line += &command.to_string();
+    eprintln!("$ {line}");
+    let start = Instant::now();
+    let passed = command.quiet().run().inspect_err(|error| eprintln!("{error}")).is_ok();
+    let verdict = if passed { "ok" } else { "FAILED" };
+    (passed, format!("{verdict:>6} {:>4} s  {line}", start.elapsed().as_secs()))
+}
