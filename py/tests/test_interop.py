@@ -1,0 +1,80 @@
+"""Columns to the device and back."""
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import arrowmetal as am
+from support import ALL_TYPES, LAYOUTS, assert_same, column, over
+
+
+@over(ALL_TYPES)
+def test_round_trip(dtype: pa.DataType) -> None:
+    source = column(dtype)
+    metal = am.array(source)
+    assert (len(metal), metal.null_count, metal.type) == (len(source), source.null_count, dtype)
+    assert metal.to_arrow().type == dtype
+    assert_same(metal, source)
+    assert_same(pa.array(metal), source)
+
+
+@over(LAYOUTS)
+def test_chunked_empty_and_all_null(dtype: pa.DataType) -> None:
+    source = column(dtype)
+    assert_same(am.array(pa.chunked_array([source[:33], source[:0], source[33:]])), source)
+    assert_same(am.array(pa.nulls(40, dtype)), [None] * 40)
+    empty = am.array(pa.chunked_array([], dtype))
+    assert (len(empty), empty.to_arrow().type) == (0, dtype)
+
+
+@pytest.mark.parametrize(
+    "source", [[1, 2, 3], (1, 2, 3), range(1, 4), np.arange(1, 4), pl.Series([1, 2, 3])], ids=type
+)
+def test_accepts_what_pyarrow_accepts(source: object) -> None:
+    assert_same(am.MetalArray.from_arrow(source), [1, 2, 3])
+
+
+def test_a_device_column_is_not_imported_again() -> None:
+    metal = am.array([1])
+    assert am.array(metal) is metal
+
+
+def test_export_honours_a_requested_type() -> None:
+    assert pa.array(am.array([1, 2]), pa.int8()).equals(pa.array([1, 2], pa.int8()))
+
+
+def test_extension_type_survives_a_take() -> None:
+    source = pa.array(["1", "{}"], pa.json_())
+    assert am.array(source).take([1]).to_arrow().equals(source[1:])
+
+
+def test_export_outlives_the_column_and_the_column_still_computes() -> None:
+    metal = am.array([3, 1, 2]).sort()
+    exported = metal.to_arrow()
+    assert metal.sum() == 6
+    del metal
+    am.array([9, 8, 7]).sort()
+    assert exported.to_pylist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "c_format", "layout"),
+    [
+        (pa.int32(), "i", None),
+        (pa.decimal128(15, 2), "d:15,2", None),
+        (pa.string(), "u", "offsets"),
+        (pa.string_view(), "vu", "view"),
+    ],
+)
+def test_format_and_layout(dtype: pa.DataType, c_format: str, layout: str | None) -> None:
+    metal = am.array(pa.nulls(1, dtype))
+    assert (metal.format, metal.string_layout) == (c_format, layout)
+
+
+def test_decode() -> None:
+    source = column(pa.dictionary(pa.uint8(), pa.string(), ordered=True))
+    decoded = am.array(source).decode()
+    assert decoded.type == pa.string()
+    assert_same(decoded, source.dictionary_decode())
+    assert_same(decoded.decode(), source)

@@ -1,0 +1,230 @@
+"""The Polars bridge. Polars is the oracle."""
+
+import gc
+import os
+import weakref
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+import pytest
+from polars.testing import assert_frame_equal, assert_series_equal
+
+import arrowmetal as am
+import arrowmetal.polars_bridge
+from support import DECIMAL, ROWS, column
+
+
+def series(dtype: pa.DataType, seed: int) -> pl.Series:
+    return pl.Series(column(dtype, seed))
+
+
+def make_frame() -> Any:
+    """Three chunks of every kind of column. A type checker cannot see `.arrowmetal`."""
+    words = series(pa.string(), 1)
+    categories = sorted(words.drop_nulls().unique(), reverse=True)
+    frame = pl.DataFrame(
+        {
+            "bool": series(pa.bool_(), 2),
+            "int8": series(pa.int8(), 3),
+            "int32": series(pa.int32(), 4),
+            "float": series(pa.float64(), 5).fill_nan(None),
+            "decimal": series(DECIMAL, 6),
+            "date": series(pa.date32(), 7),
+            "time": series(pa.time64("us"), 8),
+            "zoned": series(pa.timestamp("us", "Europe/Paris"), 9),
+            "duration": series(pa.duration("ms"), 10),
+            "string": words,
+            "binary": series(pa.binary(), 11),
+            "categorical": words.shuffle(1).cast(pl.Categorical(pl.Categories("t", "", pl.UInt16))),
+            "enum": words.shuffle(2).cast(pl.Enum([*categories, "unused"])),
+            "null": pl.Series([None] * ROWS),
+        }
+    )
+    return pl.concat([frame[:7], frame[7:600], frame[600:]], rechunk=False)
+
+
+FRAME = make_frame()
+KEYS = ["int8", "float", "decimal", "zoned", "string", "categorical", "enum"]
+
+
+def same_frames(ours: pl.DataFrame, theirs: pl.DataFrame) -> None:
+    assert_frame_equal(ours, theirs, check_exact=True)
+
+
+@pytest.mark.parametrize("rows", [slice(None), slice(3, 700), slice(0, 0)], ids=str)
+def test_dtypes_round_trip_without_host_work(rows: slice) -> None:
+    fallbacks = am.stats()["host_fallbacks"]
+    same_frames(am.to_polars(FRAME[rows].arrowmetal.to_metal()), FRAME[rows])
+    assert am.stats()["host_fallbacks"] == fallbacks
+
+
+@pytest.mark.parametrize("name", ["categorical", "enum"])
+def test_categories_are_dictionaries_on_the_device(name: str) -> None:
+    source = FRAME[name]
+    metal = source.arrowmetal.to_metal()
+    assert metal.to_arrow().to_pylist() == source.to_list()
+    kept = am.to_polars(metal.filter_where("==", "ab"), name)
+    assert_series_equal(kept, source.filter(source.cast(pl.String) == "ab"))
+
+
+def test_string_layouts() -> None:
+    source = FRAME["string"]
+    assert am.from_polars(source).string_layout == "view"
+    offsets = am.from_polars(source, string_layout="offsets")
+    assert offsets.string_layout == "offsets"
+    assert_series_equal(am.to_polars(offsets, "string"), source)
+
+
+def test_to_polars_of_lists_and_scalars() -> None:
+    ours, theirs, scalar = am.to_polars([am.array([1]), pa.array([2]), 3], "x")
+    assert (ours.name, ours.to_list(), theirs.to_list(), scalar) == ("x", [1], [2], 3)
+
+
+def test_zero_copy() -> None:
+    source = pl.int_range(300, eager=True)[5:]
+    report = am.zero_copy_report(source)
+    assert report.source_address == source.to_numpy(allow_copy=False).ctypes.data
+    assert am.zero_copy(source) is report.same is (report.source_address == report.device_address)
+    assert report.same is shares_memory()
+    assert not am.zero_copy(FRAME["int32"])
+
+
+def shares_memory() -> bool:
+    info = am.device_info()
+    allowed = os.environ.get("ARROWMETAL_ZERO_COPY") != "off"
+    return allowed and (info["unified_memory"] or info["software"])
+
+
+def test_device() -> None:
+    expected = f"ArrowMetal {am.version()} on {am.device_name()}"
+    assert FRAME.arrowmetal.device() == FRAME["int8"].arrowmetal.device() == expected
+
+
+@pytest.mark.parametrize("name", KEYS)
+def test_series_methods(name: str) -> None:
+    source = FRAME[name]
+    gpu = source.arrowmetal
+    assert (gpu.min(), gpu.max(), gpu.count()) == (source.min(), source.max(), source.count())
+    assert_series_equal(gpu.unique(), source.unique(maintain_order=True))
+    assert_series_equal(gpu.filter(FRAME["bool"]), source.filter(FRAME["bool"]))
+    for descending in (False, True):
+        options = {"descending": descending, "nulls_last": True, "maintain_order": True}
+        expected = FRAME.select(name).with_row_index().sort(name, **options)
+        assert_series_equal(gpu.sort(descending=descending), expected[name])
+        assert_series_equal(gpu.arg_sort(descending=descending), expected["index"].alias(name))
+        assert_series_equal((gpu.top_k if descending else gpu.bottom_k)(90), expected[name][:90])
+
+
+@pytest.mark.parametrize("name", ["int8", "decimal", "bool"])
+def test_series_sum_and_mean(name: str) -> None:
+    source = FRAME[name]
+    assert source.arrowmetal.sum() == source.sum()
+    assert source.arrowmetal.mean() == pytest.approx(source.cast(pl.Float64).mean())
+    assert source.clear(3).arrowmetal.sum() is source.clear().arrowmetal.sum() is None
+
+
+@pytest.mark.parametrize(
+    ("by", "descending"), [("enum", False), (["bool", "categorical", "float"], [True, False, True])]
+)
+def test_frame_sort(by: Any, descending: Any) -> None:
+    expected = FRAME.sort(by, descending=descending, nulls_last=True, maintain_order=True)
+    same_frames(FRAME.arrowmetal.sort(by, descending=descending), expected)
+
+
+def test_frame_sort_of_one_column() -> None:
+    frame = FRAME.select("int32")
+    expected = frame.sort("int32", descending=True, nulls_last=True)
+    same_frames(frame.arrowmetal.sort("int32", descending=True), expected)
+
+
+@pytest.mark.parametrize("largest", [True, False])
+def test_frame_top_k(largest: bool) -> None:
+    by = ["int8", "date"]
+    expected = FRAME.sort(by, descending=largest, nulls_last=True, maintain_order=True).head(20)
+    same_frames(FRAME.arrowmetal.top_k(20, by=by, largest=largest), expected)
+
+
+def test_frame_filter() -> None:
+    for mask in ("bool", FRAME["bool"], am.from_polars(FRAME["bool"])):
+        same_frames(FRAME.arrowmetal.filter(mask), FRAME.filter("bool"))
+
+
+@pytest.mark.parametrize("keys", [["enum"], ["categorical", "bool"], ["null", "zoned"]], ids=str)
+def test_group_by(keys: list[str]) -> None:
+    value = pl.col("int32").cast(pl.Int64)
+    expected = FRAME.group_by(keys).agg(
+        total=pl.when(value.count() > 0).then(value.sum()),
+        mean=value.mean(),
+        values=value.count().cast(pl.Int64),
+        rows=pl.len().cast(pl.Int64),
+        low=pl.min("enum"),
+        high=pl.max("categorical"),
+        first=pl.col("string").drop_nulls().first(),
+        last=pl.col("decimal").drop_nulls().last(),
+    )
+    groups = FRAME.arrowmetal.group_by(*keys)
+    ours = groups.agg(
+        {"total": "int32", "mean": ("int32", "mean")},
+        values=("int32", "count"),
+        rows=(None, "len"),
+        low=("enum", "min"),
+        high=("categorical", "max"),
+        first=("string", "first"),
+        last=("decimal", "last"),
+    )
+    assert_frame_equal(ours, expected.sort(keys, nulls_last=True), rel_tol=1e-14)
+    assert groups.group_count == expected.height
+    assert groups.ids().name == "group_id"
+    same_frames(groups.keys()[groups.ids()], FRAME.select(keys))
+
+
+@pytest.mark.parametrize("how", ["sum", "mean", "min", "max", "first", "last"])
+def test_group_by_shortcuts(how: str) -> None:
+    frame: Any = pl.DataFrame({"a": [5, 1, 2], "k": [2, 1, 2], "b": [0.5, 1.5, 2.5]})
+    expected = getattr(frame.group_by("k"), how)().sort("k")
+    shortcut = getattr(frame.arrowmetal.group_by(["k"]), how)
+    same_frames(shortcut(), expected)
+    same_frames(shortcut("b"), expected.drop("a"))
+
+
+def test_group_by_len() -> None:
+    groups = FRAME.arrowmetal.group_by("bool")
+    expected = FRAME.group_by("bool").len().sort("bool", nulls_last=True).cast({"len": pl.Int64})
+    same_frames(groups.len(), expected)
+    same_frames(groups.count(), expected)
+
+
+def test_group_by_imports_each_needed_column_once(monkeypatch: pytest.MonkeyPatch) -> None:
+    imported: list[str] = []
+
+    def record(source: pl.Series) -> am.MetalArray:
+        imported.append(source.name)
+        return am.from_polars(source)
+
+    monkeypatch.setattr("arrowmetal.polars_bridge._common.import_column", record)
+    groups = FRAME.with_columns(nested=[1]).arrowmetal.group_by("int8")
+    groups.agg(a="int32", b=("int32", "max"), c=("int8", "min"))
+    groups.mean("int32")
+    assert imported == ["int8", "int32"]
+
+
+@pytest.mark.parametrize("name", ["", "*", "^v$", "self", "a\0b", "naïve name"], ids=repr)
+def test_any_column_name(name: str) -> None:
+    frame: Any = pl.DataFrame({name: pl.Series(["b", "a"], dtype=pl.Categorical), "v": [1, 2]})
+    gpu, expected = frame.arrowmetal, [{name: "a", "v": 2}, {name: "b", "v": 1}]
+    assert gpu.sort(name).to_dicts() == gpu.group_by(name).sum().to_dicts() == expected
+    assert gpu.group_by("v").agg(**{name: (name, "max")}).to_dicts() == expected[::-1]
+    assert frame.get_column(name).arrowmetal.unique().name == name
+
+
+def test_an_intermediate_frame_is_freed_at_once() -> None:
+    gc.disable()
+    try:
+        frame = FRAME.select("int32").arrowmetal.sort("int32")
+        frame.arrowmetal.top_k(1, by="int32")
+        reference = weakref.ref(frame)
+        del frame
+        assert reference() is None
+    finally:
+        gc.enable()

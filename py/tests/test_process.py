@@ -1,0 +1,164 @@
+"""The device, batches, profiles, threads, and what each process does once."""
+
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import arrowmetal as am
+from support import LAYOUTS, column, output_of
+
+NO_ADAPTER = {"WGPU_ADAPTER_NAME": "no such adapter"}
+
+
+def test_device_info() -> None:
+    info = am.device_info()
+    assert set(info) == set(am.DeviceInfo.__annotations__)
+    assert info["name"] == am.device_name()
+    assert info["backend"] in ("metal", "vulkan")
+
+
+def test_version() -> None:
+    manifest = Path(__file__).parents[2] / "Cargo.toml"
+    assert f'version = "{am.version()}"' in manifest.read_text()
+    assert am.__version__ == am.version()
+
+
+def test_kernels_run_on_the_device() -> None:
+    before = am.stats()
+    for dtype in LAYOUTS:
+        metal = am.array(column(dtype))
+        am.group_by(metal.sort().drop_null()).count_all().to_arrow()
+    after = am.stats()
+    assert after["dispatches"] > before["dispatches"]
+    assert after["host_fallbacks"] == before["host_fallbacks"]
+    assert after["peak_device_bytes"] >= after["device_bytes"] > 0
+
+
+def test_nested_batches_share_submissions() -> None:
+    metal = am.array([1, 2, 3])
+    before = am.stats()["submissions"]
+    with am.batch():
+        with am.batch():
+            masks = [metal > bound for bound in range(4)]
+        assert am.stats()["submissions"] - before < len(masks)
+    assert [mask.sum() for mask in masks] == [3, 2, 1, 0]
+
+
+def test_profile() -> None:
+    metal = am.array(column(pa.int64()))
+    before = am.stats()["dispatches"]
+    with am.profile() as profile:
+        metal.sort()
+        with pytest.raises(am.ArrowMetalError, match="profil"), am.profile():
+            pass
+    dispatched = am.stats()["dispatches"] - before
+    assert sum(timing.dispatches for timing in profile.kernels) >= dispatched > 0
+    assert profile.seconds > 0
+    assert profile.kernels[0].kernel in str(profile)
+
+
+def test_threads_get_their_own_answers() -> None:
+    def work(seed: int) -> bool:
+        values = np.random.default_rng(seed).integers(1000, size=900)
+        with am.batch():
+            result = am.array(values).filter_where(">", 100).sort().to_arrow()
+        return np.array_equal(result, np.sort(values[values > 100]))
+
+    with ThreadPoolExecutor(6) as pool:
+        assert all(pool.map(work, range(24)))
+
+
+def test_gpu_work_releases_the_gil() -> None:
+    metal = am.array(column(pa.int64()))
+    go, ran = threading.Event(), threading.Event()
+
+    def run_when_allowed() -> None:
+        go.wait()
+        ran.set()
+
+    thread = threading.Thread(target=run_when_allowed)
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)  # The other thread now runs only when this one lets go of the GIL.
+    try:
+        thread.start()
+        go.set()
+        results = [metal.argsort() for _ in range(20)]
+        assert ran.is_set()
+        assert len(results[-1]) == len(metal)
+    finally:
+        sys.setswitchinterval(interval)
+        thread.join()
+
+
+def test_import_is_light_and_works_without_an_adapter() -> None:
+    lines = output_of(
+        """
+        import sys, arrowmetal as am
+        print(sorted({"numpy", "polars", "pyarrow"} & set(sys.modules)), am.stats()["dispatches"])
+        for _ in range(2):
+            try:
+                am.array([1]).sum()
+            except am.ArrowMetalError as error:
+                print(repr(error))
+        """,
+        **NO_ADAPTER,
+    )
+    assert lines[0] == "[] 0"
+    assert len(lines) == 3
+    assert all("no such adapter" in line for line in lines[1:])
+
+
+@pytest.mark.parametrize(
+    "imports",
+    [
+        "import polars, arrowmetal",
+        "import arrowmetal, polars, arrowmetal.polars_bridge",
+        "import arrowmetal, polars; arrowmetal.to_polars(1)",
+    ],
+)
+def test_namespaces_register(imports: str) -> None:
+    check = "print(hasattr(polars.Series, 'arrowmetal'), hasattr(polars.DataFrame, 'arrowmetal'))"
+    assert output_of(f"{imports}; {check}", **NO_ADAPTER) == ["True True"]
+
+
+def test_out_of_device_memory_and_then_a_working_call() -> None:
+    lines = output_of(
+        """
+        import pyarrow as pa, arrowmetal as am
+        try:
+            am.array(pa.repeat(1, 8_000_000)).argsort()
+        except am.ArrowMetalError as error:
+            print(repr(error))
+        print(am.array([1, 2]).sum())
+        """,
+        ARROWMETAL_MEMORY_LIMIT=str(16 << 20),
+        ARROWMETAL_MAX_BINDING=str(128 << 20),
+    )
+    assert "memory" in lines[0].lower()
+    assert lines[1:] == ["3"]
+
+
+def test_a_forked_child_is_refused_and_the_parent_goes_on() -> None:
+    lines = output_of(
+        """
+        import os, signal, arrowmetal as am
+        metal = am.array([2, 1]).sort()
+        if os.fork() == 0:
+            signal.alarm(60)
+            for call in (metal.sum, lambda: am.array([1])):
+                try:
+                    call()
+                except am.ArrowMetalError as error:
+                    print(repr(error), flush=True)
+            del metal, call
+            os._exit(0)
+        print(os.wait()[1], metal.sum())
+        """
+    )
+    assert ["fork" in line for line in lines] == [True, True, False]
+    assert lines[2] == "0 3"
