@@ -1,0 +1,145 @@
+//! The public handle on a column.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use arrow::datatypes::DataType;
+
+use super::Column;
+use crate::error::{Error, Result};
+
+/// Row numbers are 32 bits wide, with one value to spare.
+pub(crate) const MAX_ROWS: usize = u32::MAX as usize;
+
+/// An immutable Arrow column on the GPU. Cloning it is cheap.
+///
+/// ```
+/// use arrowmetal::{Array, CompareOp, Scalar, arrow::array::Int64Array};
+///
+/// let amounts = Array::from_arrow(&Int64Array::from(vec![5, -2, 8]))?;
+/// let credits = amounts.filter(&amounts.compare_scalar(CompareOp::Gt, 0_i64)?)?;
+/// assert_eq!(credits.sum()?, Some(Scalar::Int64(13)));
+/// # Ok::<(), arrowmetal::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Array {
+    data_type: DataType,
+    /// Holds the codes of a dictionary.
+    source: Arc<Column>,
+    /// The rows of `source` that this array shows.
+    rows: Range<usize>,
+    dictionary: Option<Arc<Array>>,
+    null_count: Arc<OnceLock<usize>>,
+}
+
+impl Array {
+    pub(crate) fn new(data_type: DataType, column: Column) -> Self {
+        Self {
+            data_type,
+            rows: 0..column.len(),
+            source: Arc::new(column),
+            dictionary: None,
+            null_count: Arc::default(),
+        }
+    }
+
+    pub(super) fn with_dictionary(self, dictionary: Option<Array>) -> Self {
+        Self { dictionary: dictionary.map(Arc::new), ..self }
+    }
+
+    pub(super) fn with_null_count(self, nulls: usize) -> Self {
+        Self { null_count: Arc::new(nulls.into()), ..self }
+    }
+
+    /// An array of this type and dictionary, over rows that were selected from this one.
+    pub(crate) fn with_rows(&self, column: Column) -> Self {
+        Self { dictionary: self.dictionary.clone(), ..Self::new(self.data_type.clone(), column) }
+    }
+
+    /// The rows as kernels read them; for a dictionary, its codes.
+    pub(crate) fn column(&self) -> Result<Column> {
+        self.source.slice(self.rows.clone())
+    }
+
+    pub(crate) fn dictionary(&self) -> Option<&Array> {
+        self.dictionary.as_deref()
+    }
+
+    /// The type of the values, through a dictionary if there is one.
+    pub(crate) fn value_type(&self) -> &DataType {
+        self.dictionary().unwrap_or(self).data_type()
+    }
+
+    /// The null count, from `count` the first time that it is not known.
+    pub(crate) fn null_count_or(&self, count: impl FnOnce() -> Result<usize>) -> Result<usize> {
+        match self.null_count.get() {
+            Some(&nulls) => Ok(nulls),
+            None if !self.source.nullable() => Ok(0),
+            None => count().map(|nulls| *self.null_count.get_or_init(|| nulls)),
+        }
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    /// The Arrow type.
+    pub fn data_type(&self) -> &DataType {
+        &self.data_type
+    }
+
+    /// `length` rows from `offset` on, in constant time. A range past the end is an error.
+    ///
+    /// ```
+    /// use arrowmetal::{Array, Scalar, arrow::array::UInt8Array};
+    ///
+    /// let column = Array::from_arrow(&UInt8Array::from(vec![1, 2, 3, 4]))?;
+    /// assert_eq!(column.slice(1, 2)?.sum()?, Some(Scalar::UInt64(5)));
+    /// # Ok::<(), arrowmetal::Error>(())
+    /// ```
+    pub fn slice(&self, offset: usize, length: usize) -> Result<Array> {
+        if offset.checked_add(length).is_none_or(|end| end > self.len()) {
+            let rows = self.len();
+            return Err(Error::InvalidInput(format!(
+                "a slice of length {length} at offset {offset} is out of range for {rows} rows"
+            )));
+        }
+        let start = self.rows.start + offset;
+        Ok(Self { rows: start..start + length, null_count: Arc::default(), ..self.clone() })
+    }
+
+    /// The host address at which the GPU reads the first value, or `None` on a discrete card.
+    /// It is the source's own address if the import copied nothing.
+    pub fn device_address(&self) -> Option<usize> {
+        let values = &self.source.values;
+        let first = values.window(&(self.rows.start..self.rows.start));
+        Some(first.buffer.host_address()? + first.offset * values.bits() / 8)
+    }
+}
+
+impl fmt::Debug for Array {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Array")
+            .field("data_type", &self.data_type)
+            .field("len", &self.len())
+            .finish()
+    }
+}
+
+/// Checks that `array`, which the message calls `what`, has `len` rows.
+pub(crate) fn same_length(what: &str, array: &Array, len: usize) -> Result<()> {
+    if array.len() == len {
+        return Ok(());
+    }
+    Err(Error::InvalidInput(format!(
+        "unequal lengths: {what} has {} rows where {len} are expected",
+        array.len()
+    )))
+}

@@ -1,0 +1,96 @@
+//! From the device to arrow-rs.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayData, ArrayRef, NullArray, make_array, new_empty_array};
+use arrow::buffer::{BooleanBuffer, Buffer as HostBuffer, NullBuffer};
+use arrow::datatypes::DataType;
+
+use super::{Array, Column, Pass, Vector, prefix_sums, spans};
+use crate::error::{Error, Result};
+use crate::gpu::{self, Dispatch, batch};
+
+/// The bytes of one workgroup in wgsl/column/views_to_bytes.wgsl.
+const BYTES_TILE: usize = 256 * 128;
+
+impl Array {
+    /// The column as an Arrow array of the type that it came in with. Waits for the device.
+    ///
+    /// Large buffers are not copied on the host. The result outlives this handle, and the column
+    /// stays usable.
+    ///
+    /// ```
+    /// use arrowmetal::{Array, arrow::array::{AsArray, Int32Array}};
+    ///
+    /// let source = Int32Array::from(vec![Some(7), None]);
+    /// assert_eq!(Array::from_arrow(&source)?.to_arrow()?.as_primitive(), &source);
+    /// # Ok::<(), arrowmetal::Error>(())
+    /// ```
+    pub fn to_arrow(&self) -> Result<ArrayRef> {
+        batch(|| {
+            let data_type = self.data_type();
+            if data_type.is_null() {
+                return gpu::wait().map(|()| Arc::new(NullArray::new(self.len())) as ArrayRef);
+            }
+            if self.is_empty() && self.dictionary().is_none() {
+                return gpu::wait().map(|()| new_empty_array(data_type));
+            }
+            let column = self.column()?;
+            let buffers = match data_type {
+                DataType::Utf8 | DataType::Binary => offsets_and_bytes(&column, 32)?,
+                DataType::LargeUtf8 | DataType::LargeBinary => offsets_and_bytes(&column, 64)?,
+                _ => {
+                    let data = column.heap.iter().flat_map(|heap| heap.data_buffers()).cloned();
+                    [column.values.download()?].into_iter().chain(data).collect()
+                }
+            };
+            let validity = column.validity.as_ref().map(Vector::download).transpose()?;
+            let dictionary = self.dictionary().map(Array::to_arrow).transpose()?;
+            let data = ArrayData::builder(data_type.clone())
+                .len(self.len())
+                .buffers(buffers)
+                .nulls(
+                    validity.map(|bits| NullBuffer::new(BooleanBuffer::new(bits, 0, self.len()))),
+                )
+                .child_data(dictionary.iter().map(|values| values.to_data()).collect())
+                .align_buffers(true);
+            // SAFETY: the buffers have this type's layout and length. Every string, view and code
+            // was moved whole out of a valid array or is zero, and a zero code is null or in range.
+            Ok(make_array(unsafe { data.skip_validation(true) }.build()?))
+        })
+    }
+}
+
+fn offsets_and_bytes(strings: &Column, offset_bits: usize) -> Result<Vec<HostBuffer>> {
+    let (ends, total) = prefix_sums(strings, offset_bits)?;
+    if offset_bits == 32 && total > i32::MAX as u64 {
+        return Err(Error::Unsupported(format!(
+            "{total} bytes of strings do not fit 32-bit offsets; import the column as a large or view type"
+        )));
+    }
+    let offsets = Vector::concat(&[&Vector::zeros(offset_bits, 1)?, &ends.values])?.download()?;
+    let width = offset_bits / 8;
+    let offset = |row: usize| {
+        offsets[row * width..][..width].iter().rfold(0, |high, &byte| high << 8 | byte as usize)
+    };
+
+    let words = Vector::new(64, (total as usize).div_ceil(8))?;
+    let segment_bytes = 8 * words.segment_rows();
+    let pass = Pass::new(Dispatch::new("column/views_to_bytes"))
+        .input("strings", strings)
+        .input("ends", &ends);
+    for (launch, rows) in pass.launches(0..strings.len())? {
+        for bytes in spans(offset(rows.start)..offset(rows.end), segment_bytes) {
+            let origin = bytes.start / segment_bytes * segment_bytes;
+            launch
+                .clone()
+                .bind("out", &words.window(&(origin / 8..bytes.end.div_ceil(8))).buffer)
+                .param("origin", origin)
+                .param("begin", bytes.start - origin)
+                .param("end", bytes.end - origin)
+                .run((bytes.start % 4 + bytes.len()).div_ceil(BYTES_TILE))?;
+        }
+    }
+    let bytes = words.download()?.slice_with_length(0, total as usize);
+    Ok(vec![offsets, bytes])
+}

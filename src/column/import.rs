@@ -1,0 +1,237 @@
+//! From arrow-rs to the device.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{
+    Array as ArrowArray, ArrayData, BooleanBufferBuilder, OffsetSizeTrait, make_array,
+};
+use arrow::buffer::{BooleanBuffer, Buffer as HostBuffer};
+use arrow::datatypes::DataType;
+
+use super::array::MAX_ROWS;
+use super::vector::Segment;
+use super::{Array, Column, Heap, Kind, Pass, Physical, Vector};
+use crate::error::{Error, Result};
+use crate::gpu::{self, Buffer, Dispatch, batch};
+
+impl Array {
+    /// Brings an Arrow array to the device. On unified memory its buffers are read in place.
+    ///
+    /// ```
+    /// use arrowmetal::{Array, arrow::array::Float64Array};
+    ///
+    /// let column = Array::from_arrow(&Float64Array::from(vec![Some(1.5), None]))?;
+    /// assert_eq!((column.len(), column.null_count()), (2, 1));
+    /// # Ok::<(), arrowmetal::Error>(())
+    /// ```
+    pub fn from_arrow(array: &dyn ArrowArray) -> Result<Array> {
+        Self::from_arrow_chunks(&[array])
+    }
+
+    /// Brings one or more chunks of the same type to the device as one column.
+    ///
+    /// Chunks are joined as they are copied, so there is no gain in concatenating them first.
+    /// Chunks with differing dictionaries are unified on the host, which counts as a host fallback.
+    ///
+    /// ```
+    /// use arrowmetal::{Array, arrow::array::StringArray};
+    ///
+    /// let (first, second) = (StringArray::from(vec!["a", "b"]), StringArray::from(vec!["c"]));
+    /// assert_eq!(Array::from_arrow_chunks(&[&first, &second])?.len(), 3);
+    /// # Ok::<(), arrowmetal::Error>(())
+    /// ```
+    pub fn from_arrow_chunks(chunks: &[&dyn ArrowArray]) -> Result<Array> {
+        let first = chunks
+            .first()
+            .ok_or_else(|| Error::InvalidInput("a column needs at least one chunk".into()))?;
+        let data_type = first.data_type();
+        if let Some(other) = chunks.iter().find(|chunk| chunk.data_type() != data_type) {
+            let other = other.data_type();
+            return Err(Error::InvalidInput(format!(
+                "chunks must share one type, not {data_type} and {other}"
+            )));
+        }
+        let physical = Physical::of(data_type)?;
+        let len: usize = chunks.iter().map(|chunk| chunk.len()).sum();
+        if len > MAX_ROWS {
+            return Err(Error::Unsupported(format!(
+                "a column of {len} rows; the limit is {MAX_ROWS}"
+            )));
+        }
+        let mut data: Vec<_> =
+            chunks.iter().filter(|chunk| !chunk.is_empty()).map(|chunk| chunk.to_data()).collect();
+        if data.is_empty() {
+            data.push(first.to_data());
+        }
+        if data.windows(2).any(|pair| !same_dictionary(&pair[0], &pair[1])) {
+            gpu::count_host_fallback();
+            return Self::from_arrow(&arrow::compute::concat(chunks)?);
+        }
+        batch(|| {
+            if data_type.is_null() {
+                return Ok(
+                    Array::new(DataType::Null, Column::nulls(physical, len)?).with_null_count(len)
+                );
+            }
+            let nulls = data.iter().map(ArrayData::null_count).sum();
+            let validity = (nulls > 0).then(|| validity(&data)).transpose()?;
+            let column = Column { validity, ..values(&data, physical)? };
+            let dictionary = data[0]
+                .child_data()
+                .first()
+                .map(|values| Self::from_arrow(&make_array(values.clone())));
+            let array =
+                Array::new(data_type.clone(), column).with_dictionary(dictionary.transpose()?);
+            Ok(array.with_null_count(nulls))
+        })
+    }
+}
+
+fn same_dictionary(a: &ArrayData, b: &ArrayData) -> bool {
+    a.child_data().iter().zip(b.child_data()).all(|(a, b)| a.ptr_eq(b) || a == b)
+}
+
+fn values(chunks: &[ArrayData], physical: Physical) -> Result<Column> {
+    let vector = match chunks[0].data_type() {
+        DataType::Utf8 | DataType::Binary => return strings_from_offsets::<i32>(chunks),
+        DataType::LargeUtf8 | DataType::LargeBinary => return strings_from_offsets::<i64>(chunks),
+        DataType::Utf8View | DataType::BinaryView => return strings_from_views(chunks),
+        DataType::Boolean => {
+            let bits = chunks.iter().map(|data| {
+                BooleanBuffer::new(data.buffers()[0].clone(), data.offset(), data.len())
+            });
+            bitmap(bits.collect())?
+        }
+        _ => fixed_width(chunks, physical.bits, 0)?,
+    };
+    Ok(Column::plain(physical.kind, vector))
+}
+
+fn validity(chunks: &[ArrayData]) -> Result<Vector> {
+    let bits = |data: &ArrayData| {
+        data.nulls()
+            .map_or_else(|| BooleanBuffer::new_set(data.len()), |nulls| nulls.inner().clone())
+    };
+    bitmap(chunks.iter().map(bits).collect())
+}
+
+fn bitmap(mut chunks: Vec<BooleanBuffer>) -> Result<Vector> {
+    // Chunks of bits do not meet at byte boundaries, so they are joined before they are copied.
+    if chunks.len() > 1 {
+        let mut joined = BooleanBufferBuilder::new(chunks.iter().map(BooleanBuffer::len).sum());
+        chunks.iter().for_each(|chunk| joined.append_buffer(chunk));
+        chunks = vec![joined.finish()];
+    }
+    let bits = &chunks[0];
+    Vector::from_segments(1, bits.len(), |rows| {
+        let (start, end) = (bits.offset() + rows.start, bits.offset() + rows.end);
+        let (buffer, offset) =
+            place(&[bits.inner().slice_with_length(start / 8, end.div_ceil(8) - start / 8)], 1)?;
+        Ok(Segment { buffer, offset: 8 * offset + start % 8 })
+    })
+}
+
+/// One element of each chunk's first buffer for every row, starting `skip` elements in.
+fn fixed_width(chunks: &[ArrayData], bits: usize, skip: usize) -> Result<Vector> {
+    let width = bits / 8;
+    Vector::from_segments(bits, chunks.iter().map(ArrayData::len).sum(), |rows| {
+        let parts = overlapping(chunks, ArrayData::len, rows).map(|(data, rows)| {
+            data.buffers()[0]
+                .slice_with_length((data.offset() + skip + rows.start) * width, rows.len() * width)
+        });
+        let (buffer, offset) = place(&parts.collect::<Vec<_>>(), width)?;
+        Ok(Segment { buffer, offset: offset / width })
+    })
+}
+
+/// Makes `parts` readable on the device, at a byte offset that is a multiple of `alignment`.
+fn place(parts: &[HostBuffer], alignment: usize) -> Result<(Buffer, usize)> {
+    if let [only] = parts
+        && (only.as_ptr() as usize).is_multiple_of(alignment)
+        && let Some(wrapped) = gpu::wrap(only)?
+    {
+        return Ok(wrapped);
+    }
+    Ok((Buffer::holding(&parts.iter().map(HostBuffer::as_slice).collect::<Vec<_>>())?, 0))
+}
+
+/// The parts of `items`, laid end to end, that fall in `range`: each item with its own range.
+pub(super) fn overlapping<T>(
+    items: &[T],
+    len: fn(&T) -> usize,
+    range: Range<usize>,
+) -> impl Iterator<Item = (&T, Range<usize>)> {
+    let placed = items
+        .iter()
+        .scan(0, move |end, item| Some((item, std::mem::replace(end, *end + len(item)))));
+    placed
+        .map(move |(item, start)| {
+            (
+                item,
+                range.start.saturating_sub(start)..range.end.saturating_sub(start).min(len(item)),
+            )
+        })
+        .filter(|(_, own)| !own.is_empty())
+}
+
+fn strings_from_views(chunks: &[ArrayData]) -> Result<Column> {
+    let mut buffers: Vec<HostBuffer> = Vec::new();
+    let mut shifts = Vec::new();
+    for data in chunks {
+        // Slices of one array share its buffers, which are then listed once.
+        let own = &data.buffers()[1..];
+        let listed = buffers.len() >= own.len()
+            && buffers.iter().rev().zip(own.iter().rev()).all(|(a, b)| a.ptr_eq(b));
+        if !listed {
+            buffers.extend_from_slice(own);
+        }
+        shifts.push(if own.is_empty() { 0 } else { (buffers.len() - own.len()) as u64 });
+    }
+    let mut views = Column::plain(Kind::String, fixed_width(chunks, 128, 0)?);
+    if shifts.iter().any(|&shift| shift != 0) {
+        let kernel = with_chunks(Dispatch::new("column/views_renumber"), chunks, &shifts)?;
+        views =
+            Pass::new(kernel).input("views", &views).collect(Physical::VIEW, views.len(), false)?;
+    }
+    Ok(Column { heap: Some(Arc::new(Heap::of_views(buffers))), ..views })
+}
+
+fn strings_from_offsets<O: OffsetSizeTrait>(chunks: &[ArrayData]) -> Result<Column> {
+    let (mut bytes, mut shifts, mut placed) = (Vec::new(), Vec::new(), 0u64);
+    for data in chunks.iter().filter(|data| !data.is_empty()) {
+        let offsets = &data.buffer::<O>(0)[..=data.len()];
+        let (start, end) = (offsets[0].as_usize(), offsets[data.len()].as_usize());
+        let too_long = |pair: &[O]| (pair[1] - pair[0]).as_usize() > i32::MAX as usize;
+        if too_long(&[offsets[0], offsets[data.len()]]) && offsets.windows(2).any(too_long) {
+            return Err(Error::Unsupported("a single string of 2 GiB or more".into()));
+        }
+        bytes.push(data.buffers()[1].slice_with_length(start, end - start));
+        shifts.push(placed.wrapping_sub(start as u64));
+        placed += (end - start) as u64;
+    }
+    let heap = Arc::new(Heap::of_offsets(bytes));
+    let offsets = |skip| {
+        fixed_width(chunks, 8 * size_of::<O>(), skip)
+            .map(|vector| Column::plain(Kind::Unsigned, vector))
+    };
+    let (starts, ends) = (offsets(0)?, offsets(1)?);
+    let (kernel, pages) = heap
+        .bind(with_chunks(Dispatch::new("column/views_from_offsets"), chunks, &shifts)?, "text")?;
+    let pass =
+        Pass::new(kernel.define("pages", pages)).input("starts", &starts).input("ends", &ends);
+    Ok(Column { heap: Some(heap), ..pass.collect(Physical::VIEW, starts.len(), false)? })
+}
+
+/// Binds the table of wgsl/lib/chunks.wgsl.
+fn with_chunks(kernel: Dispatch, chunks: &[ArrayData], shifts: &[u64]) -> Result<Dispatch> {
+    let mut end_row = 0;
+    let entry = |(data, &shift): (&ArrayData, &u64)| {
+        end_row += data.len() as u64;
+        [end_row, shift]
+    };
+    let table: Vec<_> = chunks.iter().zip(shifts).map(entry).collect();
+    Ok(kernel
+        .param("chunk_count", table.len())
+        .bind("chunks", &Buffer::holding(&[bytemuck::cast_slice(&table)])?))
+}

@@ -1,0 +1,113 @@
+//! Columns on the device: their types, segments and validity, and their way in and out.
+
+mod array;
+mod export;
+mod heap;
+mod import;
+mod pass;
+mod scalar;
+mod scan;
+mod types;
+mod vector;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+pub use array::Array;
+pub use scalar::{NativeType, Scalar};
+
+pub(crate) use array::same_length;
+pub(crate) use heap::Heap;
+pub(crate) use pass::{EACH_ROW_TILE, Pass, position_or_push};
+pub(crate) use scalar::power_of_ten;
+pub(crate) use scan::prefix_sums;
+pub(crate) use types::{Kind, Physical, decimal_scale};
+pub(crate) use vector::{Vector, copy_bits, segment_rows, spans};
+
+use crate::error::Result;
+use crate::gpu::Dispatch;
+
+/// What kernels read and write: values of a physical type, without their Arrow meaning.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Column {
+    pub kind: Kind,
+    pub values: Vector,
+    /// Absent if no row is null.
+    pub validity: Option<Vector>,
+    /// The bytes behind string views.
+    pub heap: Option<Arc<Heap>>,
+}
+
+impl Column {
+    /// A column with arbitrary contents, for a kernel to fill.
+    pub fn new(physical: Physical, len: usize, nullable: bool) -> Result<Self> {
+        let validity = nullable.then(|| Vector::new(1, len)).transpose()?;
+        Ok(Self { validity, ..Self::plain(physical.kind, Vector::new(physical.bits, len)?) })
+    }
+
+    /// `values`, none of them null.
+    pub fn plain(kind: Kind, values: Vector) -> Self {
+        Self { kind, values, validity: None, heap: None }
+    }
+
+    pub fn zeros(physical: Physical, len: usize) -> Result<Self> {
+        Ok(Self::plain(physical.kind, Vector::zeros(physical.bits, len)?))
+    }
+
+    pub fn nulls(physical: Physical, len: usize) -> Result<Self> {
+        Ok(Self { validity: Some(Vector::zeros(1, len)?), ..Self::zeros(physical, len)? })
+    }
+
+    /// 0, 1, 2, ... as 32-bit indices.
+    pub fn row_numbers(len: usize) -> Result<Self> {
+        Pass::new(Dispatch::new("column/row_numbers")).collect(Physical::INDEX, len, false)
+    }
+
+    pub fn len(&self) -> usize {
+        self.values.len()
+    }
+
+    pub fn physical(&self) -> Physical {
+        Physical { kind: self.kind, bits: self.values.bits() }
+    }
+
+    pub fn nullable(&self) -> bool {
+        self.validity.is_some()
+    }
+
+    /// The validity bitmap as a Boolean column.
+    pub fn valid_rows(&self) -> Option<Self> {
+        self.validity.clone().map(|bits| Self::plain(Kind::Bool, bits))
+    }
+
+    /// The values alone, as if no row were null.
+    pub fn without_validity(&self) -> Self {
+        Self { validity: None, ..self.clone() }
+    }
+
+    /// For a kernel that reads no string past its view: the heap is neither uploaded nor bound.
+    pub fn without_heap(&self) -> Self {
+        Self { heap: None, ..self.clone() }
+    }
+
+    /// For a kernel that only moves values: all types of one width then share its code.
+    pub fn opaque(&self) -> Self {
+        Self { kind: Kind::Unsigned, ..self.without_heap() }
+    }
+
+    /// Undoes [`opaque`](Self::opaque) on values that were moved out of `source`.
+    pub fn typed_as(self, source: &Self) -> Self {
+        Self { kind: source.kind, heap: source.heap.clone(), ..self }
+    }
+
+    /// See [`Vector::slice`].
+    pub fn slice(&self, rows: Range<usize>) -> Result<Self> {
+        let validity = self.validity.as_ref().map(|bits| bits.slice(rows.clone())).transpose()?;
+        Ok(Self {
+            kind: self.kind,
+            values: self.values.slice(rows)?,
+            validity,
+            heap: self.heap.clone(),
+        })
+    }
+}

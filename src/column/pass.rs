@@ -1,0 +1,173 @@
+//! Runs a kernel over columns, one span of rows at a time.
+
+use std::ops::Range;
+
+use super::{Column, Physical, Vector, segment_rows, spans};
+use crate::error::{Error, Result};
+use crate::gpu::{Define, Dispatch, defines};
+
+/// The rows of one workgroup in wgsl/lib/map.wgsl.
+const MAP_TILE: usize = 8192;
+/// The rows of one workgroup in wgsl/lib/each_row.wgsl.
+pub(crate) const EACH_ROW_TILE: usize = 4096;
+
+/// A kernel built on wgsl/lib/rows.wgsl, with the columns that it reads.
+#[derive(Clone)]
+#[must_use]
+pub(crate) struct Pass {
+    dispatch: Dispatch,
+    inputs: Vec<Input>,
+    /// How many of the inputs are in the template's `columns` list.
+    listed: usize,
+}
+
+#[derive(Clone)]
+struct Input {
+    name: &'static str,
+    column: Column,
+    /// `None` if the input follows the span.
+    fixed: Option<Range<usize>>,
+}
+
+impl Pass {
+    /// The names of the inputs that [`list`](Self::list) adds, in order.
+    pub const LISTED: [&str; 16] = [
+        "c0", "c1", "c2", "c3", "c4", "c5", "c6", "c7", "c8", "c9", "c10", "c11", "c12", "c13",
+        "c14", "c15",
+    ];
+
+    pub fn new(dispatch: Dispatch) -> Self {
+        Self { dispatch, inputs: Vec::new(), listed: 0 }
+    }
+
+    /// Adds an input whose rows are those of the span.
+    pub fn input(mut self, name: &'static str, column: &Column) -> Self {
+        self.inputs.push(Input { name, column: column.clone(), fixed: None });
+        self
+    }
+
+    /// Adds an input that is the same `rows`, within one segment, for every span.
+    pub fn window(mut self, name: &'static str, column: &Column, rows: Range<usize>) -> Self {
+        self.inputs.push(Input { name, column: column.clone(), fixed: Some(rows) });
+        self
+    }
+
+    /// Adds the inputs that the template loops over as `columns`.
+    pub fn list<'a>(mut self, columns: impl IntoIterator<Item = &'a Column>) -> Result<Self> {
+        for column in columns {
+            let too_many = || {
+                Error::Unsupported(format!(
+                    "a kernel over more than {} columns",
+                    Self::LISTED.len()
+                ))
+            };
+            let name = Self::LISTED.get(self.listed).ok_or_else(too_many)?;
+            self.listed += 1;
+            self = self.input(name, column);
+        }
+        Ok(self)
+    }
+
+    /// The launch for `rows`, which are not empty and lie within a segment of every input.
+    pub fn launch(&self, rows: Range<usize>) -> Result<Dispatch> {
+        Ok(self.launches(rows)?.remove(0).0)
+    }
+
+    /// One launch for each span of `rows` that lies within a segment of every input.
+    pub fn launches(&self, rows: Range<usize>) -> Result<Vec<(Dispatch, Range<usize>)>> {
+        self.launches_of(rows, segment_rows(64)?)
+    }
+
+    /// As [`launches`](Self::launches), also cut at multiples of `step`, a segment length.
+    pub fn launches_of(
+        &self,
+        rows: Range<usize>,
+        step: usize,
+    ) -> Result<Vec<(Dispatch, Range<usize>)>> {
+        let moving = self.inputs.iter().filter(|input| input.fixed.is_none());
+        let step = moving.map(|input| input.column.values.segment_rows()).fold(step, usize::min);
+        let common = self.describe_inputs()?;
+        let launch = |span: Range<usize>| {
+            let mut dispatch =
+                common.clone().param("rows", span.len()).param("first_row", span.start);
+            for input in &self.inputs {
+                dispatch = bind(
+                    dispatch,
+                    input.name,
+                    &input.column,
+                    input.fixed.as_ref().unwrap_or(&span),
+                );
+            }
+            (dispatch, span)
+        };
+        Ok(spans(rows, step).map(launch).collect())
+    }
+
+    /// Runs a kernel built on wgsl/lib/each_row.wgsl.
+    pub fn visit(&self, rows: Range<usize>) -> Result<()> {
+        let mut launches = self.launches(rows)?.into_iter();
+        launches.try_for_each(|(dispatch, span)| dispatch.run(span.len().div_ceil(EACH_ROW_TILE)))
+    }
+
+    /// Runs a kernel built on wgsl/lib/map.wgsl into `rows` of `out`, which start at a multiple of 32.
+    pub fn write(&self, out: &Column, rows: Range<usize>) -> Result<()> {
+        let shape = defines! { bits => out.values.bits(), nullable => out.nullable() };
+        for (dispatch, span) in self.launches_of(rows, out.values.segment_rows())? {
+            bind(dispatch.define("out", shape.clone()), "out", out, &span)
+                .run(span.len().div_ceil(MAP_TILE))?;
+        }
+        Ok(())
+    }
+
+    /// Runs a kernel built on wgsl/lib/map.wgsl into a new column.
+    pub fn collect(&self, physical: Physical, len: usize, nullable: bool) -> Result<Column> {
+        let out = Column::new(physical, len, nullable)?;
+        self.write(&out, 0..len)?;
+        Ok(out)
+    }
+
+    /// Tells the template each input's type, and binds the heaps, which no span changes.
+    fn describe_inputs(&self) -> Result<Dispatch> {
+        let mut dispatch = self.dispatch.clone();
+        let (mut all, mut listed) = (Vec::new(), Vec::new());
+        for Input { name, column, .. } in &self.inputs {
+            let mut pages = 0;
+            if let Some(heap) = &column.heap {
+                (dispatch, pages) = heap.bind(dispatch, name)?;
+            }
+            let shape = defines! {
+                name, pages, kind => column.kind.name(), bits => column.values.bits(), nullable => column.nullable(),
+            };
+            all.push(shape.clone());
+            if Self::LISTED.contains(name) {
+                listed.push(shape);
+            } else {
+                dispatch = dispatch.define(name, shape);
+            }
+        }
+        Ok(dispatch.define("inputs", Define::from(all)).define("columns", Define::from(listed)))
+    }
+}
+
+fn bind(dispatch: Dispatch, name: &str, column: &Column, rows: &Range<usize>) -> Dispatch {
+    let bind_vector = |dispatch: Dispatch, vector: &Vector, buffer: &str, offset: &str| {
+        let window = vector.window(rows);
+        dispatch
+            .bind([name, buffer].concat(), &window.buffer)
+            .param([name, offset].concat(), window.offset)
+    };
+    let dispatch = bind_vector(dispatch, &column.values, "_values", "_offset");
+    match &column.validity {
+        Some(validity) => bind_vector(dispatch, validity, "_validity", "_validity_offset"),
+        None => dispatch,
+    }
+}
+
+/// The position of `item` in `items`, which gain it if it is new. Kernels bind or compute what
+/// several users share only once.
+pub(crate) fn position_or_push<T: PartialEq>(items: &mut Vec<T>, item: T) -> usize {
+    items.iter().position(|other| *other == item).unwrap_or_else(|| {
+        items.push(item);
+        items.len() - 1
+    })
+}

@@ -1,0 +1,37 @@
+//! Prefix sums, by reduce-then-scan: no workgroup waits on another.
+
+use super::{Column, Kind, Pass, Physical};
+use crate::error::Result;
+use crate::gpu::{self, Buffer, Dispatch};
+
+const TILE: usize = 4096;
+
+/// The inclusive running sum of `items`, as `out_bits`-wide integers, and their total. An item is
+/// a string's byte length (0 if null) or the number of set bits in a 32-bit word. Waits for the device.
+pub(crate) fn prefix_sums(items: &Column, out_bits: usize) -> Result<(Column, u64)> {
+    let out = Column::new(Physical { kind: Kind::Unsigned, bits: out_bits }, items.len(), false)?;
+    let count = items.values.spans().map(|rows| rows.len().div_ceil(TILE)).sum();
+    let (tiles, total) = (Buffer::new(8 * count)?, Buffer::new(8)?);
+    let each_tile = |out_bits: usize| -> Result<()> {
+        let kernel =
+            Dispatch::new("column/scan_tiles").define("out_bits", out_bits).bind("tiles", &tiles);
+        let mut first_tile = 0;
+        for (launch, rows) in
+            Pass::new(kernel).input("items", &items.without_heap()).launches(0..items.len())?
+        {
+            let target = out.values.window(&rows);
+            let launch = launch.bind("out", &target.buffer).param("out_offset", target.offset);
+            launch.param("first_tile", first_tile).run(rows.len().div_ceil(TILE))?;
+            first_tile += rows.len().div_ceil(TILE);
+        }
+        Ok(())
+    };
+    each_tile(0)?;
+    Dispatch::new("column/scan_totals")
+        .param("count", count)
+        .bind("tiles", &tiles)
+        .bind("total", &total)
+        .run(1)?;
+    each_tile(out_bits)?;
+    Ok((out, gpu::read::<u64>(&total, 1)?[0]))
+}

@@ -1,0 +1,80 @@
+//! How each Arrow type is held on the device.
+
+use arrow::datatypes::DataType;
+
+use crate::error::{Error, Result};
+
+/// What a kernel needs to know of a value, beside its width.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Bool,
+    /// Also temporal types and the decimals of up to 64 bits.
+    Signed,
+    Unsigned,
+    Float,
+    /// A signed 128-bit integer.
+    Decimal,
+    /// An Arrow view, for strings and binary in every layout.
+    String,
+}
+
+impl Kind {
+    /// The name that templates test.
+    pub fn name(self) -> &'static str {
+        match self {
+            Kind::Bool => "bool",
+            Kind::Signed => "signed",
+            Kind::Unsigned => "unsigned",
+            Kind::Float => "float",
+            Kind::Decimal => "decimal",
+            Kind::String => "string",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Physical {
+    pub kind: Kind,
+    pub bits: usize,
+}
+
+impl Physical {
+    pub const BOOL: Self = Self { kind: Kind::Bool, bits: 1 };
+    /// Row numbers, group ids and 32-bit pieces of keys.
+    pub const INDEX: Self = Self { kind: Kind::Unsigned, bits: 32 };
+    pub const U64: Self = Self { kind: Kind::Unsigned, bits: 64 };
+    pub const VIEW: Self = Self { kind: Kind::String, bits: 128 };
+
+    /// The storage of `data_type`; for a dictionary, that of its codes.
+    pub fn of(data_type: &DataType) -> Result<Self> {
+        use DataType::*;
+        let kind = match data_type {
+            Null | Boolean => return Ok(Self::BOOL),
+            Utf8 | LargeUtf8 | Utf8View | Binary | LargeBinary | BinaryView => {
+                return Ok(Self::VIEW);
+            }
+            Dictionary(codes, values) if !matches!(**values, Dictionary(..)) => {
+                return Self::of(values).and(Self::of(codes));
+            }
+            Int8 | Int16 | Int32 | Int64 | Decimal32(..) | Decimal64(..) => Kind::Signed,
+            Date32 | Date64 | Time32(_) | Time64(_) | Timestamp(..) | Duration(_) => Kind::Signed,
+            UInt8 | UInt16 | UInt32 | UInt64 => Kind::Unsigned,
+            Float16 | Float32 | Float64 => Kind::Float,
+            Decimal128(..) => Kind::Decimal,
+            _ => return Err(Error::Unsupported(format!("columns of type {data_type}"))),
+        };
+        Ok(Self {
+            kind,
+            bits: 8 * data_type.primitive_width().expect("these types have a fixed width"),
+        })
+    }
+}
+
+/// The scale of a decimal type that the device can hold.
+pub(crate) fn decimal_scale(data_type: &DataType) -> Option<i8> {
+    use DataType::*;
+    match data_type {
+        Decimal32(_, scale) | Decimal64(_, scale) | Decimal128(_, scale) => Some(*scale),
+        _ => None,
+    }
+}

@@ -1,0 +1,179 @@
+//! Fixed-width values in segments that each fit one binding.
+
+use std::ops::Range;
+
+use arrow::buffer::Buffer as HostBuffer;
+
+use crate::error::Result;
+use crate::gpu::{self, Buffer, Dispatch, Piece};
+
+/// Keeps a launch of one workgroup per 4,096 rows under the limit of 65,535 workgroups.
+const MOST_SEGMENT_ROWS: usize = (1 << 28) - (1 << 14);
+
+/// The rows in a full segment of `bits`-wide values.
+///
+/// All widths up to 64 bits share one count, a multiple of 64, and 128-bit values have half of it.
+/// So the cuts of equally long columns line up, and each falls between two words of a bitmap.
+pub(crate) fn segment_rows(bits: usize) -> Result<usize> {
+    let rows = (gpu::limits()?.segment_bytes / 8).min(MOST_SEGMENT_ROWS) / 64 * 64;
+    Ok(if bits > 64 { rows / 2 } else { rows })
+}
+
+/// Cuts `rows` at every multiple of `step`.
+pub(crate) fn spans(rows: Range<usize>, step: usize) -> impl Iterator<Item = Range<usize>> + Clone {
+    let cuts = rows.start / step..rows.end.div_ceil(step);
+    let spans = cuts.map(move |cut| rows.start.max(cut * step)..rows.end.min((cut + 1) * step));
+    spans.filter(|span| !span.is_empty())
+}
+
+/// Values that start at element `offset` of a buffer.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Segment {
+    pub buffer: Buffer,
+    pub offset: usize,
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) struct Vector {
+    bits: usize,
+    len: usize,
+    /// The rows in every segment but the last.
+    step: usize,
+    /// Never empty, so that even an empty vector can be bound.
+    segments: Vec<Segment>,
+}
+
+impl Vector {
+    /// Builds a vector from one segment for each span of rows.
+    pub fn from_segments(
+        bits: usize,
+        len: usize,
+        segment: impl FnMut(Range<usize>) -> Result<Segment>,
+    ) -> Result<Self> {
+        let step = segment_rows(bits)?;
+        let segments = spans(0..len, step).chain((len == 0).then_some(0..0)).map(segment);
+        Ok(Self { bits, len, step, segments: segments.collect::<Result<_>>()? })
+    }
+
+    /// A vector with arbitrary contents.
+    pub fn new(bits: usize, len: usize) -> Result<Self> {
+        Self::allocate(bits, len, Buffer::new)
+    }
+
+    pub fn zeros(bits: usize, len: usize) -> Result<Self> {
+        Self::allocate(bits, len, Buffer::zeroed)
+    }
+
+    fn allocate(bits: usize, len: usize, buffer: fn(usize) -> Result<Buffer>) -> Result<Self> {
+        Self::from_segments(bits, len, |rows| {
+            Ok(Segment { buffer: buffer((rows.len() * bits).div_ceil(8))?, offset: 0 })
+        })
+    }
+
+    /// Equally wide `vectors`, at least one, copied end to end.
+    pub fn concat(vectors: &[&Self]) -> Result<Self> {
+        let out = Self::new(vectors[0].bits, vectors.iter().map(|vector| vector.len).sum())?;
+        let mut at = 0;
+        for vector in vectors {
+            vector.copy_to(0..vector.len, &out, at)?;
+            at += vector.len;
+        }
+        Ok(out)
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn bits(&self) -> usize {
+        self.bits
+    }
+
+    pub fn segment_rows(&self) -> usize {
+        self.step
+    }
+
+    /// The rows of each segment.
+    pub fn spans(&self) -> impl Iterator<Item = Range<usize>> + Clone + use<> {
+        spans(0..self.len, self.step)
+    }
+
+    /// Where `rows`, which must lie in one segment, begin.
+    pub fn window(&self, rows: &Range<usize>) -> Segment {
+        let index = (rows.start / self.step).min(self.segments.len() - 1);
+        debug_assert!(
+            rows.end <= self.len.min((index + 1) * self.step),
+            "{rows:?} crosses a segment"
+        );
+        let Segment { buffer, offset } = &self.segments[index];
+        Segment { buffer: buffer.clone(), offset: offset + rows.start - index * self.step }
+    }
+
+    /// `rows` as a vector of their own. Copies only if a segment would otherwise end too early.
+    pub fn slice(&self, rows: Range<usize>) -> Result<Self> {
+        if rows.start.is_multiple_of(self.step) || spans(rows.clone(), self.step).count() <= 1 {
+            let window = |span: Range<usize>| {
+                Ok(self.window(&(rows.start + span.start..rows.start + span.end)))
+            };
+            return Self::from_segments(self.bits, rows.len(), window);
+        }
+        let out = Self::new(self.bits, rows.len())?;
+        self.copy_to(rows, &out, 0)?;
+        Ok(out)
+    }
+
+    fn copy_to(&self, rows: Range<usize>, out: &Self, at: usize) -> Result<()> {
+        for source in spans(rows.clone(), self.step) {
+            let start = at + source.start - rows.start;
+            for target in spans(start..start + source.len(), out.step) {
+                let (from, to) = (self.window(&source), out.window(&target));
+                let from_bit = (from.offset + target.start - start) * self.bits;
+                copy_bits(
+                    &from.buffer,
+                    from_bit,
+                    &to.buffer,
+                    to.offset * self.bits,
+                    target.len() * self.bits,
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The values in host memory, from bit 0 on. Waits for the device.
+    pub fn download(&self) -> Result<HostBuffer> {
+        if self.segments.iter().any(|segment| !(segment.offset * self.bits).is_multiple_of(32)) {
+            return Self::concat(&[self])?.download();
+        }
+        let pieces = self.segments.iter().zip(self.spans()).map(|(segment, rows)| {
+            let start = segment.offset * self.bits / 8;
+            Piece {
+                buffer: &segment.buffer,
+                bytes: start..start + (rows.len() * self.bits).div_ceil(8),
+            }
+        });
+        gpu::download(&pieces.collect::<Vec<_>>())
+    }
+
+    /// The values on the host, for the few that decide how work is planned.
+    pub fn read<T: bytemuck::Pod>(&self) -> Result<Vec<T>> {
+        Ok(bytemuck::pod_collect_to_vec(self.download()?.as_slice()))
+    }
+}
+
+/// Copies `count` bits from one buffer to another, at any two bit positions.
+pub(crate) fn copy_bits(
+    source: &Buffer,
+    source_bit: usize,
+    out: &Buffer,
+    out_bit: usize,
+    count: usize,
+) -> Result<()> {
+    Dispatch::new("column/copy")
+        .bind("source", source)
+        .bind("out", out)
+        .param("source_bit", source_bit)
+        .param("out_bit", out_bit)
+        .param("count", count)
+        .run((out_bit % 32 + count).div_ceil(32 * 8192))
+}

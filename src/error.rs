@@ -1,0 +1,37 @@
+//! The crate's error type.
+
+/// Why a call failed. The message names the cause.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The request is meaningful, but arrowmetal does not implement it or it passes a stated limit.
+    #[error("unsupported: {0}")]
+    Unsupported(String),
+    /// An argument is wrong: its type, length or value.
+    #[error("invalid input: {0}")]
+    InvalidInput(String),
+    /// The device, or `ARROWMETAL_MEMORY_LIMIT`, has no room for the operation.
+    #[error("out of device memory: {0}")]
+    OutOfMemory(String),
+    /// There is no usable adapter, or it failed.
+    #[error("device failure: {0}")]
+    Device(String),
+}
+
+/// The result of every fallible arrowmetal call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl From<arrow::error::ArrowError> for Error {
+    fn from(error: arrow::error::ArrowError) -> Self {
+        Error::InvalidInput(error.to_string())
+    }
+}
+
+/// Looks `name` up among `choices`; the error lists them.
+pub(crate) fn choose<T: Copy>(what: &str, name: &str, choices: &[(&str, T)]) -> Result<T> {
+    let found = choices.iter().find(|(choice, _)| *choice == name);
+    found.map(|&(_, value)| value).ok_or_else(|| {
+        let names: Vec<_> = choices.iter().map(|&(choice, _)| choice).collect();
+        Error::InvalidInput(format!("unknown {what} {name:?}; choose from {}", names.join(", ")))
+    })
+}

@@ -1,0 +1,141 @@
+//! Chooses the adapter and decides which of its capabilities to use.
+
+use wgpu::{DeviceType, Features};
+
+use super::portability::{APPLE_BUFFERS, APPLE_WORKGROUP_BYTES};
+use super::settings::{Settings, variable};
+use crate::error::{Error, Result};
+
+const REQUIRED: Features = Features::SHADER_INT64.union(Features::SUBGROUP);
+
+/// The adapter in use and what the library makes of it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DeviceInfo {
+    /// The adapter's name, as its driver gives it.
+    pub name: String,
+    /// `"metal"` or `"vulkan"`.
+    pub backend: String,
+    /// The adapter runs on the CPU.
+    pub software: bool,
+    /// Host and device share memory, so import and export copy nothing.
+    pub unified_memory: bool,
+    /// Shaders could use hardware binary64. Results do not depend on it.
+    pub native_f64: bool,
+    /// The most bytes in one segment of a column.
+    pub max_binding: u64,
+    /// `"native"`, or `"apple"` under `ARROWMETAL_PROFILE=apple`.
+    pub profile: String,
+    /// The hand-written MSL kernels in use.
+    pub overrides: Vec<String>,
+}
+
+/// What operators need to know to size their work.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Limits {
+    /// The most bytes in one segment of a column.
+    pub segment_bytes: usize,
+    /// The most bytes in one binding; `ARROWMETAL_MAX_BINDING` does not lower it.
+    pub binding_bytes: usize,
+    /// The narrowest subgroup that a kernel may get.
+    pub min_subgroup: u32,
+    /// The widest subgroup that a kernel may get.
+    pub max_subgroup: u32,
+}
+
+/// The best adapter that has the required features: discrete, then integrated, then software.
+pub(super) fn choose() -> Result<wgpu::Adapter> {
+    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
+    descriptor.flags = wgpu::InstanceFlags::empty();
+    let instance = wgpu::Instance::new(descriptor.with_env());
+    let mut adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
+    if adapters.is_empty() {
+        let backend = variable("WGPU_BACKEND").map(|name| format!(" for WGPU_BACKEND={name}"));
+        return Err(Error::Device(format!(
+            "no GPU adapter was found{}; install your GPU's Vulkan driver, or the software \
+             adapter (on Debian and Ubuntu: apt install mesa-vulkan-drivers)",
+            backend.unwrap_or_default()
+        )));
+    }
+    let names: Vec<_> = adapters.iter().map(|adapter| adapter.get_info().name).collect();
+    let names = names.join(", ");
+    if let Some(wanted) = variable("WGPU_ADAPTER_NAME") {
+        let part = wanted.to_lowercase();
+        adapters.retain(|adapter| adapter.get_info().name.to_lowercase().contains(&part));
+        if adapters.is_empty() {
+            return Err(Error::Device(format!(
+                "no adapter matches WGPU_ADAPTER_NAME={wanted}; the adapters are: {names}"
+            )));
+        }
+    }
+    adapters
+        .into_iter()
+        .filter(|adapter| adapter.features().contains(REQUIRED))
+        .min_by_key(|adapter| match adapter.get_info().device_type {
+            DeviceType::DiscreteGpu => 0,
+            DeviceType::IntegratedGpu => 1,
+            DeviceType::VirtualGpu | DeviceType::Other => 2,
+            DeviceType::Cpu => 3,
+        })
+        .ok_or_else(|| {
+            Error::Device(format!(
+                "no adapter has 64-bit integers and subgroups; install a newer driver or the \
+                 software adapter (mesa-vulkan-drivers); the adapters are: {names}"
+            ))
+        })
+}
+
+/// The features and limits to open `adapter` with.
+pub(super) fn request(
+    adapter: &wgpu::Adapter,
+    settings: &Settings,
+) -> wgpu::DeviceDescriptor<'static> {
+    let optional =
+        Features::MAPPABLE_PRIMARY_BUFFERS | Features::TIMESTAMP_QUERY | Features::PIPELINE_CACHE;
+    let mut limits = adapter.limits();
+    if settings.apple_profile {
+        let buffers = &mut limits.max_storage_buffers_per_shader_stage;
+        *buffers = APPLE_BUFFERS.min(*buffers);
+        let workgroup_bytes = &mut limits.max_compute_workgroup_storage_size;
+        *workgroup_bytes = APPLE_WORKGROUP_BYTES.min(*workgroup_bytes);
+    }
+    wgpu::DeviceDescriptor {
+        label: Some("arrowmetal"),
+        required_features: REQUIRED | (adapter.features() & optional),
+        required_limits: limits,
+        // The pool keeps buffers; large allocator blocks beneath it would only hide memory.
+        memory_hints: wgpu::MemoryHints::MemoryUsage,
+        ..Default::default()
+    }
+}
+
+pub(super) fn describe(adapter: &wgpu::Adapter, settings: &Settings) -> (DeviceInfo, Limits) {
+    let info = adapter.get_info();
+    let offered = adapter.limits();
+    // Kernels index bytes with 32 bits, and a wrapped buffer is rounded outwards to whole pages.
+    let largest = offered.max_storage_buffer_binding_size.min(offered.max_buffer_size).min(1 << 31);
+    let page = page_size::get() as u64;
+    let binding_bytes = (largest / page - 2) * page;
+    // wgpu reports 4 to 64 lanes for every Metal device; Apple's own GPUs always have 32.
+    let apple_gpu = info.backend == wgpu::Backend::Metal && info.name.starts_with("Apple");
+    let limits = Limits {
+        segment_bytes: binding_bytes.min(settings.max_binding) as usize,
+        binding_bytes: binding_bytes as usize,
+        min_subgroup: if apple_gpu { 32 } else { info.subgroup_min_size },
+        max_subgroup: if apple_gpu { 32 } else { info.subgroup_max_size },
+    };
+    let features = adapter.features();
+    let info = DeviceInfo {
+        backend: info.backend.to_string(),
+        software: info.device_type == DeviceType::Cpu,
+        unified_memory: settings.zero_copy
+            && matches!(info.device_type, DeviceType::IntegratedGpu | DeviceType::Cpu)
+            && features.contains(Features::MAPPABLE_PRIMARY_BUFFERS),
+        native_f64: !settings.apple_profile && features.contains(Features::SHADER_F64),
+        max_binding: limits.segment_bytes as u64,
+        profile: if settings.apple_profile { "apple" } else { "native" }.into(),
+        overrides: Vec::new(),
+        name: info.name,
+    };
+    (info, limits)
+}

@@ -1,0 +1,177 @@
+//! The work that a thread has queued and not yet seen finish.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::buffer::Buffer;
+use super::device::gpu;
+use super::pool::Purpose;
+use super::queue::{Marker, wait_for};
+use super::transfer::Mapped;
+use crate::error::{Error, Result};
+
+#[derive(Default)]
+struct State {
+    depth: usize,
+    /// The first submission with work of the outermost batch.
+    first_submission: Option<u64>,
+    /// `Some` if there is work that no wait has covered.
+    unsettled: Option<Unsettled>,
+}
+
+#[derive(Default)]
+struct Unsettled {
+    /// Host pages that queued kernels read.
+    held: Vec<Buffer>,
+    checks: Vec<Check>,
+}
+
+struct Check {
+    word: Buffer,
+    error: Box<dyn FnOnce(u32) -> Error + Send>,
+}
+
+thread_local! {
+    static CURRENT: Arc<Mutex<State>> = Arc::default();
+}
+
+/// An open [`batch`] of the thread that began it, for callers that cannot pass a closure.
+/// Dropping it closes the batch and discards any deferred error.
+#[must_use]
+pub struct Batch(Option<Arc<Mutex<State>>>);
+
+impl Batch {
+    /// Opens a batch on this thread.
+    pub fn begin() -> Self {
+        let state = CURRENT.with(Arc::clone);
+        state.lock().depth += 1;
+        Self(Some(state))
+    }
+
+    /// Closes the batch. The outermost one waits for the device and reports deferred errors.
+    pub fn finish(mut self) -> Result<()> {
+        self.close()
+    }
+
+    fn close(&mut self) -> Result<()> {
+        let Some(shared) = self.0.take() else { return Ok(()) };
+        let mut state = shared.lock();
+        state.depth -= 1;
+        if state.depth > 0 {
+            return Ok(());
+        }
+        let State { first_submission, unsettled, .. } = std::mem::take(&mut *state);
+        drop(state);
+        if first_submission.is_some() {
+            gpu()?.kernels.save();
+        }
+        unsettled.map_or(Ok(()), |unsettled| settle(first_submission, unsettled, |_| ()))
+    }
+}
+
+impl Drop for Batch {
+    fn drop(&mut self) {
+        let _ = self.close();
+    }
+}
+
+/// Runs `work` without waiting for the device after each call in it.
+///
+/// Kernels are submitted when a result is read, when enough are queued, and on exit. An error
+/// that only the device can find, such as an index out of range, is reported by the next read or
+/// by the outermost exit. Batches nest, belong to one thread, and close on a panic.
+///
+/// ```
+/// use arrowmetal::{Array, CompareOp, arrow::array::Int32Array};
+///
+/// let column = Array::from_arrow(&Int32Array::from(vec![4, 9, 6]))?;
+/// let between = arrowmetal::batch(|| {
+///     column.compare_scalar(CompareOp::Gt, 4)?.and(&column.compare_scalar(CompareOp::Lt, 9)?)
+/// })?;
+/// assert_eq!(column.filter(&between)?.len(), 1);
+/// # Ok::<(), arrowmetal::Error>(())
+/// ```
+pub fn batch<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let batch = Batch::begin();
+    let value = work()?;
+    batch.finish()?;
+    Ok(value)
+}
+
+pub(super) fn note_work(submission: u64, held: impl IntoIterator<Item = Buffer>) {
+    CURRENT.with(|state| {
+        let mut state = state.lock();
+        debug_assert!(state.depth > 0, "work was queued outside a batch");
+        state.first_submission.get_or_insert(submission);
+        state.unsettled.get_or_insert_default().held.extend(held);
+    });
+}
+
+/// A zeroed word for kernels to raise. If it is not zero when the batch next waits, `error` turns
+/// its value into the batch's error.
+pub(crate) fn error_word(error: impl FnOnce(u32) -> Error + Send + 'static) -> Result<Buffer> {
+    let word = Buffer::zeroed(4)?;
+    let check = Check { word: word.clone(), error: Box::new(error) };
+    CURRENT.with(|state| state.lock().unsettled.get_or_insert_default().checks.push(check));
+    Ok(word)
+}
+
+/// Waits for this thread's work and reports its errors.
+pub(crate) fn wait() -> Result<()> {
+    wait_with(|_| ())
+}
+
+/// As [`wait`], with the copies of `transfers` following the work.
+pub(super) fn wait_with(transfers: impl FnOnce(&mut wgpu::CommandEncoder)) -> Result<()> {
+    let (first, unsettled) = CURRENT.with(|state| {
+        let mut state = state.lock();
+        (state.first_submission, state.unsettled.take())
+    });
+    settle(first, unsettled.unwrap_or_default(), transfers)
+}
+
+fn settle(
+    first: Option<u64>,
+    unsettled: Unsettled,
+    transfers: impl FnOnce(&mut wgpu::CommandEncoder),
+) -> Result<()> {
+    let gpu = gpu()?;
+    let Unsettled { held: _held, checks } = unsettled;
+    let marker_bytes = size_of::<Marker>();
+    let submitted =
+        Buffer::pooled(Purpose::Receipt, marker_bytes + 4 * checks.len()).and_then(|receipt| {
+            let submission = gpu.queue.submit(gpu, |encoder| {
+                transfers(encoder);
+                for (index, check) in checks.iter().enumerate() {
+                    encoder.copy_buffer_to_buffer(
+                        check.word.raw(),
+                        0,
+                        receipt.raw(),
+                        (marker_bytes + 4 * index) as u64,
+                        4,
+                    );
+                }
+                encoder.copy_buffer_to_buffer(
+                    gpu.queue.marker(),
+                    0,
+                    receipt.raw(),
+                    0,
+                    marker_bytes as u64,
+                );
+            })?;
+            Ok((receipt, submission))
+        });
+    // The held pages are released on return, so the device must be done with them on every path.
+    let (receipt, (last, index)) = submitted.inspect_err(|_| drop(gpu.queue.drain(gpu)))?;
+    wait_for(gpu, Some(index))?;
+
+    let receipt = Mapped::new(receipt)?;
+    let (marker, words) = receipt.split_at(marker_bytes);
+    bytemuck::pod_read_unaligned::<Marker>(marker).confirm(first.unwrap_or(last), last)?;
+    let words = words.chunks_exact(4).map(bytemuck::pod_read_unaligned::<u32>);
+    match checks.into_iter().zip(words).find(|&(_, word)| word != 0) {
+        Some((check, word)) => Err((check.error)(word)),
+        None => Ok(()),
+    }
+}

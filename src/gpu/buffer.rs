@@ -1,0 +1,113 @@
+//! A shared handle on device memory.
+
+use std::sync::Arc;
+
+use super::device::gpu;
+use super::dispatch::Dispatch;
+use super::host_memory;
+use super::pool::Purpose;
+use super::transfer::upload;
+use crate::error::Result;
+
+/// Device memory that fits one binding. The last handle returns it to the pool.
+///
+/// The queue runs commands in the order in which they were recorded, so a storage buffer can be
+/// reused at once, even while commands that name it are still waiting.
+#[derive(Clone)]
+pub(crate) struct Buffer(Arc<Memory>);
+
+struct Memory {
+    /// `None` only during `drop`.
+    raw: Option<wgpu::Buffer>,
+    source: Source,
+}
+
+enum Source {
+    Pool(Purpose),
+    /// Lives as long as the device.
+    Permanent,
+    /// Pages of the host, starting at `address`, that `_owner` keeps alive.
+    Host {
+        address: usize,
+        _owner: arrow::buffer::Buffer,
+    },
+}
+
+impl Buffer {
+    /// At least `bytes` of storage with arbitrary contents.
+    pub fn new(bytes: usize) -> Result<Self> {
+        Self::pooled(Purpose::Storage, bytes)
+    }
+
+    /// Storage that starts with `bytes` zeros.
+    pub fn zeroed(bytes: usize) -> Result<Self> {
+        let (buffer, quads) = (Self::new(bytes)?, bytes.div_ceil(16));
+        Dispatch::new("gpu/clear")
+            .param("quads", quads)
+            .bind("out", &buffer)
+            .run(quads.div_ceil(4096))?;
+        Ok(buffer)
+    }
+
+    /// Storage with a copy of `sources`, one after another.
+    pub fn holding(sources: &[&[u8]]) -> Result<Self> {
+        let buffer = Self::new(sources.iter().map(|source| source.len()).sum())?;
+        upload(&buffer, sources)?;
+        Ok(buffer)
+    }
+
+    pub(super) fn pooled(purpose: Purpose, bytes: usize) -> Result<Self> {
+        let gpu = gpu()?;
+        let raw = gpu.pool.take(gpu, purpose, bytes as u64)?;
+        Ok(Self(Arc::new(Memory { raw: Some(raw), source: Source::Pool(purpose) })))
+    }
+
+    pub(super) fn permanent(raw: wgpu::Buffer) -> Self {
+        Self(Arc::new(Memory { raw: Some(raw), source: Source::Permanent }))
+    }
+
+    pub(super) fn wrapping(
+        raw: wgpu::Buffer,
+        address: usize,
+        owner: arrow::buffer::Buffer,
+    ) -> Self {
+        Self(Arc::new(Memory { raw: Some(raw), source: Source::Host { address, _owner: owner } }))
+    }
+
+    pub(super) fn raw(&self) -> &wgpu::Buffer {
+        self.0.raw.as_ref().expect("a live buffer has its handle")
+    }
+
+    pub(super) fn wraps_host_memory(&self) -> bool {
+        matches!(self.0.source, Source::Host { .. })
+    }
+
+    /// Where the host sees this storage, on unified memory.
+    pub fn host_address(&self) -> Option<usize> {
+        match self.0.source {
+            Source::Host { address, .. } => Some(address),
+            Source::Pool(_) | Source::Permanent => host_memory::contents(self.raw()),
+        }
+    }
+}
+
+impl PartialEq for Buffer {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        let (Some(raw), false) = (self.raw.take(), matches!(self.source, Source::Permanent)) else {
+            return;
+        };
+        match (gpu(), &self.source) {
+            (Ok(gpu), Source::Pool(purpose)) => gpu.pool.give_back(raw, *purpose),
+            // The driver lets go of the pages before their owner does.
+            (Ok(_), _) => raw.destroy(),
+            // A forked child must not call into its parent's driver.
+            (Err(_), _) => std::mem::forget(raw),
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! The one device of the process: opened on first use and never dropped.
+
+use std::sync::{Arc, OnceLock};
+
+use wgpu::ErrorFilter;
+
+use super::adapter::{self, DeviceInfo, Limits};
+use super::host_memory;
+use super::kernel::Kernels;
+use super::pool::Pool;
+use super::queue::Queue;
+use super::settings::Settings;
+use crate::error::{Error, Result};
+
+pub(super) struct Gpu {
+    pub device: wgpu::Device,
+    pub settings: Settings,
+    pub info: DeviceInfo,
+    pub limits: Limits,
+    pub pool: Pool,
+    pub kernels: Kernels,
+    pub queue: Queue,
+    process: u32,
+}
+
+// A static, because dropping a device while the process exits can crash its driver.
+static GPU: OnceLock<Result<Gpu>> = OnceLock::new();
+static LOST: OnceLock<String> = OnceLock::new();
+
+/// The device, opened if need be.
+pub(super) fn gpu() -> Result<&'static Gpu> {
+    let gpu = GPU.get_or_init(open).as_ref().map_err(Error::clone)?;
+    if gpu.process != std::process::id() {
+        return Err(Error::Device(
+            "a forked process cannot use its parent's GPU; start workers with \"spawn\", or \
+             fork before the first arrowmetal call"
+                .into(),
+        ));
+    }
+    match LOST.get() {
+        Some(reason) => Err(Error::Device(format!("the device was lost: {reason}"))),
+        None => Ok(gpu),
+    }
+}
+
+fn open() -> Result<Gpu> {
+    let settings = Settings::from_env()?;
+    let adapter = adapter::choose()?;
+    let (info, limits) = adapter::describe(&adapter, &settings);
+    let (device, queue) = host_memory::open(&adapter, &adapter::request(&adapter, &settings))
+        .map_err(|error| Error::Device(format!("{} did not open: {error}", info.name)))?;
+    // wgpu's default handler panics. Calls that can fail run under `guarded`.
+    device.on_uncaptured_error(Arc::new(|error| tracing::error!(%error, "uncaptured wgpu error")));
+    device.set_device_lost_callback(|_, reason| drop(LOST.set(reason)));
+    if info.software {
+        eprintln!("arrowmetal: warning: {} is a software adapter, which is slow", info.name);
+    }
+    Ok(Gpu {
+        pool: Pool::new(settings.memory_limit),
+        kernels: Kernels::new(&device, &settings),
+        queue: guarded(&device, "opening the queue", || Queue::new(&device, queue))?,
+        process: std::process::id(),
+        device,
+        settings,
+        info,
+        limits,
+    })
+}
+
+/// Runs wgpu calls and returns the error that they raised on this thread, if any.
+pub(super) fn guarded<T>(
+    device: &wgpu::Device,
+    doing: &str,
+    calls: impl FnOnce() -> T,
+) -> Result<T> {
+    let invalid = device.push_error_scope(ErrorFilter::Validation);
+    let internal = device.push_error_scope(ErrorFilter::Internal);
+    let no_memory = device.push_error_scope(ErrorFilter::OutOfMemory);
+    let value = calls();
+    match [no_memory, internal, invalid].map(|scope| pollster::block_on(scope.pop())) {
+        [Some(_), ..] => Err(Error::OutOfMemory(format!("the driver had no room while {doing}"))),
+        [_, Some(error), _] | [.., Some(error)] => Err(Error::Device(format!("{doing}: {error}"))),
+        [None, None, None] => Ok(value),
+    }
+}
+
+pub(crate) fn limits() -> Result<Limits> {
+    Ok(gpu()?.limits)
+}
+
+/// Describes the adapter, opening it if need be.
+///
+/// ```
+/// let info = arrowmetal::device_info()?;
+/// println!("{} through {}", info.name, info.backend);
+/// # Ok::<(), arrowmetal::Error>(())
+/// ```
+pub fn device_info() -> Result<DeviceInfo> {
+    Ok(gpu()?.info.clone())
+}
+
+/// The adapter's name, opening it if need be.
+///
+/// ```
+/// assert!(!arrowmetal::device_name()?.is_empty());
+/// # Ok::<(), arrowmetal::Error>(())
+/// ```
+pub fn device_name() -> Result<String> {
+    Ok(gpu()?.info.name.clone())
+}

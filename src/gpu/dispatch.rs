@@ -1,0 +1,120 @@
+//! One kernel launch, described by the names in its WGSL.
+
+use std::borrow::Cow;
+use std::num::NonZero;
+
+use minijinja::Value;
+
+use super::batch;
+use super::buffer::Buffer;
+use super::device::{Gpu, gpu, guarded};
+use super::kernel::Variant;
+use super::queue::Launch;
+use super::source::PARAMS_BINDING;
+use crate::error::{Error, Result};
+
+type Name = Cow<'static, str>;
+
+/// A launch under construction. Whatever the kernel declares and uses must be given; what its
+/// variant leaves out is ignored.
+#[derive(Clone)]
+#[must_use]
+pub(crate) struct Dispatch {
+    variant: Variant,
+    buffers: Vec<(Name, Buffer)>,
+    params: Vec<(Name, u128)>,
+}
+
+impl Dispatch {
+    /// A launch of wgsl/`name`.wgsl.
+    pub fn new(name: &'static str) -> Self {
+        let variant = Variant { name, defines: Vec::new(), checked: true };
+        Self { variant, buffers: Vec::new(), params: Vec::new() }
+    }
+
+    /// Drops wgpu's shader checks outside tests. Only for a kernel that never indexes or loops by
+    /// the value of user data, and only on a measured gain.
+    pub fn unchecked(mut self) -> Self {
+        self.variant.checked = false;
+        self
+    }
+
+    /// Sets a template value. Each distinct set of these is compiled as its own kernel.
+    pub fn define(mut self, name: &'static str, value: impl Into<Value>) -> Self {
+        self.variant.defines.push((name, value.into()));
+        self
+    }
+
+    pub fn bind(mut self, name: impl Into<Name>, buffer: &Buffer) -> Self {
+        self.buffers.push((name.into(), buffer.clone()));
+        self
+    }
+
+    /// Sets a `param` that counts or positions something.
+    pub fn param(self, name: impl Into<Name>, value: usize) -> Self {
+        self.bits(name, value as u128)
+    }
+
+    /// Sets a `param` of up to 128 bits.
+    pub fn bits(mut self, name: impl Into<Name>, value: u128) -> Self {
+        self.params.push((name.into(), value));
+        self
+    }
+
+    /// Queues the launch in the current batch.
+    pub fn run(self, workgroups: usize) -> Result<()> {
+        if workgroups == 0 {
+            return Ok(());
+        }
+        let gpu = gpu()?;
+        let submission = gpu.queue.push(gpu, self.prepare(gpu, workgroups)?)?;
+        let buffers = self.buffers.into_iter().map(|(_, buffer)| buffer);
+        batch::note_work(submission, buffers.filter(Buffer::wraps_host_memory));
+        Ok(())
+    }
+
+    pub(super) fn prepare(&self, gpu: &Gpu, workgroups: usize) -> Result<Launch> {
+        let kernel = gpu.kernels.get(gpu, &self.variant)?;
+        let interface = &kernel.interface;
+        let wrong =
+            |name: &str| Error::Device(format!("kernel {} lacks a valid {name}", kernel.name));
+
+        let mut params = vec![0; interface.params_bytes.max(16)];
+        for param in &interface.params {
+            let bytes =
+                find(&self.params, &param.name).ok_or_else(|| wrong(&param.name))?.to_le_bytes();
+            let (kept, cut) = bytes.split_at(param.bytes);
+            if cut.iter().any(|&byte| byte != 0) {
+                return Err(wrong(&param.name));
+            }
+            params[param.offset..][..param.bytes].copy_from_slice(kept);
+        }
+
+        let mut entries = vec![wgpu::BindGroupEntry {
+            binding: PARAMS_BINDING,
+            resource: wgpu::BindingResource::Buffer(wgpu::BufferBinding {
+                buffer: gpu.queue.params(),
+                offset: 0,
+                size: NonZero::new(params.len() as u64),
+            }),
+        }];
+        let mut bytes_bound = 0;
+        for slot in &interface.buffers {
+            let buffer = find(&self.buffers, &slot.name)
+                .filter(|buffer| slot.read_only || !buffer.wraps_host_memory())
+                .ok_or_else(|| wrong(&slot.name))?;
+            bytes_bound += buffer.raw().size();
+            let resource = buffer.raw().as_entire_binding();
+            entries.push(wgpu::BindGroupEntry { binding: slot.binding, resource });
+        }
+        let descriptor =
+            wgpu::BindGroupDescriptor { label: None, layout: &kernel.layout, entries: &entries };
+        let bindings =
+            guarded(&gpu.device, kernel.name, || gpu.device.create_bind_group(&descriptor))?;
+        Ok(Launch { kernel, bindings, params, workgroups: workgroups as u32, bytes_bound })
+    }
+}
+
+fn find<'a, T>(named: &'a [(Name, T)], name: &str) -> Option<&'a T> {
+    named.iter().find(|(candidate, _)| candidate == name).map(|(_, value)| value)
+}

@@ -1,0 +1,36 @@
+//! Host pages as a Metal buffer.
+
+use std::ptr::NonNull;
+
+use objc2_metal::{MTLDevice, MTLResourceOptions};
+use wgpu::hal::metal;
+
+pub(super) type Api = metal::Api;
+
+/// Metal needs nothing enabled to wrap host pages.
+pub(in crate::gpu) fn open(
+    adapter: &wgpu::Adapter,
+    request: &wgpu::DeviceDescriptor,
+) -> Result<(wgpu::Device, wgpu::Queue), Box<dyn std::error::Error>> {
+    Ok(pollster::block_on(adapter.request_device(request))?)
+}
+
+/// # Safety
+/// `pages..pages + size` must be whole mapped pages that outlive the device's use of the buffer.
+pub(super) unsafe fn wrap(
+    device: &wgpu::Device,
+    pages: *const u8,
+    size: usize,
+) -> Option<metal::Buffer> {
+    // SAFETY: the caller vouches for the pages. Without a deallocator Metal never frees them.
+    unsafe {
+        let device = device.as_hal::<Api>()?;
+        let raw = device.raw_device().newBufferWithBytesNoCopy_length_options_deallocator(
+            NonNull::new(pages.cast_mut())?.cast(),
+            size,
+            MTLResourceOptions::StorageModeShared,
+            None,
+        )?;
+        Some(metal::Device::buffer_from_raw(raw))
+    }
+}

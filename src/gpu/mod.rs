@@ -1,0 +1,37 @@
+//! The device and everything that names wgpu.
+//!
+//! Layers above allocate or fill a [`Buffer`], describe work as a [`Dispatch`], and read results
+//! with [`download`]. All of it happens inside a [`batch`], whose exit waits for the
+//! device and reports what went wrong there.
+
+mod adapter;
+mod batch;
+mod buffer;
+mod device;
+mod disk_cache;
+mod dispatch;
+mod host_memory;
+mod kernel;
+mod pool;
+mod portability;
+mod profile;
+mod queue;
+mod settings;
+mod source;
+mod stats;
+mod transfer;
+
+pub use adapter::DeviceInfo;
+pub use batch::{Batch, batch};
+pub use device::{device_info, device_name};
+pub use profile::{KernelTiming, Profiler, profile};
+pub use stats::{Stats, stats};
+
+pub(crate) use batch::{error_word, wait};
+pub(crate) use buffer::Buffer;
+pub(crate) use device::limits;
+pub(crate) use dispatch::Dispatch;
+pub(crate) use host_memory::wrap;
+pub(crate) use minijinja::{Value as Define, context as defines};
+pub(crate) use stats::count_host_fallback;
+pub(crate) use transfer::{Piece, download, read};

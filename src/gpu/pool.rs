@@ -1,0 +1,194 @@
+//! Keeps freed buffers for reuse, within the memory limit.
+//!
+//! A fresh buffer costs about ten times a copy into a pooled one, because the driver maps its
+//! pages and wgpu clears them. Pooled memory is dirty.
+
+use std::sync::Once;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use wgpu::BufferUsages as Usage;
+
+use super::device::{Gpu, gpu, guarded};
+use super::stats::STATS;
+use crate::error::{Error, Result};
+
+/// A buffer that nobody has asked for in this long goes back to the driver.
+const IDLE: Duration = Duration::from_secs(20);
+/// Free buffers may always add up to this; beyond it, to twice the most that was ever in use.
+const ALWAYS_KEPT: u64 = 256 << 20;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Storage,
+    Upload,
+    Download,
+    /// Receives completion markers only, so stale contents are never mistaken for a new one.
+    Receipt,
+}
+
+pub(super) struct Pool {
+    limit: u64,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// Oldest first.
+    free: Vec<Free>,
+    free_bytes: u64,
+    used_bytes: u64,
+    peak_used_bytes: u64,
+}
+
+struct Free {
+    raw: wgpu::Buffer,
+    purpose: Purpose,
+    since: Instant,
+}
+
+impl Pool {
+    pub fn new(limit: u64) -> Self {
+        Self { limit, state: Mutex::default() }
+    }
+
+    /// Whether a result of this size may keep its readback buffer. Results that the caller holds
+    /// on to must not starve later operations, so they stay within half of the limit.
+    pub fn can_lend(&self, bytes: u64) -> bool {
+        self.state.lock().used_bytes + bytes <= self.limit / 2
+    }
+
+    pub fn take(&self, gpu: &Gpu, purpose: Purpose, bytes: u64) -> Result<wgpu::Buffer> {
+        let largest = match purpose {
+            Purpose::Storage => gpu.limits.binding_bytes as u64,
+            _ => gpu.device.limits().max_buffer_size / 4 * 4,
+        };
+        let size = size_class(bytes).min(largest).max(bytes);
+        if let Some(raw) = self.reserve(purpose, size)? {
+            return Ok(raw);
+        }
+        create(gpu, purpose, size)
+            .or_else(|_| {
+                self.release_older_than(Duration::ZERO);
+                gpu.queue.drain(gpu)?;
+                create(gpu, purpose, size)
+            })
+            .inspect_err(|_| self.update(|state| state.used_bytes -= size))
+    }
+
+    pub fn give_back(&self, raw: wgpu::Buffer, purpose: Purpose) {
+        static JANITOR: Once = Once::new();
+        JANITOR.call_once(start_janitor);
+        self.update(|state| {
+            state.used_bytes -= raw.size();
+            state.free_bytes += raw.size();
+            state.free.push(Free { raw, purpose, since: Instant::now() });
+        });
+    }
+
+    /// Books `size` bytes as used, and returns a free buffer of that size if there is one.
+    fn reserve(&self, purpose: Purpose, size: u64) -> Result<Option<wgpu::Buffer>> {
+        self.update(|state| {
+            if state.used_bytes + size > self.limit {
+                return Err(Error::OutOfMemory(format!(
+                    "{size} more bytes are needed with {} in use, and ARROWMETAL_MEMORY_LIMIT is {}",
+                    state.used_bytes, self.limit
+                )));
+            }
+            state.used_bytes += size;
+            state.peak_used_bytes = state.peak_used_bytes.max(state.used_bytes);
+            let fits = |free: &Free| free.purpose == purpose && free.raw.size() == size;
+            if let Some(index) = state.free.iter().rposition(fits) {
+                return Ok(Some(state.remove(index)));
+            }
+            let keep = ALWAYS_KEPT.max(2 * state.peak_used_bytes).min(self.limit - state.used_bytes);
+            while state.free_bytes > keep {
+                state.remove(0);
+            }
+            Ok(None)
+        })
+    }
+
+    fn release_older_than(&self, age: Duration) {
+        self.update(|state| {
+            while state.free.first().is_some_and(|free| free.since.elapsed() >= age) {
+                state.remove(0);
+            }
+        });
+    }
+
+    fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let mut state = self.state.lock();
+        let result = change(&mut state);
+        let mut stats = STATS.lock();
+        stats.device_bytes = state.used_bytes + state.free_bytes;
+        stats.peak_device_bytes = stats.peak_device_bytes.max(stats.device_bytes);
+        result
+    }
+}
+
+impl State {
+    fn remove(&mut self, index: usize) -> wgpu::Buffer {
+        let raw = self.free.remove(index).raw;
+        self.free_bytes -= raw.size();
+        raw
+    }
+}
+
+/// Rounds up to one of eight sizes an octave, which wastes at most an eighth.
+fn size_class(bytes: u64) -> u64 {
+    bytes.max(1).next_multiple_of((bytes.next_power_of_two() / 16).max(256))
+}
+
+fn create(gpu: &Gpu, purpose: Purpose, size: u64) -> Result<wgpu::Buffer> {
+    let storage = Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST;
+    let usage = match purpose {
+        // Not `MAP_WRITE`: Metal makes such memory write-combined, which is slow to read.
+        Purpose::Storage if gpu.info.unified_memory => storage | Usage::MAP_READ,
+        Purpose::Storage => storage,
+        Purpose::Upload => Usage::MAP_WRITE | Usage::COPY_SRC,
+        Purpose::Download | Purpose::Receipt => Usage::MAP_READ | Usage::COPY_DST,
+    };
+    let descriptor = wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false };
+    let doing = format!("allocating {size} bytes");
+    guarded(&gpu.device, &doing, || gpu.device.create_buffer(&descriptor))
+}
+
+fn start_janitor() {
+    let started = std::thread::Builder::new().name("arrowmetal-pool".into()).spawn(|| {
+        while let Ok(gpu) = gpu() {
+            gpu.pool.release_older_than(IDLE);
+            std::thread::sleep(IDLE / 4);
+        }
+    });
+    if let Err(error) = started {
+        tracing::warn!(%error, "idle buffers will stay pooled");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_size_class_holds_the_request_and_wastes_little() {
+        for bytes in [0, 1, 256, 257, 4097, 1_000_003, 400_000_000, (1 << 31) + 1] {
+            let size = size_class(bytes);
+            assert!(size >= bytes.max(4) && size <= bytes + bytes / 8 + 256, "{bytes} -> {size}");
+        }
+    }
+
+    #[test]
+    fn a_freed_buffer_is_reused_until_it_has_been_idle() -> Result<()> {
+        let (gpu, pool) = (gpu()?, Pool::new(u64::MAX));
+        let first = pool.take(gpu, Purpose::Storage, 5000)?;
+        pool.give_back(first.clone(), Purpose::Storage);
+        pool.release_older_than(IDLE);
+        assert_eq!(pool.take(gpu, Purpose::Storage, 5001)?, first);
+
+        pool.give_back(first.clone(), Purpose::Storage);
+        pool.release_older_than(Duration::ZERO);
+        assert_ne!(pool.take(gpu, Purpose::Storage, 5000)?, first);
+        Ok(())
+    }
+}

@@ -1,0 +1,100 @@
+//! Holds a kernel to what an M-series GPU offers. The apple profile applies this to every kernel
+//! that it compiles, so any adapter finds the kernels that Metal would refuse.
+
+use naga::valid::{Capabilities, FunctionInfo, ModuleInfo};
+use naga::{AddressSpace, Block, Module, Statement};
+
+pub(super) const APPLE_BUFFERS: u32 = 29;
+pub(super) const APPLE_WORKGROUP_BYTES: u32 = 32 << 10;
+
+/// No binary64 and no 64-bit atomics. Every kernel is validated against this on every adapter.
+pub(super) const CAPABILITIES: Capabilities =
+    Capabilities::SHADER_INT64.union(Capabilities::SUBGROUP);
+
+/// The kernel as MSL, or the reason that Metal could not run it.
+pub(super) fn translate(module: &Module, info: &ModuleInfo) -> Result<String, String> {
+    let entry = info.get_entry_point(0);
+    let (mut buffers, mut workgroup_bytes) = (0, 0);
+    for (_, global) in
+        module.global_variables.iter().filter(|&(handle, _)| !entry[handle].is_empty())
+    {
+        buffers += u32::from(global.binding.is_some());
+        if global.space == AddressSpace::WorkGroup {
+            // Metal sizes each threadgroup variable in steps of 16 bytes.
+            workgroup_bytes +=
+                module.types[global.ty].inner.size(module.to_ctx()).next_multiple_of(16);
+        }
+    }
+    if buffers > APPLE_BUFFERS {
+        return Err(format!("it binds {buffers} buffers"));
+    }
+    if workgroup_bytes > APPLE_WORKGROUP_BYTES {
+        return Err(format!("it has {workgroup_bytes} bytes of workgroup memory"));
+    }
+    let functions = module.functions.iter().map(|(handle, function)| (function, &info[handle]));
+    let mut functions = functions.chain([(&module.entry_points[0].function, entry)]);
+    if functions.any(|(function, info)| has_wide_subgroup_operation(module, info, &function.body)) {
+        return Err("it has a subgroup operation on a 64-bit value".into());
+    }
+    let options = naga::back::msl::Options { lang_version: (2, 4), ..Default::default() };
+    let translated = naga::back::msl::write_string(module, info, &options, &Default::default());
+    translated.map(|(text, _)| text).map_err(|error| error.to_string())
+}
+
+/// naga accepts these, and Metal's compiler does not.
+fn has_wide_subgroup_operation(module: &Module, info: &FunctionInfo, block: &Block) -> bool {
+    let within = |block| has_wide_subgroup_operation(module, info, block);
+    block.iter().any(|statement| match statement {
+        Statement::SubgroupGather { argument, .. }
+        | Statement::SubgroupCollectiveOperation { argument, .. } => {
+            info[*argument].ty.inner_with(&module.types).scalar_width() == Some(8)
+        }
+        Statement::Block(body) => within(body),
+        Statement::If { accept, reject, .. } => within(accept) || within(reject),
+        Statement::Loop { body, continuing, .. } => within(body) || within(continuing),
+        Statement::Switch { cases, .. } => cases.iter().any(|case| within(&case.body)),
+        _ => false,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gpu::kernel::parse;
+
+    fn check(declarations: &str, body: &str) -> Result<String, String> {
+        let source = format!(
+            "{declarations}
+             @group(0) @binding(0) var<storage, read_write> data: array<u64>;
+             @compute @workgroup_size(64) fn main() {{ {body} }}"
+        );
+        let (module, info) = parse(&source)?;
+        translate(&module, &info)
+    }
+
+    #[test]
+    fn a_narrow_subgroup_operation_translates() {
+        assert!(
+            check("", "data[0] = u64(subgroupAdd(u32(data[1])));").unwrap().contains("simd_sum")
+        );
+    }
+
+    #[test]
+    fn a_wide_subgroup_operation_is_refused_wherever_it_is() {
+        let nested = "loop { if data[2] > 0 { data[0] = subgroupAdd(data[1]); } break; }";
+        assert!(check("", nested).unwrap_err().contains("64-bit"));
+        let helper = "fn shuffled() -> u64 { return subgroupShuffle(data[1], 0u); }";
+        assert!(check(helper, "data[0] = shuffled();").unwrap_err().contains("64-bit"));
+    }
+
+    #[test]
+    fn too_much_workgroup_memory_is_refused() {
+        let refused = check("var<workgroup> tile: array<u64, 4097>;", "data[0] = tile[1];");
+        assert!(refused.unwrap_err().contains("workgroup memory"));
+    }
+
+    #[test]
+    fn binary64_is_refused() {
+        assert!(check("enable wgpu_f64;", "data[0] = u64(f64(data[1]) * 2.0lf);").is_err());
+    }
+}

@@ -1,0 +1,55 @@
+//! The environment variables, read once when the device opens.
+
+use std::path::PathBuf;
+
+use crate::error::{Error, Result, choose};
+
+/// A segment of 16-byte values must fill at least one 32-row word of its validity bitmap.
+const SMALLEST_BINDING: u64 = 512;
+
+pub(super) struct Settings {
+    pub apple_profile: bool,
+    pub max_binding: u64,
+    pub memory_limit: u64,
+    pub zero_copy: bool,
+    /// Keeps wgpu's shader checks in the kernels that otherwise run without them.
+    pub shader_checks: bool,
+    pub cache_dir: Option<PathBuf>,
+}
+
+impl Settings {
+    pub fn from_env() -> Result<Self> {
+        let on_off = [("on", true), ("off", false)];
+        let profiles = [("native", false), ("apple", true)];
+        Ok(Self {
+            apple_profile: switch("ARROWMETAL_PROFILE", &profiles, false)?,
+            max_binding: bytes("ARROWMETAL_MAX_BINDING", SMALLEST_BINDING)?,
+            memory_limit: bytes("ARROWMETAL_MEMORY_LIMIT", 1)?,
+            zero_copy: switch("ARROWMETAL_ZERO_COPY", &on_off, true)?,
+            shader_checks: switch("ARROWMETAL_SHADER_CHECKS", &on_off, cfg!(debug_assertions))?,
+            cache_dir: variable("ARROWMETAL_CACHE_DIR")
+                .map(PathBuf::from)
+                .or_else(|| Some(dirs::cache_dir()?.join("arrowmetal"))),
+        })
+    }
+}
+
+/// An empty variable counts as unset.
+pub(super) fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+fn switch(name: &str, choices: &[(&str, bool)], default: bool) -> Result<bool> {
+    variable(name).map_or(Ok(default), |value| choose(name, &value, choices))
+}
+
+fn bytes(name: &str, least: u64) -> Result<u64> {
+    let Some(text) = variable(name) else {
+        return Ok(u64::MAX);
+    };
+    text.parse().ok().filter(|&bytes| bytes >= least).ok_or_else(|| {
+        Error::InvalidInput(format!(
+            "{name} must be a whole number of bytes, at least {least}; it is {text:?}"
+        ))
+    })
+}

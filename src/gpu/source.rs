@@ -1,0 +1,69 @@
+//! Turns a file under wgsl/ into plain WGSL.
+//!
+//! A file is a MiniJinja template: a line that starts with `#` is a statement (`#if`, `#for`,
+//! `#include`, `#macro`) and `${...}` is a value. Two declarations are then completed:
+//! `var<storage, ...>` gets its binding number, and each `param name: type;` becomes a field of
+//! the uniform `params`.
+
+use std::fmt::Write;
+use std::sync::LazyLock;
+
+use include_dir::{Dir, include_dir};
+use minijinja::syntax::SyntaxConfig;
+use minijinja::{Environment, UndefinedBehavior, Value};
+
+use crate::error::{Error, Result};
+
+/// The binding of `params`; storage buffers follow it.
+pub(super) const PARAMS_BINDING: u32 = 0;
+
+static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/wgsl");
+
+static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
+    let mut templates = Environment::new();
+    let syntax =
+        SyntaxConfig::builder().line_statement_prefix("#").variable_delimiters("${", "}").build();
+    templates.set_syntax(syntax.expect("the delimiters are distinct"));
+    templates.set_undefined_behavior(UndefinedBehavior::Strict);
+    templates.set_keep_trailing_newline(true);
+    templates.set_loader(|path| {
+        Ok(FILES.get_file(path).and_then(|file| file.contents_utf8()).map(Into::into))
+    });
+    templates
+});
+
+/// The WGSL of `kernel`, a path under wgsl/ without its extension.
+pub(super) fn render(kernel: &str, defines: &[(&'static str, Value)]) -> Result<String> {
+    let text = TEMPLATES
+        .get_template(&format!("{kernel}.wgsl"))
+        .and_then(|template| template.render(Value::from_iter(defines.iter().cloned())))
+        .map_err(|error| {
+            let chain = std::iter::successors(Some(&error as &dyn std::error::Error), |error| {
+                error.source()
+            });
+            let causes: Vec<_> = chain.map(ToString::to_string).collect();
+            Error::Device(format!("kernel {kernel} did not expand: {}", causes.join(": ")))
+        })?;
+    Ok(complete_declarations(&text))
+}
+
+fn complete_declarations(text: &str) -> String {
+    let (mut source, mut fields, mut binding) = (String::new(), String::new(), PARAMS_BINDING);
+    for line in text.lines() {
+        if let Some(field) = line.strip_prefix("param ") {
+            let _ = writeln!(fields, "    {}", field.replacen(';', ",", 1));
+            continue;
+        }
+        if line.starts_with("var<storage") {
+            binding += 1;
+            let _ = write!(source, "@group(0) @binding({binding}) ");
+        }
+        let _ = writeln!(source, "{line}");
+    }
+    if !fields.is_empty() {
+        let _ = writeln!(source, "struct Params {{\n{fields}}}");
+        let _ =
+            writeln!(source, "@group(0) @binding({PARAMS_BINDING}) var<uniform> params: Params;");
+    }
+    source
+}

@@ -1,0 +1,39 @@
+//! Apache Arrow compute on the GPU that you already own, through Metal or Vulkan.
+//!
+//! Bring a column to the device as an [`Array`], filter, sort or group it there, and take the
+//! result back with [`Array::to_arrow`]. The device opens on first use.
+//!
+//! ```
+//! use arrowmetal::arrow::array::{AsArray, Float64Array, Int32Array};
+//! use arrowmetal::{Array, group_by};
+//!
+//! let shop = Array::from_arrow(&Int32Array::from(vec![7, 3, 7]))?;
+//! let price = Array::from_arrow(&Float64Array::from(vec![0.5, 2.0, 1.25]))?;
+//! let totals = group_by(&[&shop])?.sum(&price)?.to_arrow()?;
+//! assert_eq!(totals.as_primitive(), &Float64Array::from(vec![2.0, 1.75]));
+//! # Ok::<(), arrowmetal::Error>(())
+//! ```
+
+mod column;
+mod error;
+mod expr;
+mod gpu;
+mod ops;
+
+pub use arrow;
+
+pub use column::{Array, NativeType, Scalar};
+pub use error::{Error, Result};
+pub use expr::CompareOp;
+pub use gpu::{
+    Batch, DeviceInfo, KernelTiming, Profiler, Stats, batch, device_info, device_name, profile,
+    stats,
+};
+pub use ops::{
+    Agg, FloatOrder, GroupBy, SortOptions, filter_columns, group_by, lexsort, lexsort_top_k,
+};
+
+/// The version of this crate.
+pub fn version() -> &'static str {
+    env!("CARGO_PKG_VERSION")
+}

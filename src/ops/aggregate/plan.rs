@@ -1,0 +1,177 @@
+//! Chooses the accumulators behind each aggregate, and runs them in one pass over the rows.
+
+use super::Agg;
+use super::table::{Accumulator, Groups, Record};
+use crate::column::{Column, Kind, Pass, Physical, power_of_ten, segment_rows, spans};
+use crate::error::{Error, Result};
+use crate::gpu::{self, Dispatch, defines, error_word};
+use crate::ops::extent::{EXPONENT_BIAS, Extent, Probe, measure};
+use crate::ops::keys::bits_for;
+
+/// The aggregates of one pass. Each may bind a column and its validity, of Metal's 29 buffers.
+const PASS_AGGREGATES: usize = 10;
+/// Records may take this much for each row, or `LEAST_TABLE_BYTES`; groups beyond take further passes.
+const TABLE_BYTES_PER_ROW: usize = 16;
+const LEAST_TABLE_BYTES: usize = 16 << 20;
+pub(super) const DECIMAL_DIGITS: u8 = 38;
+
+/// One aggregate over a column of fixed-width values. `First` and `Last` give row numbers.
+pub(super) struct Request {
+    pub agg: Agg,
+    pub column: Option<Column>,
+    /// If the column is of decimals.
+    pub scale: Option<i8>,
+}
+
+impl Request {
+    fn float_sum(&self) -> Option<&Column> {
+        self.column
+            .as_ref()
+            .filter(|column| column.kind == Kind::Float && matches!(self.agg, Agg::Sum | Agg::Mean))
+    }
+}
+
+/// One column for each request, with a row for each group.
+pub(super) fn run(groups: &Groups, requests: &[Request]) -> Result<Vec<Column>> {
+    let floats: Vec<_> = requests
+        .iter()
+        .filter_map(Request::float_sum)
+        .map(|column| (column, Probe::Exponents))
+        .collect();
+    let mut exponents = measure(&floats)?.into_iter();
+    let mut results = Vec::new();
+    for requests in requests.chunks(PASS_AGGREGATES) {
+        let mut record = Record::default();
+        let mut outputs = Vec::new();
+        for request in requests {
+            outputs.push(plan(
+                &mut record,
+                groups,
+                request,
+                request.float_sum().and_then(|_| exponents.next()),
+            )?);
+        }
+        let budget = (TABLE_BYTES_PER_ROW * groups.rows)
+            .max(LEAST_TABLE_BYTES)
+            .min(gpu::limits()?.binding_bytes);
+        let window_groups = budget / (4 * record.stride()) / 32 * 32;
+        let widest = outputs.iter().map(|(_, out)| out.values.bits()).max().unwrap_or(0);
+        for span in spans(0..groups.count, segment_rows(widest)?) {
+            for first in span.clone().step_by(window_groups) {
+                let window = first..span.end.min(first + window_groups);
+                let table = record.accumulate(groups, &window)?;
+                for (finish, out) in &outputs {
+                    let finish =
+                        finish.clone().bind("table", &table).param("stride", record.stride());
+                    Pass::new(finish).write(out, window.clone())?;
+                }
+            }
+        }
+        results.extend(outputs.into_iter().map(|(_, out)| out));
+    }
+    Ok(results)
+}
+
+/// Adds what `request` needs to `record`. Returns its launch of wgsl/ops/aggregate/finish.wgsl and
+/// the column for that to fill.
+fn plan(
+    record: &mut Record,
+    groups: &Groups,
+    request: &Request,
+    exponents: Option<Extent>,
+) -> Result<(Dispatch, Column)> {
+    let Request { agg, column, scale } = request;
+    let reads_values = matches!(agg, Agg::Sum | Agg::Mean | Agg::Min | Agg::Max);
+    let has_nulls = column.as_ref().is_some_and(Column::nullable);
+    let input =
+        column.as_ref().filter(|_| reads_values || has_nulls).map(|column| record.input(column));
+    let source = column.as_ref().filter(|_| reads_values).map_or(Physical::INDEX, Column::physical);
+    let count =
+        Accumulator { op: "count", input: input.filter(|_| has_nulls), words: 1, option: 0 };
+    let least = if matches!(agg, Agg::Min | Agg::First) { u32::MAX } else { 0 };
+    let may_lack_values = has_nulls || groups.sparse;
+
+    let (op, accumulator, physical, nullable) = match agg {
+        Agg::Count | Agg::CountAll => {
+            ("count", count, Physical { kind: Kind::Signed, bits: 64 }, false)
+        }
+        Agg::First | Agg::Last => (
+            "row",
+            Accumulator { op: "row", option: least, ..count },
+            Physical::INDEX,
+            may_lack_values,
+        ),
+        Agg::Min | Agg::Max => {
+            let extreme = Accumulator {
+                op: "extreme",
+                input,
+                words: source.bits.div_ceil(32),
+                option: least,
+            };
+            ("extreme", extreme, source, may_lack_values || source.kind == Kind::Float)
+        }
+        Agg::Sum | Agg::Mean => {
+            let wraps = *agg == Agg::Sum && scale.is_none();
+            let (words, option) = sum_limbs(source, wraps, exponents, groups.rows);
+            let sum = Accumulator { op: "sum", input, words, option };
+            match (agg, scale) {
+                (Agg::Mean, _) => {
+                    ("mean", sum, Physical { kind: Kind::Float, bits: 64 }, may_lack_values)
+                }
+                (_, Some(_)) => {
+                    ("sum", sum, Physical { kind: Kind::Decimal, bits: 128 }, may_lack_values)
+                }
+                _ if source.kind == Kind::Bool => ("sum", sum, Physical::U64, may_lack_values),
+                _ => ("sum", sum, Physical { bits: 64, ..source }, may_lack_values),
+            }
+        }
+    };
+    // A row's number and a float's key show by themselves whether the group had a value.
+    let self_evident = op == "row" || op == "extreme" && source.kind == Kind::Float;
+    let counted = op == "mean" || nullable && !self_evident;
+    let infinities = Accumulator { op: "infinities", input, words: 2, option: 0 };
+    let has_infinities = exponents.is_some_and(|extent| extent.has_wide());
+
+    let mut finish = Dispatch::new("ops/aggregate/finish")
+        .define("op", op)
+        .define("counted", counted)
+        .define(
+            "source",
+            defines! { name => "source", kind => source.kind.name(), bits => source.bits },
+        )
+        .param("at", record.add(accumulator))
+        .param("words", accumulator.words)
+        .bits("option", accumulator.option.into())
+        .param("count_at", if counted { record.add(count) } else { 0 })
+        .param(
+            "infinities_at",
+            if has_infinities { record.add(infinities) } else { u32::MAX as usize },
+        )
+        .bits("divisor", power_of_ten(scale.unwrap_or(0)).to_bits().into());
+    if op == "sum" && scale.is_some() {
+        let overflow =
+            |_| Error::InvalidInput(format!("a decimal sum overflows {DECIMAL_DIGITS} digits"));
+        finish = finish
+            .bind("error", &error_word(overflow)?)
+            .bits("limit", 10u128.pow(DECIMAL_DIGITS.into()));
+    }
+    Ok((finish, Column::new(physical, groups.count, nullable)?))
+}
+
+/// The limbs that hold a sum of `rows` values, exactly unless it `wraps`, and the exponent of bit 0.
+fn sum_limbs(
+    source: Physical,
+    wraps: bool,
+    exponents: Option<Extent>,
+    rows: usize,
+) -> (usize, u32) {
+    match exponents {
+        Some(extent) => {
+            let low = extent.low.min(extent.high) as usize;
+            let bits = extent.high as usize - low + bits_for(rows as u64) + 1;
+            (bits.div_ceil(32), low.wrapping_sub(EXPONENT_BIAS) as u32)
+        }
+        None if wraps => (2, 0),
+        None => (source.bits.div_ceil(32) + 1, 0),
+    }
+}

@@ -1,0 +1,129 @@
+//! The table of accumulators: one record of 32-bit words for each group.
+
+use std::ops::Range;
+
+use crate::column::{Column, Pass, copy_bits, position_or_push};
+use crate::error::Result;
+use crate::gpu::{Buffer, Define, Dispatch, defines};
+
+/// Workgroup memory in words: what is asked for when that is enough, and all that Metal has.
+const NEAR_WORDS: [usize; 2] = [4096, 8192];
+/// Each workgroup merges its whole table at the end, so there are only enough to fill a large GPU.
+const WORKGROUPS: usize = 512;
+/// The loop steps that a thread may spend on rows, half of the software adapter's cap.
+const THREAD_STEPS: usize = 32_768;
+
+/// The rows to aggregate and the groups that they fall in.
+pub(in crate::ops) struct Groups<'a> {
+    /// `None` puts all rows in one group.
+    pub ids: Option<&'a Column>,
+    pub rows: usize,
+    pub count: usize,
+    /// Whether some group may have no rows.
+    pub sparse: bool,
+}
+
+/// Words of a record that wgsl/ops/aggregate/update.wgsl maintains.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Accumulator {
+    /// `"count"`, `"sum"`, `"infinities"`, `"extreme"` or `"row"`.
+    pub op: &'static str,
+    /// The column whose valid rows it takes; `None` takes every row.
+    pub input: Option<usize>,
+    pub words: usize,
+    /// For a float sum, the exponent of bit 0. Otherwise all ones for the least, or zero.
+    pub option: u32,
+}
+
+/// What one pass over the rows accumulates.
+#[derive(Default)]
+pub(super) struct Record {
+    columns: Vec<Column>,
+    accumulators: Vec<Accumulator>,
+}
+
+impl Record {
+    pub fn input(&mut self, column: &Column) -> usize {
+        position_or_push(&mut self.columns, column.without_heap())
+    }
+
+    /// The first word of `accumulator`, which aggregates share if they can.
+    pub fn add(&mut self, accumulator: Accumulator) -> usize {
+        let index = position_or_push(&mut self.accumulators, accumulator);
+        self.first_word(index)
+    }
+
+    fn first_word(&self, index: usize) -> usize {
+        self.accumulators[..index].iter().map(|accumulator| accumulator.words).sum()
+    }
+
+    /// The words in a record.
+    pub fn stride(&self) -> usize {
+        self.first_word(self.accumulators.len())
+    }
+
+    /// The records of the groups in `window`.
+    pub fn accumulate(&self, groups: &Groups, window: &Range<usize>) -> Result<Buffer> {
+        let bytes = 4 * self.stride() * window.len();
+        let table = Buffer::zeroed(bytes)?;
+        // Without 64-bit atomics, a wide extreme takes one round for each of its words.
+        for round in 0.. {
+            let takes_part = |&(_, a): &(usize, &Accumulator)| {
+                round == 0 || a.op == "extreme" && round < a.words
+            };
+            let active: Vec<_> = self.accumulators.iter().enumerate().filter(takes_part).collect();
+            if active.is_empty() {
+                break;
+            }
+            let mut kernel =
+                self.kernel(&active, window).define("round", round).bind("far", &table);
+            if round > 0 {
+                let settled = Buffer::new(bytes)?;
+                copy_bits(&table, 0, &settled, 0, 8 * bytes)?;
+                kernel = kernel.bind("settled", &settled);
+            }
+            let pass =
+                groups.ids.into_iter().fold(Pass::new(kernel), |pass, ids| pass.input("ids", ids));
+            for (launch, rows) in pass.list(&self.columns)?.launches(0..groups.rows)? {
+                // A carry may ripple through every word of a record.
+                let bounded = rows
+                    .len()
+                    .div_ceil(256 * (THREAD_STEPS / (self.stride() + active.len())).max(17));
+                launch.run(rows.len().div_ceil(8192).min(WORKGROUPS).max(bounded))?;
+            }
+        }
+        Ok(table)
+    }
+
+    fn kernel(&self, active: &[(usize, &Accumulator)], window: &Range<usize>) -> Dispatch {
+        let (stride, groups) = (self.stride(), window.len());
+        let whole = NEAR_WORDS.into_iter().find(|&words| stride * groups <= words);
+        let near_words = whole.unwrap_or(NEAR_WORDS[0]);
+        let (slots, copies) = match whole {
+            Some(words) => {
+                let copies = (1 << (words / (stride * groups)).ilog2()).min(32);
+                (groups * copies, copies)
+            }
+            None => (1 << (near_words / (stride + 1)).ilog2(), 1),
+        };
+        let mut kernel = Dispatch::new("ops/aggregate/update")
+            .unchecked()
+            .define("cached", whole.is_none())
+            .define("near_words", near_words)
+            .param("first_group", window.start)
+            .param("groups", groups)
+            .param("stride", stride)
+            .param("slots", slots)
+            .param("copies", copies);
+        let mut described = Vec::new();
+        for &(index, &Accumulator { op, input, words, option }) in active {
+            let name = format!("a{index}");
+            kernel = kernel
+                .param(format!("{name}_at"), self.first_word(index))
+                .param(format!("{name}_words"), words)
+                .bits(format!("{name}_option"), option.into());
+            described.push(defines! { name, op, input });
+        }
+        kernel.define("accumulators", Define::from(described))
+    }
+}

@@ -1,0 +1,131 @@
+//! Divides rows into groups by their keys.
+
+use arrow::datatypes::DataType;
+
+use super::aggregate::{Agg, Groups, aggregate};
+use super::keys::{Classes, Layout, check_keys, in_order_of_appearance, key_column};
+use super::sort::{FloatOrder, SortOptions};
+use crate::column::{Array, Column, Kind};
+use crate::error::{Error, Result};
+use crate::gpu::batch;
+
+/// Rows divided into groups, ready for any number of aggregates. Cloning it is cheap.
+#[derive(Clone)]
+pub struct GroupBy {
+    keys: Vec<Array>,
+    /// The group of each row.
+    ids: Column,
+    /// The first row of each group.
+    first_rows: Column,
+}
+
+/// Groups rows by one or more equally long keys.
+///
+/// Null is a key; both zeros share a group, as do all NaNs. Groups ascend by key with null last,
+/// but a string or binary key (not a dictionary) is in order of first appearance. Several keys
+/// order lexicographically.
+///
+/// ```
+/// use arrowmetal::arrow::array::{AsArray, Int64Array, StringArray};
+/// use arrowmetal::{Agg, Array, group_by};
+///
+/// let fruit = Array::from_arrow(&StringArray::from(vec!["pear", "fig", "pear"]))?;
+/// let sold = Array::from_arrow(&Int64Array::from(vec![2, 5, 4]))?;
+/// let groups = group_by(&[&fruit])?;
+/// assert_eq!(groups.keys(0)?.to_arrow()?.as_string(), &StringArray::from(vec!["pear", "fig"]));
+/// assert_eq!(groups.agg(Agg::Max, Some(&sold))?.to_arrow()?.as_primitive(), &Int64Array::from(vec![4, 5]));
+/// # Ok::<(), arrowmetal::Error>(())
+/// ```
+pub fn group_by(keys: &[&Array]) -> Result<GroupBy> {
+    check_keys(keys)?;
+    batch(|| {
+        let columns = keys.iter().map(|key| key_column(key)).collect::<Result<Vec<_>>>()?;
+        let classes = match &columns[..] {
+            [strings] if strings.kind == Kind::String => in_order_of_appearance(strings)?,
+            _ => {
+                let ascending =
+                    SortOptions { float_order: FloatOrder::NanLargest, ..Default::default() };
+                let numbers = columns.into_iter().map(|column| match column.kind {
+                    Kind::String => Ok((in_order_of_appearance(&column)?.ids()?, ascending)),
+                    _ => Ok((column, ascending)),
+                });
+                Classes::of_keys(&Layout::new(&numbers.collect::<Result<Vec<_>>>()?)?)?
+            }
+        };
+        Ok(GroupBy {
+            keys: keys.iter().map(|&key| key.clone()).collect(),
+            ids: classes.ids()?,
+            first_rows: classes.first_rows,
+        })
+    })
+}
+
+impl GroupBy {
+    /// The number of groups.
+    pub fn group_count(&self) -> usize {
+        self.first_rows.len()
+    }
+
+    /// The number of key columns.
+    pub fn key_column_count(&self) -> usize {
+        self.keys.len()
+    }
+
+    /// Key column `index`, with each group's value from its first row.
+    pub fn keys(&self, index: usize) -> Result<Array> {
+        let count = self.keys.len();
+        let unknown = || {
+            Error::InvalidInput(format!(
+                "key index {index} is out of range for {count} key columns"
+            ))
+        };
+        batch(|| self.keys.get(index).ok_or_else(unknown)?.gathered(&self.first_rows))
+    }
+
+    /// The group of each row, as `Int32`.
+    pub fn ids(&self) -> Result<Array> {
+        if self.group_count() > 1 << 31 {
+            return Err(Error::Unsupported(format!("Int32 ids for {} groups", self.group_count())));
+        }
+        Ok(Array::new(DataType::Int32, Column { kind: Kind::Signed, ..self.ids.clone() }))
+    }
+
+    /// Each group's [`Agg::Sum`].
+    pub fn sum(&self, values: &Array) -> Result<Array> {
+        self.agg(Agg::Sum, Some(values))
+    }
+
+    /// One aggregate of `values` for each group. Only [`Agg::CountAll`] takes no values.
+    pub fn agg(&self, agg: Agg, values: Option<&Array>) -> Result<Array> {
+        Ok(self.agg_many(&[(agg, values)])?.remove(0))
+    }
+
+    /// Several aggregates, which share their passes over the rows.
+    ///
+    /// ```
+    /// use arrowmetal::{Agg, Array, arrow::array::Int32Array, group_by};
+    ///
+    /// let column = Array::from_arrow(&Int32Array::from(vec![1, 2, 1]))?;
+    /// let results = group_by(&[&column])?.agg_many(&[(Agg::Mean, Some(&column)), (Agg::CountAll, None)])?;
+    /// assert!(results.iter().all(|result| result.len() == 2));
+    /// # Ok::<(), arrowmetal::Error>(())
+    /// ```
+    pub fn agg_many(&self, aggregates: &[(Agg, Option<&Array>)]) -> Result<Vec<Array>> {
+        let groups = Groups {
+            ids: Some(&self.ids),
+            rows: self.ids.len(),
+            count: self.group_count(),
+            sparse: false,
+        };
+        batch(|| aggregate(&groups, aggregates))
+    }
+}
+
+impl std::fmt::Debug for GroupBy {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("GroupBy")
+            .field("keys", &self.keys)
+            .field("group_count", &self.group_count())
+            .finish()
+    }
+}

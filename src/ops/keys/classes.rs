@@ -1,0 +1,127 @@
+//! Numbers the distinct values of a key.
+
+use super::{Layout, Plane, hash};
+use crate::column::{Column, Pass, Physical, Vector};
+use crate::error::Result;
+use crate::expr::{CompareOp, Expr, Logic, Operand};
+use crate::ops::aggregate::first_row_of_each;
+use crate::ops::filter::Selection;
+use crate::ops::sort::sort_order;
+use crate::ops::take::{gather, permute};
+
+/// A key of up to this many values, or two for each row, indexes a table directly.
+const ALWAYS_DENSE: usize = 1 << 12;
+
+/// Rows divided into numbered classes.
+///
+/// Rows point at classes through a table of codes, so renumbering the classes touches only the
+/// table, and [`ids`](Self::ids) reads the rows once at the end.
+pub(in crate::ops) struct Classes {
+    /// For each row.
+    codes: Column,
+    /// For each code; arbitrary for a code that no row has.
+    class_of: Column,
+    /// For each class.
+    pub first_rows: Column,
+}
+
+impl Classes {
+    /// One class for each distinct packed key, in ascending order.
+    pub fn of_keys(layout: &Layout) -> Result<Self> {
+        let (rows, bits) = (layout.rows(), layout.bits());
+        if bits < 32 && 1 << bits <= ALWAYS_DENSE.max(2 * rows) {
+            let codes = match bits {
+                0 => Column::zeros(Physical::INDEX, rows)?,
+                _ => layout.plane(0..bits)?.column,
+            };
+            return Self::of_table(&first_row_of_each(&codes, 1 << bits)?, codes);
+        }
+        let mut planes: Vec<_> = layout.planes().collect::<Result<_>>()?;
+        // A key with more planes than a kernel can bind has its top ones replaced by their rank.
+        while planes.len() > Pass::LISTED.len() {
+            let top = Self::of_planes(&planes.split_off(planes.len() - Pass::LISTED.len()))?;
+            planes.push(Plane::below(top.ids()?, top.count()));
+        }
+        Self::of_planes(&planes)
+    }
+
+    fn of_planes(planes: &[Plane]) -> Result<Self> {
+        let columns: Vec<_> = planes.iter().map(|plane| plane.column.clone()).collect();
+        let classes = hash::partition(&columns)?.0;
+        let keys = planes
+            .iter()
+            .map(|plane| plane.gathered(&classes.first_rows))
+            .collect::<Result<Vec<_>>>()?;
+        classes.merged_by(&keys)
+    }
+
+    /// One class for each code that is used, in code order. `first_rows` is null for the others.
+    pub(super) fn of_table(first_rows: &Column, codes: Column) -> Result<Self> {
+        let used = Selection::new(&Expr::IsValid(first_rows.clone()).evaluate()?)?;
+        Ok(Self {
+            codes,
+            class_of: used.positions()?,
+            first_rows: used.apply(&first_rows.without_validity())?,
+        })
+    }
+
+    /// Every row in a class of its own.
+    pub(super) fn singletons(rows: usize) -> Result<Self> {
+        let numbers = Column::row_numbers(rows)?;
+        Ok(Self { codes: numbers.clone(), class_of: numbers.clone(), first_rows: numbers })
+    }
+
+    /// Sorts the classes by a key with one row for each, and joins those that tie. Classes that
+    /// tie must already be in the order of their first rows.
+    pub(super) fn merged_by(self, key: &[Plane]) -> Result<Self> {
+        let order = sort_order(key.iter().cloned().map(Ok), self.count())?;
+        let sorted =
+            key.iter().map(|plane| gather(&plane.column, &order)).collect::<Result<Vec<_>>>()?;
+        self.merged(&order, &run_starts(&sorted)?)
+    }
+
+    /// Puts the classes in `order`, and joins each to the one before it unless it `starts` a run.
+    pub(super) fn merged(self, order: &Column, starts: &Column) -> Result<Self> {
+        let starts = Selection::new(starts)?;
+        Ok(Self {
+            codes: self.codes,
+            class_of: gather(&permute(&starts.positions()?, order)?, &self.class_of)?,
+            first_rows: gather(&self.first_rows, &starts.apply(order)?)?,
+        })
+    }
+
+    pub fn count(&self) -> usize {
+        self.first_rows.len()
+    }
+
+    /// The class of each row.
+    pub fn ids(&self) -> Result<Column> {
+        gather(&self.class_of, &self.codes)
+    }
+}
+
+/// Whether each row is the first, or differs from the one before it in any of `columns`.
+pub(super) fn run_starts(columns: &[Column]) -> Result<Column> {
+    let rows = columns[0].len();
+    let first = (!Expr::Column(Column::zeros(Physical::BOOL, rows.min(1))?)).evaluate()?;
+    if rows <= 1 {
+        return Ok(first);
+    }
+    let mut differs: Option<Column> = None;
+    for column in columns {
+        let own = Expr::Compare(
+            column.slice(1..rows)?,
+            CompareOp::Ne,
+            Operand::Column(column.slice(0..rows - 1)?),
+        );
+        let any = differs
+            .into_iter()
+            .fold(own, |own, earlier| own.logic(Logic::Or, Expr::Column(earlier)));
+        differs = Some(any.evaluate()?);
+    }
+    let rest = differs.iter().map(|differs| &differs.values);
+    Ok(Column::plain(
+        first.kind,
+        Vector::concat(&[&first.values].into_iter().chain(rest).collect::<Vec<_>>())?,
+    ))
+}

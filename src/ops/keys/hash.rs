@@ -1,0 +1,71 @@
+//! Finds equal rows by hashing, one span of rows at a time.
+
+use super::Classes;
+use crate::column::{Column, EACH_ROW_TILE, Pass, Physical, segment_rows};
+use crate::error::Result;
+use crate::gpu::{self, Buffer, Dispatch};
+
+/// The first table is this fraction of a segment: 4M slots and 16 MB on a GPU, which stays in its
+/// cache and holds the usual number of groups.
+const SMALL_TABLE: usize = 64;
+/// Probing this far means that the small table is about three quarters full.
+const CROWDED_PROBES: usize = 96;
+/// At half load, the longest probe among 10^8 keys is about 100.
+const MOST_PROBES: usize = 1024;
+
+/// Classes of rows that are equal in `columns`: planes, or one string column.
+///
+/// The flag is true if equal rows always share a class. If not, a value may have several, in the
+/// order of their first rows: one for each span, or one for each row where hashing gave up on very
+/// long strings. The caller's sort then joins them.
+pub(super) fn partition(columns: &[Column]) -> Result<(Classes, bool)> {
+    let rows = columns[0].len();
+    // A span's table has two slots a row and must lie in one segment.
+    let full = segment_rows(32)?;
+    let spans = rows.div_ceil(full / 2);
+    let (small, large) = (full / SMALL_TABLE, full.min(2 * rows));
+    let attempts = [
+        (small < large, small, CROWDED_PROBES),
+        (large * spans < u32::MAX as usize, large, MOST_PROBES),
+    ];
+    for (_, slots, most_probes) in attempts.into_iter().filter(|&(possible, ..)| possible) {
+        if let Some(classes) = insert(columns, full / 2, slots, most_probes)? {
+            return Ok((classes, spans <= 1));
+        }
+    }
+    Ok((Classes::singletons(rows)?, false))
+}
+
+fn insert(
+    columns: &[Column],
+    span_rows: usize,
+    slots: usize,
+    most_probes: usize,
+) -> Result<Option<Classes>> {
+    let rows = columns[0].len();
+    let table = Column::zeros(Physical::INDEX, rows.div_ceil(span_rows) * slots)?;
+    let codes = Column::new(Physical::INDEX, rows, false)?;
+    let gave_up = Buffer::zeroed(4)?;
+    let kernel =
+        Dispatch::new("ops/keys/hash").param("slots", slots).param("most_probes", most_probes);
+    for (launch, span) in Pass::new(kernel.bind("gave_up", &gave_up))
+        .list(columns)?
+        .launches_of(0..rows, span_rows)?
+    {
+        let first_slot = span.start / span_rows * slots;
+        let (table, codes) =
+            (table.values.window(&(first_slot..first_slot + slots)), codes.values.window(&span));
+        launch
+            .param("first_slot", first_slot)
+            .bind("table", &table.buffer)
+            .param("table_offset", table.offset)
+            .bind("codes", &codes.buffer)
+            .param("codes_offset", codes.offset)
+            .run(span.len().div_ceil(EACH_ROW_TILE))?;
+    }
+    if gpu::read::<u32>(&gave_up, 1)? != [0] {
+        return Ok(None);
+    }
+    let first_rows = Pass::new(Dispatch::new("ops/keys/first_rows")).input("slots", &table);
+    Classes::of_table(&first_rows.collect(Physical::INDEX, table.len(), true)?, codes).map(Some)
+}

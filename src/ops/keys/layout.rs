@@ -1,0 +1,179 @@
+//! Packs key columns into one bit string a row.
+
+use std::ops::Range;
+
+use super::{Plane, bits_for, strings};
+use crate::column::{Column, Kind, Pass, Physical, spans};
+use crate::error::Result;
+use crate::gpu::{Dispatch, defines};
+use crate::ops::extent::{Extent, NanPlace, Probe, measure};
+use crate::ops::sort::{FloatOrder, SortOptions};
+use crate::ops::take::gather;
+
+/// Where each key lies in the packed key. A key takes only the bits over which its values vary,
+/// plus one if it has nulls, so narrow keys share a plane and constant digits are never sorted.
+#[derive(Clone)]
+pub(in crate::ops) struct Layout {
+    rows: usize,
+    columns: Vec<Column>,
+    /// Least significant first.
+    fields: Vec<Field>,
+    /// The one key can be recovered from the planes, given these bits below its field.
+    constant_bits: Option<u64>,
+}
+
+/// A number from 0 to `most`, as wgsl/ops/keys/pack.wgsl computes it.
+#[derive(Clone, Copy)]
+struct Field {
+    column: usize,
+    /// `"key"`, `"null"`, or the `"low"` or `"high"` half of a decimal.
+    part: &'static str,
+    nan: NanPlace,
+    shift: u32,
+    least: u64,
+    most: u64,
+    descending: bool,
+}
+
+impl Layout {
+    /// Measures equally long keys, at least one, most significant first. Waits for the device.
+    pub fn new(keys: &[(Column, SortOptions)]) -> Result<Self> {
+        let probes: Vec<_> = keys
+            .iter()
+            .map(|(column, options)| (column, Probe::SortKeys(nan_place(options))))
+            .collect();
+        let extents = measure(&probes)?;
+        let mut layout = Self {
+            rows: keys[0].0.len(),
+            columns: Vec::new(),
+            fields: Vec::new(),
+            constant_bits: None,
+        };
+        for ((column, options), extent) in keys.iter().zip(&extents).rev() {
+            layout.push(column, options, extent)?;
+        }
+        if let ([(column, _)], [extent], [field]) = (keys, &extents[..], &layout.fields[..])
+            && column.values.bits() <= 64
+            && !(extent.has_null() || extent.has_merged())
+        {
+            layout.constant_bits = Some(extent.low - (field.least << field.shift));
+        }
+        Ok(layout)
+    }
+
+    fn push(&mut self, column: &Column, options: &SortOptions, extent: &Extent) -> Result<()> {
+        let whole = Field {
+            column: self.columns.len(),
+            part: "key",
+            nan: nan_place(options),
+            shift: 0,
+            least: 0,
+            most: u64::MAX,
+            descending: options.descending,
+        };
+        let mut column = column.clone();
+        if extent.has_wide() && column.kind == Kind::String {
+            let classes = strings::in_sorted_order(&column)?;
+            self.fields.push(Field { most: classes.count() as u64 - 1, ..whole });
+            column = Column { validity: column.validity, ..classes.ids()? };
+        } else if extent.has_wide() {
+            self.fields.extend(["low", "high"].map(|part| Field { part, ..whole }));
+        } else if extent.low < extent.high {
+            let shift = extent.varying_bits().trailing_zeros();
+            let least = extent.low >> shift;
+            self.fields.push(Field { shift, least, most: (extent.high >> shift) - least, ..whole });
+        }
+        if extent.has_null() {
+            self.fields.push(Field {
+                part: "null",
+                most: 1,
+                descending: options.nulls_first,
+                ..whole
+            });
+        }
+        self.columns.push(column.without_heap());
+        Ok(())
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The width of the packed key; 0 if all rows tie.
+    pub fn bits(&self) -> usize {
+        self.fields.iter().map(|field| bits_for(field.most)).sum()
+    }
+
+    /// The same packing over the given rows.
+    pub fn gathered(&self, rows: &Column) -> Result<Self> {
+        let columns =
+            self.columns.iter().map(|column| gather(column, rows)).collect::<Result<_>>()?;
+        Ok(Self { rows: rows.len(), columns, ..self.clone() })
+    }
+
+    /// The whole key. Each plane is computed when it is asked for.
+    pub fn planes(&self) -> impl Iterator<Item = Result<Plane>> {
+        spans(0..self.bits(), 32).map(|bits| self.plane(bits))
+    }
+
+    /// From 1 to 32 `bits` of the key.
+    pub fn plane(&self, bits: Range<usize>) -> Result<Plane> {
+        let out = Column::new(Physical::INDEX, self.rows, false)?;
+        let mut start = 0;
+        for field in &self.fields {
+            let own = start..start + bits_for(field.most);
+            start = own.end;
+            if own.start.max(bits.start) >= own.end.min(bits.end) {
+                continue;
+            }
+            let kernel = Dispatch::new("ops/keys/pack")
+                .unchecked()
+                .define("part", field.part)
+                .define("resume", own.start > bits.start)
+                .param("nan_place", field.nan as usize)
+                .param("right", bits.start.saturating_sub(own.start))
+                .param("left", own.start.saturating_sub(bits.start))
+                .param("mask", (1 << bits.len()) - 1);
+            Pass::new(field.describe(kernel))
+                .input("source", &self.columns[field.column])
+                .write(&out, 0..self.rows)?;
+        }
+        Ok(Plane { column: out, bits: bits.len() })
+    }
+
+    /// Whether [`unpack`](Self::unpack) can recover the values.
+    pub fn is_reversible(&self) -> bool {
+        self.constant_bits.is_some()
+    }
+
+    /// The values whose packed keys are `planes`, in any order.
+    pub fn unpack(&self, planes: &[Column]) -> Result<Column> {
+        let physical = self.columns[0].physical();
+        let kernel = Dispatch::new("ops/keys/unpack")
+            .define(
+                "target",
+                defines! { name => "target", kind => physical.kind.name(), bits => physical.bits },
+            )
+            .bits("constant_bits", self.constant_bits.unwrap_or_default().into());
+        Pass::new(self.fields[0].describe(kernel)).list(planes)?.collect(physical, self.rows, false)
+    }
+}
+
+impl Field {
+    fn describe(&self, kernel: Dispatch) -> Dispatch {
+        kernel
+            .bits("shift", self.shift.into())
+            .bits("least", self.least.into())
+            .bits("most", self.most.into())
+            .bits("descending", self.descending.into())
+    }
+}
+
+fn nan_place(options: &SortOptions) -> NanPlace {
+    match options.float_order {
+        FloatOrder::Total => NanPlace::ByBits,
+        // NaN lies next to the nulls, whichever the direction.
+        FloatOrder::Ieee if options.descending != options.nulls_first => NanPlace::Below,
+        FloatOrder::Ieee | FloatOrder::NanLargest => NanPlace::Above,
+    }
+}

@@ -1,0 +1,64 @@
+//! Turns key columns into the plain integers that sorting and grouping work on.
+//!
+//! A [`Layout`] packs any keys into one bit string that ascends in the wanted order, and hands it
+//! out as 32-bit [`Plane`]s. [`Classes`] numbers the distinct values of such a key. Strings that
+//! are too long to pack are first replaced by their ranks.
+
+mod classes;
+mod hash;
+mod layout;
+mod strings;
+
+pub(super) use classes::Classes;
+pub(super) use layout::Layout;
+pub(super) use strings::{in_order_of_appearance, in_sorted_order};
+
+use super::take::gather;
+use crate::column::{Array, Column, Kind, same_length};
+use crate::error::{Error, Result};
+
+/// 32 bits of a packed key for every row. Lists of planes start with the least significant.
+#[derive(Clone)]
+pub(super) struct Plane {
+    pub column: Column,
+    /// All values are below `2^bits`.
+    pub bits: usize,
+}
+
+impl Plane {
+    /// A plane of values below `limit`.
+    pub fn below(column: Column, limit: usize) -> Self {
+        Self { column, bits: bits_for(limit.saturating_sub(1) as u64) }
+    }
+
+    pub fn gathered(&self, rows: &Column) -> Result<Self> {
+        Ok(Self { column: gather(&self.column, rows)?, bits: self.bits })
+    }
+}
+
+/// The bits that hold every value up to `most`.
+pub(super) fn bits_for(most: u64) -> usize {
+    (u64::BITS - most.leading_zeros()) as usize
+}
+
+/// A column that orders and ties as the values of `array` do.
+pub(super) fn key_column(array: &Array) -> Result<Column> {
+    let Some(dictionary) = array.dictionary() else {
+        return array.column();
+    };
+    let mut entries = dictionary.column()?;
+    if entries.kind == Kind::String {
+        entries = strings::ranks(&entries)?;
+    }
+    gather(&entries, &array.column()?)
+}
+
+/// Checks that there is a key, and that all are equally long.
+pub(super) fn check_keys(keys: &[&Array]) -> Result<()> {
+    let first = keys
+        .first()
+        .ok_or_else(|| Error::InvalidInput("at least one key column is needed".into()))?;
+    keys.iter()
+        .enumerate()
+        .try_for_each(|(index, key)| same_length(&format!("key {index}"), key, first.len()))
+}

@@ -1,0 +1,104 @@
+//! Orders strings of any length.
+//!
+//! Duplicates are removed by hashing. The rest are sorted seven bytes at a time, each round taking
+//! only the strings that still tie and skipping the bytes on which they all agree.
+
+use super::classes::run_starts;
+use super::{Classes, Plane, hash};
+use crate::column::{Column, Kind, Pass, Physical, Vector};
+use crate::error::Result;
+use crate::expr::{CompareOp, Expr, Logic, Operand};
+use crate::gpu::{self, Buffer, Dispatch};
+use crate::ops::filter::Selection;
+use crate::ops::sort::{SortOptions, sort_columns};
+use crate::ops::take::{gather, scatter};
+
+/// The bytes in a key of wgsl/ops/keys/string_word.wgsl.
+const WORD_BYTES: usize = 7;
+
+/// One class for each distinct string, ascending by bytes after a class for null, if there is one.
+pub(in crate::ops) fn in_sorted_order(strings: &Column) -> Result<Classes> {
+    sorted(hash::partition(std::slice::from_ref(strings))?.0, strings)
+}
+
+/// One class for each distinct string and for null, in the order of their first rows.
+pub(in crate::ops) fn in_order_of_appearance(strings: &Column) -> Result<Classes> {
+    let classes = match hash::partition(std::slice::from_ref(strings))? {
+        (classes, true) => classes,
+        (classes, false) => sorted(classes, strings)?,
+    };
+    let first_rows = Plane::below(classes.first_rows.clone(), strings.len());
+    classes.merged_by(&[first_rows])
+}
+
+/// Integers that order and tie as `strings` do, with the same nulls.
+pub(super) fn ranks(strings: &Column) -> Result<Column> {
+    Ok(Column { validity: strings.validity.clone(), ..in_sorted_order(strings)?.ids()? })
+}
+
+fn sorted(classes: Classes, strings: &Column) -> Result<Classes> {
+    if classes.count() <= 1 {
+        return Ok(classes);
+    }
+    let (order, starts) = sort(&gather(strings, &classes.first_rows)?)?;
+    classes.merged(&order, &starts)
+}
+
+/// The stable order of two or more strings, and whether each position in it starts a new value.
+fn sort(strings: &Column) -> Result<(Column, Column)> {
+    let order = Column::row_numbers(strings.len())?;
+    // A position that is known to start a value holds its own number, as position 0 always does.
+    let started = Column::zeros(Physical::INDEX, strings.len())?;
+    // The positions that still tie with a neighbour, and the run of ties that each is in.
+    let mut positions = Column::row_numbers(strings.len())?;
+    let mut runs = Column::zeros(Physical::INDEX, strings.len())?;
+    let mut depth = 0;
+    loop {
+        let rows = gather(&order, &positions)?;
+        let tied = gather(strings, &rows)?;
+        let word = Pass::new(Dispatch::new("ops/keys/string_word").param("depth", depth))
+            .input("strings", &tied);
+        let words = word.collect(Physical::U64, tied.len(), false)?;
+        let moves =
+            sort_columns(&[runs.clone(), words.clone()].map(|key| (key, SortOptions::default())))?;
+        scatter(&order, &positions, &gather(&rows, &moves)?)?;
+
+        let starts = run_starts(&[runs, gather(&words, &moves)?])?;
+        let new_runs = Selection::new(&starts)?;
+        let start_positions = new_runs.apply(&positions)?;
+        scatter(&started, &start_positions, &start_positions)?;
+
+        match first_mismatch(&gather(&tied, &moves)?, &starts, depth + WORD_BYTES)? {
+            Some(mismatch) => depth = mismatch,
+            None => break,
+        }
+        let still_tied = Selection::new(&shares_a_run(&starts)?)?;
+        positions = still_tied.apply(&positions)?;
+        runs = still_tied.apply(&new_runs.positions()?)?;
+    }
+    let starts =
+        Expr::Compare(started, CompareOp::Eq, Operand::Column(Column::row_numbers(strings.len())?));
+    Ok((order, starts.evaluate()?))
+}
+
+/// The first byte from `depth` on at which two neighbours in a run may differ, if any do.
+fn first_mismatch(strings: &Column, starts: &Column, depth: usize) -> Result<Option<usize>> {
+    let (rows, nearest) = (strings.len(), Buffer::zeroed(4)?);
+    Pass::new(
+        Dispatch::new("ops/keys/string_mismatch").param("depth", depth).bind("nearest", &nearest),
+    )
+    .input("earlier", &strings.slice(0..rows - 1)?)
+    .input("later", &strings.slice(1..rows)?)
+    .input("starts", &starts.slice(1..rows)?)
+    .visit(0..rows - 1)?;
+    let complement = gpu::read::<u32>(&nearest, 1)?[0];
+    Ok((complement != 0).then_some(!complement as usize))
+}
+
+/// Whether each row is in a run of two or more.
+fn shares_a_run(starts: &Column) -> Result<Column> {
+    // Row 0 starts a run, which also serves as the start that follows the last row.
+    let (first, rest) = (starts.values.slice(0..1)?, starts.values.slice(1..starts.len())?);
+    let next_starts = Column::plain(Kind::Bool, Vector::concat(&[&rest, &first])?);
+    (!Expr::Column(starts.clone()).logic(Logic::And, Expr::Column(next_starts))).evaluate()
+}

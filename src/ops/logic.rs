@@ -1,0 +1,103 @@
+//! Boolean logic and null tests.
+
+use arrow::datatypes::DataType;
+
+use super::filter::Selection;
+use crate::column::{Array, Column, same_length};
+use crate::error::{Error, Result};
+use crate::expr::{Expr, Logic};
+use crate::gpu::batch;
+
+/// The column of `array`, which the message calls `what`, if it is Boolean.
+pub(super) fn boolean(what: &str, array: &Array) -> Result<Column> {
+    match array.value_type() {
+        DataType::Boolean | DataType::Null => array.decode()?.column(),
+        other => Err(Error::InvalidInput(format!("{what} must be Boolean, not {other}"))),
+    }
+}
+
+pub(super) fn evaluate(build: impl FnOnce() -> Result<Expr>) -> Result<Array> {
+    batch(|| Ok(Array::new(DataType::Boolean, build()?.evaluate()?)))
+}
+
+impl Array {
+    /// Row by row `self && other`; null if either is null.
+    ///
+    /// ```
+    /// use arrowmetal::{Array, arrow::array::BooleanArray};
+    ///
+    /// let no = Array::from_arrow(&BooleanArray::from(vec![false]))?;
+    /// let unknown = Array::from_arrow(&BooleanArray::from(vec![None]))?;
+    /// assert_eq!(no.and(&unknown)?.null_count(), 1);
+    /// assert_eq!(no.and_kleene(&unknown)?.null_count(), 0);
+    /// # Ok::<(), arrowmetal::Error>(())
+    /// ```
+    pub fn and(&self, other: &Array) -> Result<Array> {
+        self.logic(Logic::And, other)
+    }
+
+    /// Row by row `self || other`; null if either is null.
+    pub fn or(&self, other: &Array) -> Result<Array> {
+        self.logic(Logic::Or, other)
+    }
+
+    /// Three-valued and: false if either is false, even when the other is null.
+    pub fn and_kleene(&self, other: &Array) -> Result<Array> {
+        self.logic(Logic::AndKleene, other)
+    }
+
+    /// Three-valued or: true if either is true, even when the other is null.
+    pub fn or_kleene(&self, other: &Array) -> Result<Array> {
+        self.logic(Logic::OrKleene, other)
+    }
+
+    /// Row by row `!self`; null stays null.
+    pub fn not(&self) -> Result<Array> {
+        evaluate(|| Ok(!self.operand()?))
+    }
+
+    /// Whether each row has a value. A dictionary code that points at a null has none.
+    pub fn is_valid(&self) -> Result<Array> {
+        evaluate(|| Ok(Expr::IsValid(self.with_logical_nulls()?.column()?.opaque())))
+    }
+
+    /// Whether each row has no value.
+    pub fn is_null(&self) -> Result<Array> {
+        evaluate(|| Ok(!Expr::IsValid(self.with_logical_nulls()?.column()?.opaque())))
+    }
+
+    /// The number of null rows; for a dictionary, of null codes.
+    ///
+    /// # Panics
+    /// If the device fails while counting. [`try_null_count`](Self::try_null_count) returns that error.
+    pub fn null_count(&self) -> usize {
+        self.try_null_count().unwrap_or_else(|error| panic!("counting nulls: {error}"))
+    }
+
+    /// The number of null rows. A computed or sliced column counts them on the device, once.
+    pub fn try_null_count(&self) -> Result<usize> {
+        self.null_count_or(|| {
+            batch(|| match self.column()?.valid_rows() {
+                Some(valid) => Ok(self.len() - Selection::new(&valid)?.count()),
+                None => Ok(0),
+            })
+        })
+    }
+
+    /// This array, decoded if its dictionary holds nulls that its codes do not show.
+    pub(super) fn with_logical_nulls(&self) -> Result<Array> {
+        match self.dictionary() {
+            Some(dictionary) if dictionary.try_null_count()? > 0 => self.decode(),
+            _ => Ok(self.clone()),
+        }
+    }
+
+    fn logic(&self, op: Logic, other: &Array) -> Result<Array> {
+        same_length("the right operand", other, self.len())?;
+        evaluate(|| Ok(self.operand()?.logic(op, other.operand()?)))
+    }
+
+    fn operand(&self) -> Result<Expr> {
+        Ok(Expr::Column(boolean("an operand of a logical operator", self)?))
+    }
+}

@@ -1,0 +1,18 @@
+//! The operators, one verb a file. Each has a form over [`Column`](crate::column::Column) that
+//! other operators build on, and a public form that checks its arguments and opens a batch.
+
+mod aggregate;
+mod compare;
+mod extent;
+mod filter;
+mod group;
+mod keys;
+mod logic;
+mod reduce;
+mod sort;
+mod take;
+
+pub use aggregate::Agg;
+pub use filter::filter_columns;
+pub use group::{GroupBy, group_by};
+pub use sort::{FloatOrder, SortOptions, lexsort, lexsort_top_k};

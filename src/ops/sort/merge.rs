@@ -1,0 +1,55 @@
+//! Sorts columns of many segments: each segment alone, then every row finds its place by searching
+//! the other segments.
+
+use super::radix::sort_segment;
+use crate::column::{Column, Pass, Physical};
+use crate::error::Result;
+use crate::gpu::Dispatch;
+use crate::ops::keys::Plane;
+use crate::ops::take::scatter;
+
+/// Sorts at least one row by a `key` of one or two planes. Returns `payload` in the new order, or
+/// without one, the key's planes.
+pub(super) fn sort_planes(key: Vec<Plane>, payload: Option<Column>) -> Result<Vec<Column>> {
+    let (rows, planes) = (key[0].column.len(), key.len());
+    let spans: Vec<_> = key[0].column.values.spans().collect();
+    if spans.len() == 1 {
+        let keep_key = payload.is_none();
+        return sort_segment(key, payload, keep_key);
+    }
+    let mut runs = Vec::new();
+    for span in spans {
+        let own = key
+            .iter()
+            .map(|plane| Ok(Plane { column: plane.column.slice(span.clone())?, bits: plane.bits }));
+        let payload = payload.as_ref().map(|payload| payload.slice(span.clone())).transpose()?;
+        runs.push(sort_segment(own.collect::<Result<_>>()?, payload, true)?);
+    }
+    let wanted = if payload.is_some() { planes..planes + 1 } else { 0..planes };
+    drop((key, payload));
+
+    let merged = wanted
+        .clone()
+        .map(|_| Column::new(Physical::INDEX, rows, false))
+        .collect::<Result<Vec<_>>>()?;
+    for (index, run) in runs.iter().enumerate() {
+        let positions = Column::row_numbers(run[0].len())?;
+        for (other_index, other) in runs.iter().enumerate().filter(|&(other, _)| other != index) {
+            let other_rows = other[0].len();
+            let kernel = Dispatch::new("ops/sort/merge")
+                .param("other_rows", other_rows)
+                .param("earlier", usize::from(other_index < index));
+            // A key of one plane serves as both halves.
+            Pass::new(kernel)
+                .input("own_low", &run[0])
+                .input("own_high", &run[planes - 1])
+                .window("other_low", &other[0], 0..other_rows)
+                .window("other_high", &other[planes - 1], 0..other_rows)
+                .write(&positions, 0..positions.len())?;
+        }
+        for (out, source) in merged.iter().zip(&run[wanted.clone()]) {
+            scatter(out, &positions, source)?;
+        }
+    }
+    Ok(merged)
+}

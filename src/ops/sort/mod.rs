@@ -1,0 +1,145 @@
+//! Stable sorts and top-k, over keys that [`Layout`] has packed.
+
+mod merge;
+mod options;
+mod radix;
+mod top_k;
+
+use arrow::datatypes::DataType;
+
+pub use options::{FloatOrder, SortOptions};
+
+use self::merge::sort_planes;
+use super::keys::{Layout, Plane, check_keys, key_column};
+use crate::column::{Array, Column};
+use crate::error::{Error, Result};
+use crate::gpu::batch;
+
+/// The stable order of `rows` rows by a key of any number of planes.
+pub(super) fn sort_order(
+    mut key: impl Iterator<Item = Result<Plane>>,
+    rows: usize,
+) -> Result<Column> {
+    let mut order: Option<Column> = None;
+    // Two planes travel with the row numbers; higher ones are gathered when their turn comes.
+    while rows > 1 {
+        let in_order = |plane: Result<Plane>| match &order {
+            Some(order) => plane?.gathered(order),
+            None => plane,
+        };
+        let planes = key.by_ref().take(2).map(in_order).collect::<Result<Vec<_>>>()?;
+        if planes.is_empty() {
+            break;
+        }
+        let payload = order.take().map_or_else(|| Column::row_numbers(rows), Ok)?;
+        order = sort_planes(planes, Some(payload))?.pop();
+    }
+    order.map_or_else(|| Column::row_numbers(rows), Ok)
+}
+
+fn sort_layout(layout: &Layout) -> Result<Column> {
+    sort_order(layout.planes(), layout.rows())
+}
+
+/// The stable order of equally long keys, most significant first.
+pub(super) fn sort_columns(keys: &[(Column, SortOptions)]) -> Result<Column> {
+    sort_layout(&Layout::new(keys)?)
+}
+
+fn layout_of(columns: &[&Array], options: &[SortOptions]) -> Result<Layout> {
+    check_keys(columns)?;
+    if options.len() != columns.len() {
+        let (columns, options) = (columns.len(), options.len());
+        return Err(Error::InvalidInput(format!(
+            "{columns} sort keys need as many options, not {options}"
+        )));
+    }
+    let keys =
+        columns.iter().zip(options).map(|(array, &options)| Ok((key_column(array)?, options)));
+    Layout::new(&keys.collect::<Result<Vec<_>>>()?)
+}
+
+/// The `UInt32` row numbers that sort `columns`, the first being the most significant, with one
+/// entry of `options` for each. Rows that tie keep their order.
+///
+/// ```
+/// use arrowmetal::arrow::array::{AsArray, Int32Array, StringArray, UInt32Array};
+/// use arrowmetal::{Array, SortOptions, lexsort};
+///
+/// let city = Array::from_arrow(&StringArray::from(vec!["Oslo", "Lima", "Oslo"]))?;
+/// let year = Array::from_arrow(&Int32Array::from(vec![2020, 2021, 2022]))?;
+/// let latest_first = SortOptions { descending: true, ..Default::default() };
+/// let order = lexsort(&[&city, &year], &[SortOptions::default(), latest_first])?;
+/// assert_eq!(order.to_arrow()?.as_primitive(), &UInt32Array::from(vec![1, 2, 0]));
+/// # Ok::<(), arrowmetal::Error>(())
+/// ```
+pub fn lexsort(columns: &[&Array], options: &[SortOptions]) -> Result<Array> {
+    batch(|| Ok(Array::new(DataType::UInt32, sort_layout(&layout_of(columns, options)?)?)))
+}
+
+/// The first `k` entries of [`lexsort`], without sorting the other rows.
+pub fn lexsort_top_k(columns: &[&Array], options: &[SortOptions], k: usize) -> Result<Array> {
+    batch(|| Ok(Array::new(DataType::UInt32, top_k::top_k(&layout_of(columns, options)?, k)?)))
+}
+
+impl Array {
+    /// The `UInt32` row numbers that sort the column, with nulls last.
+    pub fn argsort(&self, descending: bool) -> Result<Array> {
+        self.argsort_with(SortOptions { descending, ..Default::default() })
+    }
+
+    /// The `UInt32` row numbers that sort the column. Rows that tie keep their order.
+    ///
+    /// ```
+    /// use arrowmetal::arrow::array::{AsArray, Float64Array, UInt32Array};
+    /// use arrowmetal::{Array, SortOptions};
+    ///
+    /// let column = Array::from_arrow(&Float64Array::from(vec![Some(2.0), None, Some(f64::NAN), Some(7.0)]))?;
+    /// let order = column.argsort_with(SortOptions { descending: true, ..Default::default() })?;
+    /// assert_eq!(order.to_arrow()?.as_primitive(), &UInt32Array::from(vec![3, 0, 2, 1]));
+    /// # Ok::<(), arrowmetal::Error>(())
+    /// ```
+    pub fn argsort_with(&self, options: SortOptions) -> Result<Array> {
+        lexsort(&[self], &[options])
+    }
+
+    /// The values in order, with nulls last.
+    ///
+    /// ```
+    /// use arrowmetal::{Array, arrow::array::{AsArray, Int16Array}};
+    ///
+    /// let column = Array::from_arrow(&Int16Array::from(vec![5, -1, 3]))?;
+    /// assert_eq!(column.sort(false)?.to_arrow()?.as_primitive(), &Int16Array::from(vec![-1, 3, 5]));
+    /// # Ok::<(), arrowmetal::Error>(())
+    /// ```
+    pub fn sort(&self, descending: bool) -> Result<Array> {
+        self.sort_with(SortOptions { descending, ..Default::default() })
+    }
+
+    /// The values in the order of [`argsort_with`](Self::argsort_with).
+    pub fn sort_with(&self, options: SortOptions) -> Result<Array> {
+        batch(|| {
+            let layout = layout_of(&[self], &[options])?;
+            if self.dictionary().is_some() || !layout.is_reversible() {
+                return self.gathered(&sort_layout(&layout)?);
+            }
+            // Recovering the values from their keys saves carrying row numbers and a gather.
+            let sorted = sort_planes(layout.planes().collect::<Result<_>>()?, None)?;
+            Ok(self.with_rows(layout.unpack(&sorted)?))
+        })
+    }
+
+    /// The first `k` entries of [`argsort_with`](Self::argsort_with), or all if there are fewer.
+    ///
+    /// ```
+    /// use arrowmetal::{Array, SortOptions, arrow::array::{AsArray, Int64Array, UInt32Array}};
+    ///
+    /// let scores = Array::from_arrow(&Int64Array::from(vec![3, 9, 1, 9]))?;
+    /// let best = scores.top_k_with(2, SortOptions { descending: true, ..Default::default() })?;
+    /// assert_eq!(best.to_arrow()?.as_primitive(), &UInt32Array::from(vec![1, 3]));
+    /// # Ok::<(), arrowmetal::Error>(())
+    /// ```
+    pub fn top_k_with(&self, k: usize, options: SortOptions) -> Result<Array> {
+        lexsort_top_k(&[self], &[options], k)
+    }
+}

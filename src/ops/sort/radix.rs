@@ -1,0 +1,78 @@
+//! A stable LSD radix sort of one segment, 8 bits a pass.
+
+use crate::column::{Column, Pass, Physical};
+use crate::error::Result;
+use crate::gpu::{self, Buffer, Dispatch};
+use crate::ops::keys::Plane;
+
+/// The rows that one thread ranks in a tile. With 256 threads a tile then stages 16 KiB.
+const ITEMS: usize = 16;
+/// Each subgroup has 1 KiB of counters, which with the tile must fit 32 KiB.
+const MOST_SUBGROUPS: usize = 8;
+/// Blocks grow by whole tiles to stay within this, which keeps the table of counts at 4 MB.
+const MOST_BLOCKS: usize = 4096;
+
+/// Sorts by `key`. Returns its planes if `keep_key`, then `payload`, all in the new order.
+pub(super) fn sort_segment(
+    key: Vec<Plane>,
+    payload: Option<Column>,
+    keep_key: bool,
+) -> Result<Vec<Column>> {
+    let widths: Vec<_> = key.iter().map(|plane| plane.bits).collect();
+    let mut columns: Vec<_> = key.into_iter().map(|plane| plane.column).chain(payload).collect();
+    for (plane, bits) in widths.into_iter().enumerate() {
+        // A plane that is not wanted is left behind by the pass over its last digit.
+        let index = if keep_key { plane } else { 0 };
+        let passes = bits.div_ceil(8).max(1);
+        for pass in 0..passes {
+            let digits = columns.remove(index);
+            let (digits, moved) =
+                sort_digit(&digits, 8 * pass, &columns, keep_key || pass + 1 < passes)?;
+            columns = moved;
+            columns.splice(index..index, digits);
+        }
+    }
+    Ok(columns)
+}
+
+fn sort_digit(
+    keys: &Column,
+    shift: usize,
+    carried: &[Column],
+    keep_keys: bool,
+) -> Result<(Option<Column>, Vec<Column>)> {
+    let (rows, limits) = (keys.len(), gpu::limits()?);
+    let lanes = limits.min_subgroup as usize;
+    let threads = (MOST_SUBGROUPS * lanes).min(256);
+    let block_rows = rows.div_ceil(MOST_BLOCKS).next_multiple_of(threads * ITEMS);
+    let blocks = rows.div_ceil(block_rows);
+    let counts = Buffer::new(4 * 256 * (blocks + 1))?;
+    let kernel = |name| {
+        Dispatch::new(name)
+            .unchecked()
+            .bind("counts", &counts)
+            .param("shift", shift)
+            .param("block_rows", block_rows)
+    };
+
+    Pass::new(kernel("ops/sort/histogram")).input("keys", keys).launch(0..rows)?.run(blocks)?;
+    kernel("ops/sort/offsets").param("blocks", blocks).run(256)?;
+
+    let mut scatter = kernel("ops/sort/scatter")
+        .define("threads", threads)
+        .define("items", ITEMS)
+        .define("subgroups", threads / lanes)
+        .define("wide_subgroups", limits.max_subgroup > 32)
+        .define("keep_keys", keep_keys);
+    let mut output = |name: &str| -> Result<Column> {
+        let out = Column::new(Physical::INDEX, rows, false)?;
+        scatter =
+            scatter.clone().bind(format!("out_{name}"), &out.values.window(&(0..rows)).buffer);
+        Ok(out)
+    };
+    let sorted = keep_keys.then(|| output("keys")).transpose()?;
+    let moved =
+        Pass::LISTED[..carried.len()].iter().map(|name| output(name)).collect::<Result<_>>()?;
+    Pass::new(scatter).input("keys", keys).list(carried)?.launch(0..rows)?.run(blocks)?;
+    Ok((sorted, moved))
+}

@@ -1,0 +1,72 @@
+//! The first rows of a sort, by radix select: narrow the rows down by the key's leading digits,
+//! then sort the few that are left.
+
+use super::sort_layout;
+use crate::column::{Column, Kind, Vector};
+use crate::error::Result;
+use crate::expr::{CompareOp, Expr, Operand};
+use crate::ops::aggregate::rows_in_each;
+use crate::ops::filter::Selection;
+use crate::ops::keys::Layout;
+use crate::ops::take::gather;
+
+/// A table of this many bits is counted in workgroup memory.
+const DIGIT_BITS: usize = 12;
+/// Sorting this many rows costs about as much as another round of narrowing.
+const WORTH_NARROWING: usize = 1 << 19;
+
+/// The first `k` entries of the stable order of `layout`.
+pub(super) fn top_k(layout: &Layout, k: usize) -> Result<Column> {
+    if k == 0 {
+        return Column::row_numbers(0);
+    }
+    // Selecting much of a column saves nothing over sorting it.
+    if k > layout.rows() / 4 {
+        return sort_layout(layout)?.slice(0..k.min(layout.rows()));
+    }
+    let rows = candidates(layout.clone(), k, WORTH_NARROWING.min(layout.rows() / 16))?;
+    gather(&rows, &sort_layout(&layout.gathered(&rows)?)?.slice(0..k)?)
+}
+
+/// Rows that include the first `k`, with those that tie in row order, and at most `spare` others.
+fn candidates(mut layout: Layout, mut k: usize, spare: usize) -> Result<Column> {
+    // `layout` shrinks to the `rows` that agree with the k-th on the bits from `undecided` up.
+    let (mut rows, mut undecided) = (None, layout.bits());
+    let mut found = Vec::new();
+    let original = |rows: &Option<Column>, own: Column| {
+        rows.as_ref().map_or(Ok(own.clone()), |rows| gather(rows, &own))
+    };
+    loop {
+        if undecided == 0 {
+            found.push(original(&rows, Column::row_numbers(k)?)?);
+            break;
+        }
+        let digits = layout.plane(undecided.saturating_sub(DIGIT_BITS)..undecided)?;
+        undecided -= digits.bits;
+        let counts = rows_in_each(&digits.column, 1 << digits.bits)?.values.read::<u64>()?;
+        let (mut last, mut smaller) = (0, 0);
+        while smaller + (counts[last] as usize) < k {
+            smaller += counts[last] as usize;
+            last += 1;
+        }
+        let select = |op| {
+            let mask = Expr::Compare(digits.column.clone(), op, Operand::Literal(last as u128))
+                .evaluate()?;
+            Selection::new(&mask)?.row_numbers()
+        };
+        if smaller + counts[last] as usize - k <= spare {
+            found.push(original(&rows, select(CompareOp::Le)?)?);
+            break;
+        }
+        if smaller > 0 {
+            found.push(original(&rows, select(CompareOp::Lt)?)?);
+        }
+        let tied = select(CompareOp::Eq)?;
+        (layout, k) = (layout.gathered(&tied)?, k - smaller);
+        rows = Some(original(&rows, tied)?);
+    }
+    Ok(Column::plain(
+        Kind::Unsigned,
+        Vector::concat(&found.iter().map(|rows| &rows.values).collect::<Vec<_>>())?,
+    ))
+}

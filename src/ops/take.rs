@@ -1,0 +1,96 @@
+//! Random access over segments: every other operator reaches across them through these.
+//!
+//! No kernel sees all segments, so there is one pass over the indices for each segment of the
+//! column that they point into.
+
+use crate::column::{Array, Column, Pass, Vector};
+use crate::error::{Error, Result};
+use crate::gpu::{Dispatch, batch, error_word};
+
+/// `source[indices]`. A null index gives null; one that is out of range gives zero or null.
+pub(crate) fn gather(source: &Column, indices: &Column) -> Result<Column> {
+    let out =
+        Column::new(source.physical(), indices.len(), source.nullable() || indices.nullable())?;
+    for rows in source.values.spans().chain((source.len() == 0).then_some(0..0)) {
+        let kernel = Dispatch::new("ops/take/gather")
+            .define("resume", rows.start > 0)
+            .param("source_first", rows.start)
+            .param("source_rows", rows.len());
+        let pass =
+            Pass::new(kernel).input("indices", indices).window("source", &source.opaque(), rows);
+        pass.write(&out, 0..out.len())?;
+    }
+    Ok(out.typed_as(source))
+}
+
+/// `out[indices] = source`, for 32-bit values and distinct indices. `out` must be scratch that
+/// this operation allocated.
+pub(crate) fn scatter(out: &Column, indices: &Column, source: &Column) -> Result<()> {
+    out.values.spans().try_for_each(|rows| {
+        let kernel = Dispatch::new("ops/take/scatter")
+            .bind("out", &out.values.window(&rows).buffer)
+            .param("out_first", rows.start)
+            .param("out_rows", rows.len());
+        Pass::new(kernel).input("indices", indices).input("source", source).visit(0..indices.len())
+    })
+}
+
+/// A new column with `source[row]` at `permutation[row]`.
+pub(crate) fn permute(source: &Column, permutation: &Column) -> Result<Column> {
+    let out = Column::new(source.physical(), source.len(), false)?;
+    scatter(&out, permutation, source)?;
+    Ok(out)
+}
+
+impl Array {
+    /// The rows at `indices`, which may be of any integer type. A null index gives null, and one
+    /// that is out of range is an error.
+    ///
+    /// ```
+    /// use arrowmetal::{Array, arrow::array::{AsArray, Int32Array, StringArray}};
+    ///
+    /// let names = Array::from_arrow(&StringArray::from(vec!["a", "b"]))?;
+    /// let picked = names.take(&Array::from_arrow(&Int32Array::from(vec![Some(1), None]))?)?;
+    /// assert_eq!(picked.to_arrow()?.as_string(), &StringArray::from(vec![Some("b"), None]));
+    /// assert!(names.take(&Array::from_arrow(&Int32Array::from(vec![2]))?).is_err());
+    /// # Ok::<(), arrowmetal::Error>(())
+    /// ```
+    pub fn take(&self, indices: &Array) -> Result<Array> {
+        if !indices.data_type().is_integer() {
+            return Err(Error::InvalidInput(format!(
+                "indices must be integers, not {}",
+                indices.data_type()
+            )));
+        }
+        batch(|| {
+            let (indices, rows) = (indices.column()?, self.len());
+            let error = error_word(move |word| {
+                Error::InvalidInput(format!(
+                    "the index at position {} is out of range for {rows} rows",
+                    !word
+                ))
+            })?;
+            let check = Dispatch::new("ops/take/check").param("limit", rows).bind("error", &error);
+            Pass::new(check).input("indices", &indices).visit(0..indices.len())?;
+            self.gathered(&indices)
+        })
+    }
+
+    /// A dictionary's values, row by row. Any other array is returned as it is.
+    pub fn decode(&self) -> Result<Array> {
+        match self.dictionary() {
+            Some(dictionary) => batch(|| dictionary.gathered(&self.column()?)),
+            None => Ok(self.clone()),
+        }
+    }
+
+    /// [`take`](Self::take) for indices that an operator has made.
+    pub(crate) fn gathered(&self, indices: &Column) -> Result<Array> {
+        let mut source = self.column()?;
+        // Every index into no rows is null or an error, and a code of zero would have no value.
+        if self.is_empty() {
+            source.validity = Some(Vector::zeros(1, 0)?);
+        }
+        Ok(self.with_rows(gather(&source, indices)?))
+    }
+}

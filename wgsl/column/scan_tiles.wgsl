@@ -1,0 +1,43 @@
+// Both ends of a prefix sum of `items`: the byte lengths of strings, or the set bits of words.
+// Without `out_bits`, writes the sum of each tile of 4,096 rows. With it, reads the sum of the
+// tiles before and writes each row's inclusive sum. A thread takes 16 adjacent rows.
+#from "lib/types.wgsl" import stored
+#include "lib/rows.wgsl"
+#include "lib/scan.wgsl"
+
+param first_tile: u32;
+var<storage, read_write> tiles: array<u64>;
+#if out_bits
+param out_offset: u32;
+var<storage, read_write> out: array<${stored(out_bits)}>;
+#endif
+
+fn item(row: u32) -> u64 {
+#if items.kind == "string"
+    return u64(select(0u, items_get(row).x, items_valid(row)));
+#else
+    return u64(countOneBits(items_get(row)));
+#endif
+}
+
+@compute @workgroup_size(256)
+fn main(@builtin(workgroup_id) group: vec3<u32>, thread: Thread) {
+    let first = group.x * 4096u + position(thread) * 16u;
+    let end = min(first + 16u, params.rows);
+    var own = 0lu;
+    for (var row = first; row < end; row++) {
+        own += item(row);
+    }
+    let sums = workgroup_scan64(thread, own);
+#if out_bits
+    var running = tiles[params.first_tile + group.x] + sums.before;
+    for (var row = first; row < end; row++) {
+        running += item(row);
+        out[params.out_offset + row] = ${stored(out_bits)}(running);
+    }
+#else
+    if position(thread) == 0u {
+        tiles[params.first_tile + group.x] = sums.total;
+    }
+#endif
+}

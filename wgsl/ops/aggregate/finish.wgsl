@@ -1,0 +1,110 @@
+// Turns each group's record in `table` into one aggregate of a column of type `source`. The
+// accumulator is `words` long from word `at`. With `counted`, a group whose count is zero is null.
+#from "lib/types.wgsl" import value_functions
+#include "lib/map.wgsl"
+${value_functions(source)}
+
+param stride: u32;
+param at: u32;
+param words: u32;
+// As in update.wgsl.
+param option: u32;
+param count_at: u32;
+var<storage, read> table: array<u32>;
+
+fn word_of(row: u32, at: u32) -> u32 {
+    return table[row * params.stride + at];
+}
+
+// The accumulator's lowest words, as many as the output has.
+fn low_words(row: u32) -> vec4<u32> {
+    var words = vec4(0u);
+#for word in range([out.bits // 32, 1] | max)
+    words[${word}] = word_of(row, params.at + ${word}u);
+#endfor
+    return words;
+}
+
+fn valid(row: u32) -> bool {
+#if counted
+    return word_of(row, params.count_at) != 0u;
+#else
+    // Neither a row's number nor the top word of a float's key is stored as zero.
+    return word_of(row, params.at + params.words - 1u) != 0u;
+#endif
+}
+
+#if op == "count"
+fn value(row: u32) -> u64 {
+    return u64(word_of(row, params.at));
+}
+
+#elif op == "row"
+fn value(row: u32) -> u32 {
+    let stored = word_of(row, params.at);
+    return select(stored - 1u, ~stored, params.option != 0u);
+}
+
+#elif op == "extreme"
+fn value(row: u32) -> Out {
+    let key = low_words(row) ^ vec4(params.option);
+#if source.bits == 128
+    return key ^ vec4(0u, 0u, 0u, 0x80000000u);
+#else
+    return source_from_order(join64(key.x, key.y) & source_MASK);
+#endif
+}
+
+#elif op == "sum" and out.bits == 128
+// Raised if a sum is `limit` or more in magnitude.
+var<storage, read_write> error: atomic<u32>;
+param limit: vec4<u32>;
+
+fn value(row: u32) -> vec4<u32> {
+    var words: array<u32, 5>;
+    for (var word = 0u; word < 5u; word++) {
+        let top = word_of(row, params.at + min(word, params.words - 1u));
+        words[word] = select(sign_fill(top), top, word < params.words);
+    }
+    let sum = vec4(words[0], words[1], words[2], words[3]);
+    let size = select(sum, negate128(sum), words[4] != 0u);
+    let high = join64(size.z, size.w);
+    let limit = join64(params.limit.z, params.limit.w);
+    let low_reaches = join64(size.x, size.y) >= join64(params.limit.x, params.limit.y);
+    if words[4] != sign_fill(sum.w) || high > limit || (high == limit && low_reaches) {
+        atomicStore(&error, 1u);
+    }
+    return sum;
+}
+
+#elif op == "sum" and source.kind != "float"
+fn value(row: u32) -> u64 {
+    let words = low_words(row);
+    return join64(words.x, words.y);
+}
+
+#else
+#include "lib/f64.wgsl"
+#include "lib/limbs.wgsl"
+
+// Where the two words that record infinities are, or past `stride` if the column has none.
+param infinities_at: u32;
+// What a mean is then divided by: a decimal's power of ten, or 1.
+param divisor: u64;
+
+fn value(row: u32) -> u64 {
+    var sum = limbs_to_f64(row, params.at, params.words, ${"true" if source.kind not in ["unsigned", "bool"] else "false"}, bitcast<i32>(params.option));
+    if params.infinities_at < params.stride {
+        let positive = word_of(row, params.infinities_at) != 0u;
+        let negative = word_of(row, params.infinities_at + 1u) != 0u;
+        if positive || negative {
+            sum = select((u64(negative) << 63u) | F64_INFINITY, F64_NAN, positive && negative);
+        }
+    }
+#if op == "mean"
+    return f64_div(f64_div(sum, f64_from_u64(u64(word_of(row, params.count_at)))), params.divisor);
+#else
+    return sum;
+#endif
+}
+#endif

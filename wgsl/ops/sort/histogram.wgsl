@@ -1,0 +1,31 @@
+// Counts the 8-bit digit at `shift` of `keys` in each block of `block_rows` rows, a workgroup a
+// block. Writes `counts[digit][block]`. A thread takes at most 256 rows.
+#include "lib/rows.wgsl"
+
+param shift: u32;
+param block_rows: u32;
+var<storage, read_write> counts: array<u32>;
+var<workgroup> tally: array<atomic<u32>, 256>;
+
+@compute @workgroup_size(256)
+fn main(
+    @builtin(workgroup_id) block: vec3<u32>,
+    @builtin(num_workgroups) blocks: vec3<u32>,
+    @builtin(local_invocation_index) thread: u32,
+) {
+    atomicStore(&tally[thread], 0u);
+    workgroupBarrier();
+    let end = min(params.rows, (block.x + 1u) * params.block_rows);
+    for (var first = block.x * params.block_rows + thread; first < end; first += 2048u) {
+#for i in range(8)
+        let key${i} = keys_get(min(first + ${256 * i}u, end - 1u));
+#endfor
+#for i in range(8)
+        if first + ${256 * i}u < end {
+            atomicAdd(&tally[(key${i} >> params.shift) & 255u], 1u);
+        }
+#endfor
+    }
+    workgroupBarrier();
+    counts[thread * blocks.x + block.x] = atomicLoad(&tally[thread]);
+}

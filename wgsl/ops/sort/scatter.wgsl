@@ -1,0 +1,151 @@
+// One stable pass of the radix sort: moves `keys` and `columns` into the order of the digit at
+// `shift`, given the `counts` of offsets.wgsl. A workgroup takes one block, a tile at a time, for
+// at most 64 tiles. Rows are ranked by subgroup ballots and sorted within workgroup memory, so that
+// each digit's rows leave as one contiguous write.
+#include "lib/rows.wgsl"
+#include "lib/scan.wgsl"
+
+const THREADS = ${threads}u;
+const TILE = THREADS * ${items}u;
+// The adjacent digits that one thread does the bookkeeping for.
+const DIGITS = 256u / THREADS;
+
+param shift: u32;
+param block_rows: u32;
+var<storage, read> counts: array<u32>;
+#if keep_keys
+var<storage, read_write> out_keys: array<u32>;
+#endif
+#for c in columns
+var<storage, read_write> out_${c.name}: array<u32>;
+#endfor
+
+// By subgroup and digit: first a count, then where those rows begin in the sorted tile.
+var<workgroup> tally: array<atomic<u32>, ${subgroups * 256}>;
+var<workgroup> staged: array<u32, TILE>;
+// By digit: what to add to a position in the sorted tile to get its output row.
+var<workgroup> displacement: array<u32, 256>;
+
+fn digit_of(key: u32) -> u32 {
+    return (key >> params.shift) & 255u;
+}
+
+#if wide_subgroups
+alias Lanes = vec4<u32>;
+fn ballot(vote: bool) -> Lanes { return subgroupBallot(vote); }
+fn lanes_below(lane: u32) -> Lanes {
+    let bits = min(vec4(lane) - min(vec4(lane), vec4(0u, 32u, 64u, 96u)), vec4(32u));
+    return select((vec4(1u) << (bits % 32u)) - 1u, vec4(0xffffffffu), bits == vec4(32u));
+}
+fn count_of(lanes: Lanes) -> u32 { return dot(countOneBits(lanes), vec4(1u)); }
+fn first_of(lanes: Lanes) -> u32 {
+    let firsts = select(countTrailingZeros(lanes) + vec4(0u, 32u, 64u, 96u), vec4(128u), lanes == vec4(0u));
+    return min(min(firsts.x, firsts.y), min(firsts.z, firsts.w));
+}
+#else
+alias Lanes = u32;
+fn ballot(vote: bool) -> Lanes { return subgroupBallot(vote).x; }
+fn lanes_below(lane: u32) -> Lanes { return (1u << lane) - 1u; }
+fn count_of(lanes: Lanes) -> u32 { return countOneBits(lanes); }
+fn first_of(lanes: Lanes) -> u32 { return firstTrailingBit(lanes); }
+#endif
+
+// How many rows with this digit the subgroup has seen before this lane's.
+fn rank(digit: u32, thread: Thread, everyone: Lanes) -> u32 {
+    var peers = everyone;
+#for bit in range(8)
+    let set${bit} = (digit & ${2 ** bit}u) != 0u;
+    peers &= ballot(set${bit}) ^ Lanes(select(0xffffffffu, 0u, set${bit}));
+#endfor
+    let ahead = count_of(peers & lanes_below(thread.lane));
+    var earlier = 0u;
+    if ahead == 0u {
+        earlier = atomicAdd(&tally[thread.subgroup * 256u + digit], count_of(peers));
+    }
+    return subgroupShuffle(earlier, first_of(peers)) + ahead;
+}
+
+// Turns the tile's tally into positions and displacements, and advances `next`, the output row of
+// each of this thread's digits.
+fn place_digits(thread: Thread, next: ptr<function, array<u32, DIGITS>>) {
+    let first = position(thread) * DIGITS;
+    var own = 0u;
+    for (var subgroup = 0u; subgroup < thread.subgroups; subgroup++) {
+#for d in range(256 // threads)
+        own += atomicLoad(&tally[subgroup * 256u + first + ${d}u]);
+#endfor
+    }
+    var at = workgroup_scan(thread, own).x;
+#for d in range(256 // threads)
+    let start${d} = at;
+    for (var subgroup = 0u; subgroup < thread.subgroups; subgroup++) {
+        at += atomicExchange(&tally[subgroup * 256u + first + ${d}u], at);
+    }
+    displacement[first + ${d}u] = (*next)[${d}] - start${d};
+    (*next)[${d}] += at - start${d};
+#endfor
+}
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(workgroup_id) block: vec3<u32>, @builtin(num_workgroups) blocks: vec3<u32>, thread: Thread) {
+    let me = position(thread);
+    let everyone = ballot(true);
+
+    var next: array<u32, DIGITS>;
+    var smaller = 0u;
+#for d in range(256 // threads)
+    next[${d}] = smaller + counts[(me * DIGITS + ${d}u) * blocks.x + block.x];
+    smaller += counts[256u * blocks.x + me * DIGITS + ${d}u];
+#endfor
+    let before = workgroup_scan(thread, smaller).x;
+#for d in range(256 // threads)
+    next[${d}] += before;
+#endfor
+
+    let end = min(params.rows, (block.x + 1u) * params.block_rows);
+    for (var tile = block.x * params.block_rows; tile < end; tile += TILE) {
+        // A subgroup takes adjacent rows. Those past the end get the last digit, and so sort last.
+        let first = tile + thread.subgroup * thread.lanes * ${items}u + thread.lane;
+#for i in range(items)
+        let key${i} = select(0xffffffffu, keys_get(min(first + ${i}u * thread.lanes, end - 1u)), first + ${i}u * thread.lanes < end);
+#endfor
+        for (var at = me; at < thread.subgroups * 256u; at += THREADS) {
+            atomicStore(&tally[at], 0u);
+        }
+        workgroupBarrier();
+#for i in range(items)
+        let rank${i} = rank(digit_of(key${i}), thread, everyone);
+#endfor
+        workgroupBarrier();
+        place_digits(thread, &next);
+        workgroupBarrier();
+#for i in range(items)
+        let slot${i} = atomicLoad(&tally[thread.subgroup * 256u + digit_of(key${i})]) + rank${i};
+        staged[slot${i}] = key${i};
+#endfor
+        workgroupBarrier();
+
+        let held = end - tile;
+#for i in range(items)
+        let sorted${i} = staged[me + ${i}u * THREADS];
+        let row${i} = displacement[digit_of(sorted${i})] + me + ${i}u * THREADS;
+#if keep_keys
+        if me + ${i}u * THREADS < held { out_keys[row${i}] = sorted${i}; }
+#endif
+#endfor
+
+#for c in columns
+#for i in range(items)
+        let ${c.name}_${i} = ${c.name}_get(min(first + ${i}u * thread.lanes, end - 1u));
+#endfor
+        workgroupBarrier();
+#for i in range(items)
+        staged[slot${i}] = ${c.name}_${i};
+#endfor
+        workgroupBarrier();
+#for i in range(items)
+        if me + ${i}u * THREADS < held { out_${c.name}[row${i}] = staged[me + ${i}u * THREADS]; }
+#endfor
+#endfor
+    }
+}
