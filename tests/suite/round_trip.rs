@@ -33,7 +33,7 @@ fn every_column_comes_back_as_it_went_in() {
 fn dictionaries_of_every_key_and_value_type_come_back_and_decode() {
     let mut random = Generator::new(11);
     let len = lengths::small();
-    let values = types::for_length(len).into_iter().filter(|value| types::decoded(value) == value);
+    let values = types::all().into_iter().filter(|value| types::decoded(value) == value);
     for (value, key) in values.zip(types::INTEGERS.iter().cycle()) {
         let column = random.column(&types::dictionary(key.clone(), value.clone()), len);
         assert_rows(column.device.decode(), &value, &cells(&column.host), &column.label);

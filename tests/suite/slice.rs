@@ -21,7 +21,7 @@ fn slices_and_slices_of_slices_hold_their_rows() {
 
 #[test]
 fn slices_at_the_ends_of_a_column_and_of_its_segments_count_their_nulls() {
-    let len = lengths::small();
+    let len = lengths::medium();
     let shape = Shape(Spread::Full, Nulls::Some, Layout::Whole);
     let column = Generator::new(21).shaped(&DataType::Int64, len, shape);
     let edge = lengths::max_binding().map_or(64, |bytes| bytes / 8).min(len / 2);

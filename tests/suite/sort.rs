@@ -43,9 +43,9 @@ fn every_type_sorts() {
 fn every_direction_null_placement_and_float_order_holds() {
     use DataType::*;
     let mut random = Generator::new(91);
-    let mut data_types = vec![Float32];
-    if lengths::small() <= lengths::SMALL {
-        data_types.extend([Float16, Float64, Boolean, Int64, Decimal128(38, 25), Utf8View]);
+    let mut data_types = vec![Float32, Int64];
+    if lengths::segmented().is_none() {
+        data_types.extend([Float16, Float64, Boolean, Decimal128(38, 25), Utf8View]);
         data_types.push(types::dictionary(UInt16, Float64));
     }
     for data_type in data_types {

@@ -30,9 +30,10 @@ pub fn all() -> Vec<usize> {
     }
 }
 
-/// The one length of a test that repeats its work over many options.
+/// The one length of a test that repeats its work over many options. Only the lowest limits cut
+/// it, as such a test takes minutes on a long column.
 pub fn small() -> usize {
-    segmented().unwrap_or(SMALL)
+    segmented().map_or(SMALL, |len| len.min(SMALL))
 }
 
 /// The one length of a test that needs many workgroups.

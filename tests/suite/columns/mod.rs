@@ -172,15 +172,15 @@ impl Generator {
         }
     }
 
-    /// Every type meets each spread at 1,025 rows and is all null at 33. Other lengths get one
-    /// shape, drawn at random.
+    /// Every type meets each spread at 1,025 rows in one segment, and is all null at 33. Other
+    /// lengths get one shape, drawn at random.
     fn shapes(&mut self, len: usize) -> Vec<Shape> {
         let mut layouts = LAYOUTS;
         layouts.shuffle(&mut self.rng);
         let spread = self.pick(&SPREADS);
         match len {
             33 => vec![Shape(spread, Nulls::All, layouts[0])],
-            lengths::SMALL => vec![
+            lengths::SMALL if lengths::segmented().is_none() => vec![
                 Shape(Spread::Edges, Nulls::Some, layouts[0]),
                 Shape(Spread::Narrow, Nulls::None, layouts[1]),
                 Shape(Spread::Full, Nulls::Some, layouts[2]),

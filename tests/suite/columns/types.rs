@@ -49,13 +49,18 @@ pub fn all() -> Vec<DataType> {
     [&INTEGERS[..], &FLOATS, &STRINGS, &BINARIES, &others].concat()
 }
 
-/// All types for short columns, and fewer as the columns grow, which keeps a software adapter quick.
+/// All types for short columns, and fewer where length or segments make a software adapter slow.
 pub fn for_length(len: usize) -> Vec<DataType> {
-    if len <= lengths::SMALL {
-        all()
-    } else if len <= lengths::MEDIUM {
-        vec![Boolean, Int8, Int64, Float32, Decimal128(38, 25), Utf8, dictionary(UInt32, Utf8View)]
-    } else {
+    let medium =
+        [Boolean, Int8, Int64, Float32, Decimal128(38, 25), Utf8, dictionary(UInt32, Utf8View)];
+    if len > lengths::MEDIUM {
         vec![Int32, Float64, Utf8View]
+    } else if len > lengths::SMALL {
+        medium.into()
+    } else if lengths::segmented() == Some(len) {
+        // One type for each way of storing a column, which is all that segments depend on.
+        [&medium[..], &[Null, UInt16, Float64, BinaryView]].concat()
+    } else {
+        all()
     }
 }
