@@ -53,10 +53,10 @@ fn keys_of_mixed_types_combine() {
 #[test]
 fn dense_keys_combine_until_their_ranges_overflow_a_word() {
     let mut random = Generator::new(103);
+    let len = lengths::medium().min(lengths::MEDIUM);
     let data_types = types::INTEGERS.iter().cycle().take(9);
-    let keys: Vec<_> = data_types
-        .map(|data_type| random.spread(data_type, lengths::medium(), Spread::Narrow))
-        .collect();
+    let keys: Vec<_> =
+        data_types.map(|data_type| random.spread(data_type, len, Spread::Narrow)).collect();
     for count in [2, 3, 9] {
         assert_groups_and_sums(&mut random, &keys[..count]);
     }
