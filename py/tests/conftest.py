@@ -1,8 +1,5 @@
-"""Settings that must be in place before the device opens and the tests are imported."""
-
-import os
+"""Makes pytest explain the failed assertions of the shared helpers."""
 
 import pytest
 
-os.environ.setdefault("ARROWMETAL_SHADER_CHECKS", "on")
 pytest.register_assert_rewrite("support")

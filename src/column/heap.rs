@@ -92,13 +92,14 @@ impl Heap {
                     let parts = super::import::overlapping(&self.host, HostBuffer::len, bytes);
                     Buffer::holding(
                         &parts.map(|(buffer, bytes)| &buffer[bytes]).collect::<Vec<_>>(),
+                        1,
                     )
                 });
                 (pages.collect::<Result<_>>()?, 0)
             }
         };
         let starts: Vec<u64> = self.starts.iter().map(|start| start + offset as u64).collect();
-        let starts = Buffer::holding(&[bytemuck::cast_slice(&starts)])?;
+        let starts = Buffer::holding(&[bytemuck::cast_slice(&starts)], 8)?;
         // Later operations trust these pages, so they are kept only once they have arrived.
         gpu::wait()?;
         Ok(Pages { pages, page_bytes, starts })

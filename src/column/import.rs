@@ -145,15 +145,15 @@ fn fixed_width(chunks: &[ArrayData], bits: usize, skip: usize) -> Result<Vector>
     })
 }
 
-/// Makes `parts` readable on the device, at a byte offset that is a multiple of `alignment`.
-fn place(parts: &[HostBuffer], alignment: usize) -> Result<(Buffer, usize)> {
+/// Makes `parts` readable on the device, at a byte offset that is a multiple of their elements' `width`.
+fn place(parts: &[HostBuffer], width: usize) -> Result<(Buffer, usize)> {
     if let [only] = parts
-        && (only.as_ptr() as usize).is_multiple_of(alignment)
+        && (only.as_ptr() as usize).is_multiple_of(width)
         && let Some(wrapped) = gpu::wrap(only)?
     {
         return Ok(wrapped);
     }
-    Ok((Buffer::holding(&parts.iter().map(HostBuffer::as_slice).collect::<Vec<_>>())?, 0))
+    Ok((Buffer::holding(&parts.iter().map(HostBuffer::as_slice).collect::<Vec<_>>(), width)?, 0))
 }
 
 /// The parts of `items`, laid end to end, that fall in `range`: each item with its own range.
@@ -233,5 +233,5 @@ fn with_chunks(kernel: Dispatch, chunks: &[ArrayData], shifts: &[u64]) -> Result
     let table: Vec<_> = chunks.iter().zip(shifts).map(entry).collect();
     Ok(kernel
         .param("chunk_count", table.len())
-        .bind("chunks", &Buffer::holding(&[bytemuck::cast_slice(&table)])?))
+        .bind("chunks", &Buffer::holding(&[bytemuck::cast_slice(&table)], 16)?))
 }

@@ -10,7 +10,6 @@ pub(super) fn evaluate(expr: &Expr) -> Result<Column> {
     let result = program.emit(expr);
     program.lines.push(format!("    return {};", result.name));
     let mut kernel = Dispatch::new("expr/evaluate")
-        .unchecked()
         .define("body", program.lines.join("\n"))
         .define("constants", program.constants.len());
     for (index, &constant) in program.constants.iter().enumerate() {

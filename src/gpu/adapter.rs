@@ -6,7 +6,9 @@ use super::portability::{APPLE_BUFFERS, APPLE_WORKGROUP_BYTES};
 use super::settings::{Settings, variable};
 use crate::error::{Error, Result};
 
-const REQUIRED: Features = Features::SHADER_INT64.union(Features::SUBGROUP);
+/// Every Metal and Vulkan adapter has the last one.
+const REQUIRED: Features =
+    Features::SHADER_INT64.union(Features::SUBGROUP).union(Features::MAPPABLE_PRIMARY_BUFFERS);
 
 /// The adapter in use and what the library makes of it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -90,8 +92,7 @@ pub(super) fn request(
     adapter: &wgpu::Adapter,
     settings: &Settings,
 ) -> wgpu::DeviceDescriptor<'static> {
-    let optional =
-        Features::MAPPABLE_PRIMARY_BUFFERS | Features::TIMESTAMP_QUERY | Features::PIPELINE_CACHE;
+    let optional = Features::TIMESTAMP_QUERY | Features::PIPELINE_CACHE;
     let mut limits = adapter.limits();
     if settings.apple_profile {
         let buffers = &mut limits.max_storage_buffers_per_shader_stage;
@@ -129,8 +130,7 @@ pub(super) fn describe(adapter: &wgpu::Adapter, settings: &Settings) -> (DeviceI
         backend: info.backend.to_string(),
         software: info.device_type == DeviceType::Cpu,
         unified_memory: settings.zero_copy
-            && matches!(info.device_type, DeviceType::IntegratedGpu | DeviceType::Cpu)
-            && features.contains(Features::MAPPABLE_PRIMARY_BUFFERS),
+            && matches!(info.device_type, DeviceType::IntegratedGpu | DeviceType::Cpu),
         native_f64: !settings.apple_profile && features.contains(Features::SHADER_F64),
         max_binding: limits.segment_bytes as u64,
         profile: if settings.apple_profile { "apple" } else { "native" }.into(),

@@ -6,9 +6,9 @@ use parking_lot::Mutex;
 
 use super::buffer::Buffer;
 use super::device::gpu;
+use super::download::Mapped;
 use super::pool::Purpose;
 use super::queue::{Marker, wait_for};
-use super::transfer::Mapped;
 use crate::error::{Error, Result};
 
 #[derive(Default)]

@@ -6,7 +6,7 @@ use super::device::gpu;
 use super::dispatch::Dispatch;
 use super::host_memory;
 use super::pool::Purpose;
-use super::transfer::upload;
+use super::upload::upload;
 use crate::error::Result;
 
 /// Device memory that fits one binding. The last handle returns it to the pool.
@@ -49,10 +49,10 @@ impl Buffer {
         Ok(buffer)
     }
 
-    /// Storage with a copy of `sources`, one after another.
-    pub fn holding(sources: &[&[u8]]) -> Result<Self> {
+    /// Storage with a copy of `sources`, one after another. Their elements are `element_bytes` wide.
+    pub fn holding(sources: &[&[u8]], element_bytes: usize) -> Result<Self> {
         let buffer = Self::new(sources.iter().map(|source| source.len()).sum())?;
-        upload(&buffer, sources)?;
+        upload(&buffer, sources, element_bytes)?;
         Ok(buffer)
     }
 

@@ -28,15 +28,8 @@ pub(crate) struct Dispatch {
 impl Dispatch {
     /// A launch of wgsl/`name`.wgsl.
     pub fn new(name: &'static str) -> Self {
-        let variant = Variant { name, defines: Vec::new(), checked: true };
+        let variant = Variant { name, defines: Vec::new() };
         Self { variant, buffers: Vec::new(), params: Vec::new() }
-    }
-
-    /// Drops wgpu's shader checks outside tests. Only for a kernel that never indexes or loops by
-    /// the value of user data, and only on a measured gain.
-    pub fn unchecked(mut self) -> Self {
-        self.variant.checked = false;
-        self
     }
 
     /// Sets a template value. Each distinct set of these is compiled as its own kernel.

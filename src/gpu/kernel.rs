@@ -8,7 +8,7 @@ use minijinja::Value;
 use naga::valid::{ModuleInfo, ValidationFlags, Validator};
 use naga::{AddressSpace, StorageAccess, TypeInner};
 use parking_lot::Mutex;
-use wgpu::{BufferBindingType, ShaderRuntimeChecks};
+use wgpu::BufferBindingType;
 
 use super::device::{Gpu, guarded};
 use super::disk_cache::DiskCache;
@@ -23,8 +23,6 @@ pub(super) struct Variant {
     /// A path under wgsl/, without the extension.
     pub name: &'static str,
     pub defines: Vec<(&'static str, Value)>,
-    /// Whether wgpu adds its bounds and loop checks.
-    pub checked: bool,
 }
 
 pub(super) struct Kernel {
@@ -90,17 +88,11 @@ impl Kernels {
             portability::translate(&module, &info).map_err(refused)?;
         }
         let interface = Interface::reflect(&module, &info);
-        let checks = match variant.checked || gpu.settings.shader_checks {
-            true => ShaderRuntimeChecks::checked(),
-            false => ShaderRuntimeChecks::unchecked(),
-        };
         let (device, label) = (&gpu.device, Some(name));
         guarded(device, &format!("compiling {name}"), || {
             let source = wgpu::ShaderSource::Naga(Cow::Owned(module));
-            let descriptor = wgpu::ShaderModuleDescriptor { label, source };
-            // SAFETY: a kernel goes unchecked only if its indices and loop bounds come from row
-            // counts and from its own bounded digits and ids, never from the values of user data.
-            let module = unsafe { device.create_shader_module_trusted(descriptor, checks) };
+            let module =
+                device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source });
             let entries = &interface.layout_entries();
             let layout = device
                 .create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries });

@@ -17,6 +17,8 @@ use crate::error::{Error, Result};
 const IDLE: Duration = Duration::from_secs(20);
 /// Free buffers may always add up to this; beyond it, to twice the most that was ever in use.
 const ALWAYS_KEPT: u64 = 256 << 20;
+/// Each staging buffer costs about 0.15 ms beyond its bytes, which is 3% of filling one this size.
+const STAGING_BYTES: u64 = 256 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
@@ -58,9 +60,15 @@ impl Pool {
         self.state.lock().used_bytes + bytes <= self.limit / 2
     }
 
+    /// The most that a transfer stages at a time.
+    pub fn staging_bytes(&self, gpu: &Gpu) -> usize {
+        (STAGING_BYTES.min(self.limit / 8).next_multiple_of(256) as usize)
+            .min(gpu.limits.binding_bytes)
+    }
+
     pub fn take(&self, gpu: &Gpu, purpose: Purpose, bytes: u64) -> Result<wgpu::Buffer> {
         let largest = match purpose {
-            Purpose::Storage => gpu.limits.binding_bytes as u64,
+            Purpose::Storage | Purpose::Upload => gpu.limits.binding_bytes as u64,
             _ => gpu.device.limits().max_buffer_size / 4 * 4,
         };
         let size = size_class(bytes).min(largest).max(bytes);
@@ -146,7 +154,7 @@ fn create(gpu: &Gpu, purpose: Purpose, size: u64) -> Result<wgpu::Buffer> {
         // Not `MAP_WRITE`: Metal makes such memory write-combined, which is slow to read.
         Purpose::Storage if gpu.info.unified_memory => storage | Usage::MAP_READ,
         Purpose::Storage => storage,
-        Purpose::Upload => Usage::MAP_WRITE | Usage::COPY_SRC,
+        Purpose::Upload => Usage::MAP_WRITE | Usage::STORAGE,
         Purpose::Download | Purpose::Receipt => Usage::MAP_READ | Usage::COPY_DST,
     };
     let descriptor = wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false };

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use wgpu::BufferUsages as Usage;
 
 use super::device::{Gpu, gpu};
-use super::queue::map;
+use super::queue::{map, unmappable};
 use crate::error::{Error, Result};
 
 /// The time that the device spent in one kernel, over all its variants.
@@ -134,8 +134,7 @@ impl Timer {
 
     pub fn collect(self, gpu: &Gpu, nanoseconds_per_tick: f32) -> Result<()> {
         map(gpu, &self.readback, wgpu::MapMode::Read)?;
-        let view =
-            self.readback.get_mapped_range(..).map_err(|error| Error::Device(error.to_string()))?;
+        let view = self.readback.get_mapped_range(..).map_err(unmappable)?;
         let ticks: Vec<[u64; 2]> = bytemuck::pod_collect_to_vec(&view);
         if let Some(timings) = TIMINGS.lock().as_mut() {
             for (kernel, [start, end]) in self.kernels.into_iter().zip(ticks) {

@@ -130,9 +130,19 @@ impl Queue {
         self.submit_locked(gpu, self.recording.lock(), transfers)
     }
 
+    /// Submits what is recorded, if anything is.
+    pub fn flush(&self, gpu: &Gpu) -> Result<()> {
+        let recording = self.recording.lock();
+        if recording.launches.is_empty() {
+            return Ok(());
+        }
+        self.submit_locked(gpu, recording, |_| ()).map(drop)
+    }
+
     /// Runs everything recorded to its end, which lets wgpu free the buffers that it named.
     pub fn drain(&self, gpu: &Gpu) -> Result<()> {
-        wait_for(gpu, Some(self.submit(gpu, |_| ())?.1))
+        self.flush(gpu)?;
+        wait_for(gpu, None)
     }
 
     fn submit_locked(
@@ -208,6 +218,10 @@ pub(super) fn map(gpu: &Gpu, buffer: &wgpu::Buffer, mode: wgpu::MapMode) -> Resu
     result.and_then(Result::ok).ok_or_else(|| Error::Device("a buffer could not be mapped".into()))
 }
 
+pub(super) fn unmappable(error: wgpu::MapRangeError) -> Error {
+    Error::Device(error.to_string())
+}
+
 #[cfg(test)]
 mod tests {
     use crate::gpu::device::gpu;
@@ -215,7 +229,7 @@ mod tests {
 
     #[test]
     fn a_submission_that_never_runs_fails_its_batch_and_no_later_one() {
-        let work = || Buffer::holding(&[&[1, 2, 3, 4]]).map(drop);
+        let work = || Buffer::holding(&[&[1, 2, 3, 4]], 1).map(drop);
         let failed = batch(|| {
             work()?;
             gpu()?.queue.recording.lock().submitted += 1;

@@ -12,8 +12,6 @@ pub(super) struct Settings {
     pub max_binding: u64,
     pub memory_limit: u64,
     pub zero_copy: bool,
-    /// Keeps wgpu's shader checks in the kernels that otherwise run without them.
-    pub shader_checks: bool,
     pub cache_dir: Option<PathBuf>,
 }
 
@@ -26,7 +24,6 @@ impl Settings {
             max_binding: bytes("ARROWMETAL_MAX_BINDING", SMALLEST_BINDING)?,
             memory_limit: bytes("ARROWMETAL_MEMORY_LIMIT", 1)?,
             zero_copy: switch("ARROWMETAL_ZERO_COPY", &on_off, true)?,
-            shader_checks: switch("ARROWMETAL_SHADER_CHECKS", &on_off, cfg!(debug_assertions))?,
             cache_dir: variable("ARROWMETAL_CACHE_DIR")
                 .map(PathBuf::from)
                 .or_else(|| Some(dirs::cache_dir()?.join("arrowmetal"))),

@@ -66,7 +66,7 @@ pub(super) fn measure(columns: &[(&Column, Probe)]) -> Result<Vec<Extent>> {
         let workgroups = |rows: usize| rows.div_ceil(4096).min(WORKGROUPS);
         let count = column.values.spans().map(|rows| workgroups(rows.len())).sum();
         let partials = Buffer::new(count * size_of::<Extent>())?;
-        let kernel = Dispatch::new("ops/extent/scan").unchecked().bind("out", &partials);
+        let kernel = Dispatch::new("ops/extent/scan").bind("out", &partials);
         let kernel = match probe {
             Probe::SortKeys(nan) => {
                 kernel.define("exponents", false).param("nan_place", nan as usize)

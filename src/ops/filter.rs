@@ -79,7 +79,7 @@ impl Selection {
         let physical = source.map_or(Physical::INDEX, Column::physical);
         let out = Column::new(physical, self.count, false)?;
         for span in spans(0..self.rows, segment_rows(physical.bits)?) {
-            let pass = self.pass(Dispatch::new("ops/filter/compact").unchecked(), &span);
+            let pass = self.pass(Dispatch::new("ops/filter/compact"), &span);
             let pass = source.into_iter().fold(pass, |pass, source| pass.input("source", source));
             let launch = pass.launch(span.clone())?;
             // A row never moves to a later position.

@@ -64,7 +64,6 @@ fn a_bad_setting_is_named() {
         ("ARROWMETAL_MAX_BINDING", "511"),
         ("ARROWMETAL_MEMORY_LIMIT", "-1"),
         ("ARROWMETAL_ZERO_COPY", "perhaps"),
-        ("ARROWMETAL_SHADER_CHECKS", "perhaps"),
     ] {
         in_child(&[(variable, value)], || {
             let message = first_call().unwrap_err().to_string();

@@ -1,5 +1,6 @@
 // Software binary64 on u64, correctly rounded to nearest even. Needs lib/int64.wgsl.
 
+const F64_ONE = 0x3ff0000000000000lu;
 const F64_INFINITY = 0x7ff0000000000000lu;
 const F64_NAN = 0x7ff8000000000000lu;
 

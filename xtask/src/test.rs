@@ -33,7 +33,6 @@ const PYTHON_SWEEP: [Settings; 2] = [DEFAULT, ["apple", "4096", ""]];
 pub fn run() -> Result<()> {
     setup::adapter()?;
     let sh = setup::development()?;
-    sh.set_var("ARROWMETAL_SHADER_CHECKS", "on");
     cmd!(sh, "cargo test --no-run --lib --test suite --bench kernels").run()?;
 
     let mut runs = vec![

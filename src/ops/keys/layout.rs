@@ -127,7 +127,6 @@ impl Layout {
                 continue;
             }
             let kernel = Dispatch::new("ops/keys/pack")
-                .unchecked()
                 .define("part", field.part)
                 .define("resume", own.start > bits.start)
                 .param("nan_place", field.nan as usize)

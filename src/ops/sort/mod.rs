@@ -20,21 +20,23 @@ pub(super) fn sort_order(
     mut key: impl Iterator<Item = Result<Plane>>,
     rows: usize,
 ) -> Result<Column> {
+    if rows <= 1 {
+        return Column::row_numbers(rows);
+    }
     let mut order: Option<Column> = None;
     // Two planes travel with the row numbers; higher ones are gathered when their turn comes.
-    while rows > 1 {
+    loop {
         let in_order = |plane: Result<Plane>| match &order {
             Some(order) => plane?.gathered(order),
             None => plane,
         };
         let planes = key.by_ref().take(2).map(in_order).collect::<Result<Vec<_>>>()?;
         if planes.is_empty() {
-            break;
+            return order.map_or_else(|| Column::row_numbers(rows), Ok);
         }
         let payload = order.take().map_or_else(|| Column::row_numbers(rows), Ok)?;
         order = sort_planes(planes, Some(payload))?.pop();
     }
-    order.map_or_else(|| Column::row_numbers(rows), Ok)
 }
 
 fn sort_layout(layout: &Layout) -> Result<Column> {

@@ -102,7 +102,11 @@ fn value(row: u32) -> u64 {
         }
     }
 #if op == "mean"
-    return f64_div(f64_div(sum, f64_from_u64(u64(word_of(row, params.count_at)))), params.divisor);
+    let mean = f64_div(sum, f64_from_u64(u64(word_of(row, params.count_at))));
+    if params.divisor == F64_ONE {
+        return mean;
+    }
+    return f64_div(mean, params.divisor);
 #else
     return sum;
 #endif

@@ -1,5 +1,5 @@
 // Counts the 8-bit digit at `shift` of `keys` in each block of `block_rows` rows, a workgroup a
-// block. Writes `counts[digit][block]`. A thread takes at most 256 rows.
+// block. Writes `counts[block][digit]`. A thread takes at most 32 rows.
 #include "lib/rows.wgsl"
 
 param shift: u32;
@@ -8,11 +8,7 @@ var<storage, read_write> counts: array<u32>;
 var<workgroup> tally: array<atomic<u32>, 256>;
 
 @compute @workgroup_size(256)
-fn main(
-    @builtin(workgroup_id) block: vec3<u32>,
-    @builtin(num_workgroups) blocks: vec3<u32>,
-    @builtin(local_invocation_index) thread: u32,
-) {
+fn main(@builtin(workgroup_id) block: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
     atomicStore(&tally[thread], 0u);
     workgroupBarrier();
     let end = min(params.rows, (block.x + 1u) * params.block_rows);
@@ -27,5 +23,5 @@ fn main(
 #endfor
     }
     workgroupBarrier();
-    counts[thread * blocks.x + block.x] = atomicLoad(&tally[thread]);
+    counts[block.x * 256u + thread] = atomicLoad(&tally[thread]);
 }

@@ -1,27 +1,26 @@
-// A workgroup a digit: replaces `counts[digit][block]` by the count in earlier blocks, and writes
-// the digit's total after the last digit's blocks. Loops once for every 256 blocks.
-#include "lib/scan.wgsl"
+// Prefix sums down the rows of `counts[row][digit]`, a thread a digit and a workgroup for each
+// `chunk_rows` rows: replaces each count by the sum of those above it in the chunk, and writes
+// `totals[chunk][digit]`. Loops once for every eight rows, at most 64 times.
 
-param blocks: u32;
+param rows: u32;
+param chunk_rows: u32;
 var<storage, read_write> counts: array<u32>;
+var<storage, read_write> totals: array<u32>;
 
 @compute @workgroup_size(256)
-fn main(@builtin(workgroup_id) digit: vec3<u32>, thread: Thread) {
-    let each = (params.blocks + 255u) / 256u;
-    let first = digit.x * params.blocks + position(thread) * each;
-    let end = min(first + each, (digit.x + 1u) * params.blocks);
-    var own = 0u;
-    for (var at = first; at < end; at++) {
-        own += counts[at];
+fn main(@builtin(workgroup_id) chunk: vec3<u32>, @builtin(local_invocation_index) digit: u32) {
+    let end = min(params.rows, (chunk.x + 1u) * params.chunk_rows);
+    var before = 0u;
+    for (var first = chunk.x * params.chunk_rows; first < end; first += 8u) {
+#for i in range(8)
+        let count${i} = counts[min(first + ${i}u, end - 1u) * 256u + digit];
+#endfor
+#for i in range(8)
+        if first + ${i}u < end {
+            counts[(first + ${i}u) * 256u + digit] = before;
+            before += count${i};
+        }
+#endfor
     }
-    let sums = workgroup_scan(thread, own);
-    var before = sums.x;
-    for (var at = first; at < end; at++) {
-        let count = counts[at];
-        counts[at] = before;
-        before += count;
-    }
-    if position(thread) == 0u {
-        counts[256u * params.blocks + digit.x] = sums.y;
-    }
+    totals[chunk.x * 256u + digit] = before;
 }

@@ -1,6 +1,6 @@
 // One stable pass of the radix sort: moves `keys` and `columns` into the order of the digit at
-// `shift`, given the `counts` of offsets.wgsl. A workgroup takes one block, a tile at a time, for
-// at most 64 tiles. Rows are ranked by subgroup ballots and sorted within workgroup memory, so that
+// `shift`, given the sums of offsets.wgsl. A workgroup takes one block, a tile at a time, for
+// at most 8 tiles. Rows are ranked by subgroup ballots and sorted within workgroup memory, so that
 // each digit's rows leave as one contiguous write.
 #include "lib/rows.wgsl"
 #include "lib/scan.wgsl"
@@ -12,7 +12,11 @@ const DIGITS = 256u / THREADS;
 
 param shift: u32;
 param block_rows: u32;
+param chunk_blocks: u32;
+// By digit: the rows in earlier blocks of the chunk, in earlier chunks, and in all.
 var<storage, read> counts: array<u32>;
+var<storage, read> chunk_counts: array<u32>;
+var<storage, read> totals: array<u32>;
 #if keep_keys
 var<storage, read_write> out_keys: array<u32>;
 #endif
@@ -87,15 +91,17 @@ fn place_digits(thread: Thread, next: ptr<function, array<u32, DIGITS>>) {
 }
 
 @compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) block: vec3<u32>, @builtin(num_workgroups) blocks: vec3<u32>, thread: Thread) {
+fn main(@builtin(workgroup_id) block: vec3<u32>, thread: Thread) {
     let me = position(thread);
     let everyone = ballot(true);
 
     var next: array<u32, DIGITS>;
     var smaller = 0u;
+    let chunk = block.x / params.chunk_blocks;
 #for d in range(256 // threads)
-    next[${d}] = smaller + counts[(me * DIGITS + ${d}u) * blocks.x + block.x];
-    smaller += counts[256u * blocks.x + me * DIGITS + ${d}u];
+    next[${d}] = smaller + counts[block.x * 256u + me * DIGITS + ${d}u];
+    next[${d}] += select(chunk_counts[chunk * 256u + me * DIGITS + ${d}u], 0u, chunk == 0u);
+    smaller += totals[me * DIGITS + ${d}u];
 #endfor
     let before = workgroup_scan(thread, smaller).x;
 #for d in range(256 // threads)

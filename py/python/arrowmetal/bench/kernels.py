@@ -84,7 +84,7 @@ def kernel_cases(rows: int) -> list[KernelCase]:
         ),
         KernelCase(
             "kernel: upload",
-            ["v"],
+            ["int64"],  # Full-range values, which packing cannot shrink.
             am.array,
             lambda device, pinned: device.copy_(pinned),
             np.array_equal,

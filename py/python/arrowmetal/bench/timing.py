@@ -8,12 +8,16 @@ from typing import Literal, TypeVar
 
 import polars as pl
 
+from arrowmetal import device_info
 from arrowmetal.bench.results import Timing
 
 T = TypeVar("T")
 
 _Engine = Literal["in-memory", "streaming"]
 _ENGINES: tuple[_Engine, ...] = ("in-memory", "streaming")
+
+# A GPU lowers its clocks while a CPU peer runs, and takes some tenths of a second to raise them.
+_WAKE_SECONDS = 0.5
 
 # After one try of each engine, the slower keeps running if it is cheap, or close and affordable.
 _CHEAP_SECONDS = 0.2
@@ -30,8 +34,11 @@ def time_runs(work: Callable[[], T], runs: int) -> tuple[Timing, T]:
 
 
 def time_warmed(work: Callable[[], T], runs: int) -> tuple[Timing, T]:
-    """`time_runs`, after one call that compiles kernels and fills pools."""
+    """`time_runs`, after calls that compile kernels, fill pools and bring the GPU out of idle."""
     work()
+    until = time.perf_counter() + (0 if device_info()["software"] else _WAKE_SECONDS)
+    while time.perf_counter() < until:
+        work()
     return time_runs(work, runs)
 
 

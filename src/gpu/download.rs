@@ -1,4 +1,4 @@
-//! Moves bytes between host and device.
+//! Brings results to the host.
 
 use std::ops::{Deref, Range};
 use std::panic::AssertUnwindSafe;
@@ -6,20 +6,15 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use arrow::buffer::{Buffer as HostBuffer, MutableBuffer};
-use rayon::prelude::*;
 
-use super::batch::{note_work, wait_with};
+use super::batch::wait_with;
 use super::buffer::Buffer;
 use super::device::{Gpu, gpu};
 use super::pool::Purpose;
-use super::queue::map;
+use super::queue::{map, unmappable};
 use super::stats::STATS;
-use crate::error::{Error, Result};
+use crate::error::Result;
 
-/// The size of a staging buffer: the device copies one out while the host fills the next.
-const STAGING_BYTES: u64 = 64 << 20;
-/// What one thread copies at a time.
-const JOB_BYTES: usize = 1 << 20;
 /// A result below this size is copied, so that it pins no device memory.
 const SHARED_BYTES: usize = 64 << 10;
 
@@ -27,48 +22,6 @@ const SHARED_BYTES: usize = 64 << 10;
 pub(crate) struct Piece<'a> {
     pub buffer: &'a Buffer,
     pub bytes: Range<usize>,
-}
-
-fn staging_bytes(gpu: &Gpu) -> usize {
-    STAGING_BYTES.min(gpu.settings.memory_limit / 8).next_multiple_of(256) as usize
-}
-
-/// Copies `sources`, one after another, to the start of `target`, on all cores.
-pub(super) fn upload(target: &Buffer, sources: &[&[u8]]) -> Result<()> {
-    let gpu = gpu()?;
-    let total: usize = sources.iter().map(|source| source.len()).sum();
-    let mut sources = sources.iter().copied();
-    let mut rest: &[u8] = &[];
-    let mut in_flight = None;
-    for start in (0..total).step_by(staging_bytes(gpu)) {
-        let bytes = staging_bytes(gpu).min(total - start);
-        let staging = Buffer::pooled(Purpose::Upload, bytes)?;
-        map(gpu, staging.raw(), wgpu::MapMode::Write)?;
-        let mut view = staging.raw().get_mapped_range_mut(..).map_err(unmappable)?;
-        let mut room = view.slice(..bytes);
-        let mut jobs = Vec::new();
-        while !room.is_empty() {
-            while rest.is_empty() {
-                rest = sources.next().expect("the sources add up to the total");
-            }
-            let (from, to);
-            (from, rest) = rest.split_at(rest.len().min(room.len()).min(JOB_BYTES));
-            (to, room) = room.split_at(from.len());
-            jobs.push((to, from));
-        }
-        jobs.into_par_iter().for_each(|(mut to, from)| to.copy_from_slice(from));
-        drop(view);
-        staging.raw().unmap();
-        let (submission, _) = gpu.queue.submit(gpu, |encoder| {
-            let size = bytes.next_multiple_of(4) as u64;
-            encoder.copy_buffer_to_buffer(staging.raw(), 0, target.raw(), start as u64, size);
-        })?;
-        note_work(submission, []);
-        // Held for one more round, so that the next round gets a buffer that is not being read.
-        in_flight.replace(staging);
-    }
-    STATS.lock().bytes_uploaded += total as u64;
-    Ok(())
 }
 
 /// Waits for this thread's work and returns `pieces`, one after another, as host memory. All but
@@ -125,10 +78,10 @@ unsafe fn share(address: usize, len: usize, owner: impl Send + Sync + 'static) -
 }
 
 fn copied(gpu: &Gpu, pieces: &[Piece], total: usize) -> Result<HostBuffer> {
-    let mut host = MutableBuffer::with_capacity(total);
+    let (mut host, step) = (MutableBuffer::with_capacity(total), gpu.pool.staging_bytes(gpu));
     for piece in pieces {
-        for start in piece.bytes.clone().step_by(staging_bytes(gpu)) {
-            let bytes = start..piece.bytes.end.min(start + staging_bytes(gpu));
+        for start in piece.bytes.clone().step_by(step) {
+            let bytes = start..piece.bytes.end.min(start + step);
             let len = bytes.len();
             host.extend_from_slice(&fetch(&[Piece { buffer: piece.buffer, bytes }])?[..len]);
         }
@@ -155,10 +108,6 @@ fn fetch(pieces: &[Piece]) -> Result<Mapped> {
     })?;
     STATS.lock().bytes_downloaded += total as u64;
     Mapped::new(readback)
-}
-
-fn unmappable(error: wgpu::MapRangeError) -> Error {
-    Error::Device(error.to_string())
 }
 
 /// A readback buffer that the host can read until this is dropped.

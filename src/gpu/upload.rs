@@ -1,0 +1,128 @@
+//! Copies host bytes to the device, on all cores.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::buffer::Buffer;
+use super::device::gpu;
+use super::dispatch::Dispatch;
+use super::packing::{BLOCK_WORDS, HEADER_WORDS, UNPACKED, pack};
+use super::pool::Purpose;
+use super::queue::{map, unmappable};
+use super::stats::STATS;
+use crate::error::Result;
+
+const BLOCK_BYTES: usize = 4 * BLOCK_WORDS;
+const HEADER_BYTES: usize = 4 * HEADER_WORDS;
+/// The room that a block has in a staging buffer. What packing saves is never written or read.
+const SLOT_BYTES: usize = HEADER_BYTES + BLOCK_BYTES;
+/// The least that one thread takes at a time, 512 KiB.
+const JOB_BLOCKS: usize = 16;
+
+/// Copies `sources`, one after another, to the start of `target`. They are sequences of elements
+/// of `element_bytes`, which only guides the packing.
+pub(super) fn upload(target: &Buffer, sources: &[&[u8]], element_bytes: usize) -> Result<()> {
+    let gpu = gpu()?;
+    let joined = Joined::new(sources);
+    let lanes = element_bytes.div_ceil(4);
+    let step = (gpu.pool.staging_bytes(gpu) / SLOT_BYTES).max(1) * BLOCK_BYTES;
+    // The device gets on with what is queued while the host copies.
+    if joined.len() >= JOB_BLOCKS * BLOCK_BYTES {
+        gpu.queue.flush(gpu)?;
+    }
+    let mut in_flight = None;
+    for start in (0..joined.len()).step_by(step) {
+        let bytes = start..joined.len().min(start + step);
+        let blocks = bytes.len().div_ceil(BLOCK_BYTES);
+        let size = blocks * HEADER_BYTES + bytes.len().next_multiple_of(4);
+        let staging = Buffer::pooled(Purpose::Upload, size)?;
+        map(gpu, staging.raw(), wgpu::MapMode::Write)?;
+        let mut view = staging.raw().get_mapped_range_mut(..).map_err(unmappable)?;
+        fill(view.slice(..size), &joined, bytes.clone(), lanes);
+        drop(view);
+        staging.raw().unmap();
+        Dispatch::new("gpu/unpack")
+            .define("block_words", BLOCK_WORDS)
+            .define("header_words", HEADER_WORDS)
+            .param("words", bytes.len().div_ceil(4))
+            .param("lane_bits", lanes.ilog2() as usize)
+            .param("out_offset", start / 4)
+            .bind("blocks", &staging)
+            .bind("out", target)
+            .run(blocks)?;
+        // Submitted before the staging buffer can be mapped again, and held for one more round so
+        // that the next one gets a buffer which the device is not reading.
+        gpu.queue.flush(gpu)?;
+        in_flight.replace(staging);
+    }
+    STATS.lock().bytes_uploaded += joined.len() as u64;
+    Ok(())
+}
+
+fn fill(mut room: wgpu::WriteOnly<[u8]>, joined: &Joined, bytes: Range<usize>, lanes: usize) {
+    let mut slots = Vec::new();
+    for start in bytes.clone().step_by(BLOCK_BYTES) {
+        let (slot, size);
+        size = SLOT_BYTES.min(room.len());
+        (slot, room) = room.split_at(size);
+        slots.push((slot, start..bytes.end.min(start + BLOCK_BYTES)));
+    }
+    let scratch = || (Vec::new(), Vec::new());
+    slots.into_par_iter().with_min_len(JOB_BLOCKS).for_each_init(
+        scratch,
+        |(gathered, packed), (mut slot, bytes)| {
+            let block = joined.words(bytes, gathered);
+            let mut write = |at: usize, words: &[u32]| {
+                slot.slice(at..at + 4 * words.len()).copy_from_slice(bytemuck::cast_slice(words));
+            };
+            if block.len() == BLOCK_WORDS && pack(block, lanes, packed) {
+                write(0, packed);
+            } else {
+                write(0, &UNPACKED);
+                write(HEADER_BYTES, block);
+            }
+        },
+    );
+}
+
+/// Byte slices, seen as one.
+struct Joined<'a> {
+    sources: &'a [&'a [u8]],
+    /// Where each source starts, and then the total.
+    starts: Vec<usize>,
+}
+
+impl<'a> Joined<'a> {
+    fn new(sources: &'a [&'a [u8]]) -> Self {
+        let mut starts = vec![0];
+        for source in sources {
+            starts.push(starts[starts.len() - 1] + source.len());
+        }
+        Self { sources, starts }
+    }
+
+    fn len(&self) -> usize {
+        self.starts[self.sources.len()]
+    }
+
+    /// `bytes` as words: in place if they are aligned and in one source, or else in `scratch`.
+    fn words<'b>(&'b self, bytes: Range<usize>, scratch: &'b mut Vec<u32>) -> &'b [u32] {
+        let mut index = self.starts.partition_point(|&start| start <= bytes.start) - 1;
+        let mut source = &self.sources[index][bytes.start - self.starts[index]..];
+        if let Some(Ok(words)) = source.get(..bytes.len()).map(bytemuck::try_cast_slice) {
+            return words;
+        }
+        scratch.clear();
+        scratch.resize(bytes.len().div_ceil(4), 0);
+        let mut room = &mut bytemuck::cast_slice_mut::<_, u8>(scratch)[..bytes.len()];
+        while source.len() < room.len() {
+            let (head, rest) = room.split_at_mut(source.len());
+            head.copy_from_slice(source);
+            index += 1;
+            (source, room) = (self.sources[index], rest);
+        }
+        room.copy_from_slice(&source[..room.len()]);
+        scratch
+    }
+}
