@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{Column, Physical, Vector, segment_rows, spans};
 use crate::error::{Error, Result};
-use crate::gpu::{Define, Dispatch, defines};
+use crate::gpu::{Dispatch, defines};
 
 /// The rows of one workgroup in wgsl/lib/map.wgsl.
 const MAP_TILE: usize = 8192;
@@ -87,9 +87,9 @@ impl Pass {
         let moving = self.inputs.iter().filter(|input| input.fixed.is_none());
         let step = moving.map(|input| input.column.values.segment_rows()).fold(step, usize::min);
         let common = self.describe_inputs()?;
-        let launch = |span: Range<usize>| {
-            let mut dispatch =
-                common.clone().param("rows", span.len()).param("first_row", span.start);
+        let spans: Vec<_> = spans(rows, step).collect();
+        let launch = |(common, span): (Dispatch, Range<usize>)| {
+            let mut dispatch = common.param("rows", span.len()).param("first_row", span.start);
             for input in &self.inputs {
                 dispatch = bind(
                     dispatch,
@@ -100,7 +100,7 @@ impl Pass {
             }
             (dispatch, span)
         };
-        Ok(spans(rows, step).map(launch).collect())
+        Ok(std::iter::repeat_n(common, spans.len()).zip(spans).map(launch).collect())
     }
 
     /// Runs a kernel built on wgsl/lib/each_row.wgsl.
@@ -111,7 +111,7 @@ impl Pass {
 
     /// Runs a kernel built on wgsl/lib/map.wgsl into `rows` of `out`, which start at a multiple of 32.
     pub fn write(&self, out: &Column, rows: Range<usize>) -> Result<()> {
-        let shape = defines! { bits => out.values.bits(), nullable => out.nullable() };
+        let shape = defines! { bits: out.values.bits(), nullable: out.nullable() };
         for (dispatch, span) in self.launches_of(rows, out.values.segment_rows())? {
             bind(dispatch.define("out", shape.clone()), "out", out, &span)
                 .run(span.len().div_ceil(MAP_TILE))?;
@@ -136,7 +136,7 @@ impl Pass {
                 (dispatch, pages) = heap.bind(dispatch, name)?;
             }
             let shape = defines! {
-                name, pages, kind => column.kind.name(), bits => column.values.bits(), nullable => column.nullable(),
+                name: *name, pages: pages, kind: column.kind.name(), bits: column.values.bits(), nullable: column.nullable(),
             };
             all.push(shape.clone());
             if Self::LISTED.contains(name) {
@@ -145,7 +145,7 @@ impl Pass {
                 dispatch = dispatch.define(name, shape);
             }
         }
-        Ok(dispatch.define("inputs", Define::from(all)).define("columns", Define::from(listed)))
+        Ok(dispatch.define("inputs", all).define("columns", listed))
     }
 }
 

@@ -3,6 +3,7 @@
 use arrow::datatypes::DataType;
 
 use crate::error::{Error, Result};
+use crate::gpu::{Define, defines};
 
 /// What a kernel needs to know of a value, beside its width.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -67,6 +68,11 @@ impl Physical {
             kind,
             bits: 8 * data_type.primitive_width().expect("these types have a fixed width"),
         })
+    }
+
+    /// This type for `value_functions` of wgsl/lib/types.wgsl, which prefixes them with `name`.
+    pub fn define(self, name: &'static str) -> Define {
+        defines! { name: name, kind: self.kind.name(), bits: self.bits }
     }
 }
 

@@ -39,6 +39,9 @@ pub(crate) struct Limits {
     pub segment_bytes: usize,
     /// The most bytes in one binding; `ARROWMETAL_MAX_BINDING` does not lower it.
     pub binding_bytes: usize,
+    /// The loop steps that a thread may take if its lanes' loops do not line up. The software adapter
+    /// silently ends all loops of a subgroup after 65,535 steps between them.
+    pub divergent_steps: usize,
     /// The narrowest subgroup that a kernel may get.
     pub min_subgroup: u32,
     /// The widest subgroup that a kernel may get.
@@ -122,6 +125,10 @@ pub(super) fn describe(adapter: &wgpu::Adapter, settings: &Settings) -> (DeviceI
     let limits = Limits {
         segment_bytes: binding_bytes.min(settings.max_binding) as usize,
         binding_bytes: binding_bytes as usize,
+        divergent_steps: match info.device_type {
+            DeviceType::Cpu => 60_000 / info.subgroup_max_size as usize,
+            _ => 1 << 20,
+        },
         min_subgroup: if apple_gpu { 32 } else { info.subgroup_min_size },
         max_subgroup: if apple_gpu { 32 } else { info.subgroup_max_size },
     };

@@ -3,10 +3,9 @@
 use std::borrow::Cow;
 use std::num::NonZero;
 
-use minijinja::Value;
-
 use super::batch;
 use super::buffer::Buffer;
+use super::define::Define;
 use super::device::{Gpu, gpu, guarded};
 use super::kernel::Variant;
 use super::queue::Launch;
@@ -33,7 +32,7 @@ impl Dispatch {
     }
 
     /// Sets a template value. Each distinct set of these is compiled as its own kernel.
-    pub fn define(mut self, name: &'static str, value: impl Into<Value>) -> Self {
+    pub fn define(mut self, name: &'static str, value: impl Into<Define>) -> Self {
         self.variant.defines.push((name, value.into()));
         self
     }

@@ -4,12 +4,12 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use minijinja::Value;
 use naga::valid::{ModuleInfo, ValidationFlags, Validator};
 use naga::{AddressSpace, StorageAccess, TypeInner};
 use parking_lot::Mutex;
 use wgpu::BufferBindingType;
 
+use super::define::Define;
 use super::device::{Gpu, guarded};
 use super::disk_cache::DiskCache;
 use super::settings::Settings;
@@ -22,7 +22,7 @@ use crate::error::{Error, Result};
 pub(super) struct Variant {
     /// A path under wgsl/, without the extension.
     pub name: &'static str,
-    pub defines: Vec<(&'static str, Value)>,
+    pub defines: Vec<(&'static str, Define)>,
 }
 
 pub(super) struct Kernel {

@@ -7,6 +7,7 @@
 mod adapter;
 mod batch;
 mod buffer;
+mod define;
 mod device;
 mod disk_cache;
 mod dispatch;
@@ -31,9 +32,9 @@ pub use stats::{Stats, stats};
 
 pub(crate) use batch::{error_word, wait};
 pub(crate) use buffer::Buffer;
+pub(crate) use define::{Define, defines};
 pub(crate) use device::limits;
 pub(crate) use dispatch::Dispatch;
 pub(crate) use download::{Piece, download, read};
 pub(crate) use host_memory::wrap;
-pub(crate) use minijinja::{Value as Define, context as defines};
 pub(crate) use stats::count_host_fallback;

@@ -1,84 +1,114 @@
 //! The form in which bytes cross the bus: blocks with the unused bits of each word left out.
 //!
-//! The cores read memory more than twice as fast as PCIe carries it, and real columns use few of
-//! their bits: keys, dates, money in 128-bit decimals, short strings. wgsl/gpu/unpack.wgsl restores
-//! every bit, so nothing above the transfer sees this.
+//! The cores read memory faster than PCIe carries it, and real columns use few of their bits: keys,
+//! dates, money in 128-bit decimals, short strings. wgsl/gpu/unpack.wgsl restores every bit, so
+//! nothing above the transfer sees this.
 //!
 //! An element is 1, 2 or 4 words, its *lanes*. A block's header gives each lane's least value and
-//! the width of the rest above it. A lane's values are taken as 32 rows, and each column of them is
-//! packed into `width` words, so that packing is whole-row shifts that vectorise.
-
-use multiversion::multiversion;
+//! the width of the rest above it; then come the lanes, one after another. A lane's values are taken
+//! in rows of eight, and each of the eight columns is a stream of bits, so packing is shifts of
+//! whole AVX2 registers. Scalar code would be slower than the bus, so without AVX2 nothing is packed.
 
 /// Small enough to stay in the first-level cache between measuring and packing.
 pub(super) const BLOCK_WORDS: usize = 8192;
-/// One cache line: `[least, width]` for each of four lanes, then whether the block is packed.
-pub(super) const HEADER_WORDS: usize = 16;
+
+pub(super) type Row = [u32; 8];
+/// `[least, width]` for each of four lanes; then a row that is not zero if the block is packed.
+pub(super) type Header = [Row; 2];
 /// The header of a block that follows as it is.
-pub(super) const UNPACKED: [u32; HEADER_WORDS] = [0; HEADER_WORDS];
-/// A block whose first words already rule packing out is not measured further.
-const SAMPLE_WORDS: usize = 64;
+pub(super) const UNPACKED: Header = [[0; 8]; 2];
 
-/// Writes the header and packed words of a full `block` to `out`. Returns false, leaving `out`
-/// arbitrary, if that would save less than an eighth.
-pub(super) fn pack(block: &[u32], lanes: usize, out: &mut Vec<u32>) -> bool {
-    match lanes {
-        4 => pack_lanes::<4>(block, out),
-        2 => pack_lanes::<2>(block, out),
-        _ => pack_lanes::<1>(block, out),
-    }
+/// Emits the header and packed rows of a full `block`. Returns false, having emitted nothing, if
+/// that would save no more than an eighth.
+#[cfg(target_arch = "x86_64")]
+pub(super) fn pack(block: &[u32], lanes: usize, emit: impl FnMut(Row)) -> bool {
+    // SAFETY: the processor has AVX2.
+    is_x86_feature_detected!("avx2")
+        && unsafe {
+            match lanes {
+                4 => avx2::pack::<4>(block.as_chunks().0, emit),
+                2 => avx2::pack::<2>(block.as_chunks().0, emit),
+                _ => avx2::pack::<1>(block.as_chunks().0, emit),
+            }
+        }
 }
 
-#[multiversion(targets("x86_64+avx2"))]
-fn pack_lanes<const LANES: usize>(block: &[u32], out: &mut Vec<u32>) -> bool {
-    let narrow = |words| {
-        let ranges = ranges::<LANES>(words);
-        (ranges.iter().map(|&(_, width)| width).sum::<usize>() < 28 * LANES).then_some(ranges)
-    };
-    let Some(ranges) = narrow(&block[..SAMPLE_WORDS]).and_then(|_| narrow(block)) else {
-        return false;
-    };
-    out.clear();
-    out.extend(ranges.iter().flat_map(|&(least, width)| [least, width as u32]));
-    out.resize(8, 0);
-    out.resize(HEADER_WORDS, 1);
+#[cfg(not(target_arch = "x86_64"))]
+pub(super) fn pack(_: &[u32], _: usize, _: impl FnMut(Row)) -> bool {
+    false
+}
 
-    let columns = BLOCK_WORDS / LANES / 32;
-    for (lane, (least, width)) in
-        ranges.into_iter().enumerate().filter(|&(_, (_, width))| width > 0)
-    {
-        let start = out.len();
-        out.resize(start + width * columns, 0);
-        for (row, elements) in block.as_chunks::<LANES>().0.chunks_exact(columns).enumerate() {
-            let (first, shift) = (start + row * width / 32 * columns, row * width % 32);
-            let (low, high) = out[first..].split_at_mut(columns);
-            for (word, element) in low.iter_mut().zip(elements) {
-                *word |= element[lane].wrapping_sub(least) << shift;
-            }
-            if shift + width > 32 {
-                for (word, element) in high.iter_mut().zip(elements) {
-                    *word = element[lane].wrapping_sub(least) >> (32 - shift);
+#[cfg(target_arch = "x86_64")]
+mod avx2 {
+    use std::arch::x86_64::*;
+    use std::array::from_fn;
+
+    use bytemuck::cast;
+
+    use super::Row;
+
+    /// A block whose first rows already rule packing out is not measured further.
+    const SAMPLE_ROWS: usize = 8;
+
+    #[target_feature(enable = "avx2")]
+    pub fn pack<const LANES: usize>(block: &[Row], mut emit: impl FnMut(Row)) -> bool {
+        let narrow = |ranges: &[[u32; 2]; 4]| {
+            ranges.iter().map(|[_, width]| width).sum::<u32>() < 28 * LANES as u32
+        };
+        let sample = Some(ranges::<LANES>(&block[..SAMPLE_ROWS])).filter(narrow);
+        let Some(ranges) = sample.map(|_| ranges::<LANES>(block)).filter(narrow) else {
+            return false;
+        };
+        emit(cast(ranges));
+        emit([1; 8]);
+
+        // The next block is fetched while this one is packed, so that memory is never idle.
+        let mut ahead = block.as_ptr_range().end;
+        for (lane, &[least, width]) in ranges[..LANES].iter().enumerate() {
+            let order: __m256i =
+                cast::<Row, _>(from_fn(|column| ((column * LANES + lane) % 8) as u32));
+            let sources: [__m256i; LANES] = from_fn(|source| {
+                cast::<[i32; 8], _>(from_fn(|column| -i32::from(column * LANES / 8 == source)))
+            });
+            let (mut bits, mut filled) = (_mm256_setzero_si256(), 0);
+            for rows in block.as_chunks::<LANES>().0 {
+                _mm_prefetch::<_MM_HINT_T1>(ahead.cast());
+                ahead = ahead.wrapping_add(1);
+                if width == 0 {
+                    continue;
                 }
+                let mut values = _mm256_permutevar8x32_epi32(cast(rows[0]), order);
+                for source in 1..LANES {
+                    let picked = _mm256_permutevar8x32_epi32(cast(rows[source]), order);
+                    values = _mm256_blendv_epi8(values, picked, sources[source]);
+                }
+                values = _mm256_sub_epi32(values, _mm256_set1_epi32(least as i32));
+                bits = _mm256_or_si256(bits, _mm256_sll_epi32(values, _mm_cvtsi32_si128(filled)));
+                if filled + width as i32 >= 32 {
+                    emit(cast(bits));
+                    bits = _mm256_srl_epi32(values, _mm_cvtsi32_si128(32 - filled));
+                }
+                filled = (filled + width as i32) % 32;
             }
         }
+        true
     }
-    true
-}
 
-/// Each lane's least value and the bits that its range needs. Words count as signed, so that
-/// numbers around zero are narrow in every lane.
-#[inline(always)]
-fn ranges<const LANES: usize>(words: &[u32]) -> [(u32, usize); LANES] {
-    let (mut least, mut most) = ([i32::MAX; 16], [i32::MIN; 16]);
-    for line in words.as_chunks::<16>().0 {
-        for at in 0..16 {
-            least[at] = least[at].min(line[at] as i32);
-            most[at] = most[at].max(line[at] as i32);
+    /// Each lane's least value and the bits that its range needs. Words count as signed, so that
+    /// numbers around zero are narrow in every lane.
+    #[target_feature(enable = "avx2")]
+    fn ranges<const LANES: usize>(rows: &[Row]) -> [[u32; 2]; 4] {
+        let (mut least, mut most) = (_mm256_set1_epi32(i32::MAX), _mm256_set1_epi32(i32::MIN));
+        for &row in rows {
+            (least, most) = (_mm256_min_epi32(least, cast(row)), _mm256_max_epi32(most, cast(row)));
         }
+        let (least, most): ([i32; 8], [i32; 8]) = (cast(least), cast(most));
+        let mut ranges = [[0; 2]; 4];
+        for (lane, range) in ranges[..LANES].iter_mut().enumerate() {
+            let least = least[lane..].iter().step_by(LANES).fold(i32::MAX, |a, &b| a.min(b));
+            let most = most[lane..].iter().step_by(LANES).fold(i32::MIN, |a, &b| a.max(b));
+            *range = [least as u32, u32::BITS - most.abs_diff(least).leading_zeros()];
+        }
+        ranges
     }
-    std::array::from_fn(|lane| {
-        let least = least[lane..].iter().step_by(LANES).fold(i32::MAX, |a, &b| a.min(b));
-        let most = most[lane..].iter().step_by(LANES).fold(i32::MIN, |a, &b| a.max(b));
-        (least as u32, (u32::BITS - most.abs_diff(least).leading_zeros()) as usize)
-    })
 }

@@ -6,6 +6,7 @@
 //! kills a long command buffer and wgpu reports success.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 use wgpu::BufferUsages as Usage;
@@ -25,6 +26,9 @@ const PARAMS_ALIGNMENT: usize = 256;
 const PARAMS_RESERVE: usize = 8 << 10;
 /// A recording is submitted once its launches bind this much, which an M1 streams in about 16 ms.
 const SUBMISSION_BYTES: u64 = 1 << 30;
+/// A wait polls this long before it sleeps. Waking from the driver's sleep costs 0.1 to 0.2 ms on an
+/// H100, which is as long as a kernel over 50M rows.
+const SPIN: Duration = Duration::from_millis(2);
 
 /// The device's record of finished submissions, as in wgsl/gpu/marker.wgsl.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -199,8 +203,18 @@ fn encode(mut pass: wgpu::ComputePass, launches: &[(Launch, u32)]) {
 
 /// Blocks until a submission, or else the newest one, is done.
 pub(super) fn wait_for(gpu: &Gpu, submission_index: Option<wgpu::SubmissionIndex>) -> Result<()> {
-    let waited = gpu.device.poll(wgpu::PollType::Wait { submission_index, timeout: None });
-    waited.map(drop).map_err(|error| Error::Device(format!("waiting for the GPU: {error}")))
+    let wait = |timeout| {
+        gpu.device
+            .poll(wgpu::PollType::Wait { submission_index: submission_index.clone(), timeout })
+    };
+    // The software adapter needs the core that spinning would take.
+    let start = Instant::now();
+    while !gpu.info.software && start.elapsed() < SPIN {
+        if wait(Some(Duration::ZERO)).is_ok() {
+            return Ok(());
+        }
+    }
+    wait(None).map(drop).map_err(|error| Error::Device(format!("waiting for the GPU: {error}")))
 }
 
 /// Maps a buffer, waiting for the submissions that use it.

@@ -10,8 +10,9 @@ use std::sync::LazyLock;
 
 use include_dir::{Dir, include_dir};
 use minijinja::syntax::SyntaxConfig;
-use minijinja::{Environment, UndefinedBehavior, Value};
+use minijinja::{Environment, UndefinedBehavior};
 
+use super::define::{Define, to_context};
 use crate::error::{Error, Result};
 
 /// The binding of `params`; storage buffers follow it.
@@ -33,10 +34,10 @@ static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
 });
 
 /// The WGSL of `kernel`, a path under wgsl/ without its extension.
-pub(super) fn render(kernel: &str, defines: &[(&'static str, Value)]) -> Result<String> {
+pub(super) fn render(kernel: &str, defines: &[(&'static str, Define)]) -> Result<String> {
     let text = TEMPLATES
         .get_template(&format!("{kernel}.wgsl"))
-        .and_then(|template| template.render(Value::from_iter(defines.iter().cloned())))
+        .and_then(|template| template.render(to_context(defines)))
         .map_err(|error| {
             let chain = std::iter::successors(Some(&error as &dyn std::error::Error), |error| {
                 error.source()

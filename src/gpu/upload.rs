@@ -7,14 +7,14 @@ use rayon::prelude::*;
 use super::buffer::Buffer;
 use super::device::gpu;
 use super::dispatch::Dispatch;
-use super::packing::{BLOCK_WORDS, HEADER_WORDS, UNPACKED, pack};
+use super::packing::{BLOCK_WORDS, Header, Row, UNPACKED, pack};
 use super::pool::Purpose;
 use super::queue::{map, unmappable};
 use super::stats::STATS;
 use crate::error::Result;
 
 const BLOCK_BYTES: usize = 4 * BLOCK_WORDS;
-const HEADER_BYTES: usize = 4 * HEADER_WORDS;
+const HEADER_BYTES: usize = size_of::<Header>();
 /// The room that a block has in a staging buffer. What packing saves is never written or read.
 const SLOT_BYTES: usize = HEADER_BYTES + BLOCK_BYTES;
 /// The least that one thread takes at a time, 512 KiB.
@@ -44,7 +44,7 @@ pub(super) fn upload(target: &Buffer, sources: &[&[u8]], element_bytes: usize) -
         staging.raw().unmap();
         Dispatch::new("gpu/unpack")
             .define("block_words", BLOCK_WORDS)
-            .define("header_words", HEADER_WORDS)
+            .define("header_words", HEADER_BYTES / 4)
             .param("words", bytes.len().div_ceil(4))
             .param("lane_bits", lanes.ilog2() as usize)
             .param("out_offset", start / 4)
@@ -68,22 +68,18 @@ fn fill(mut room: wgpu::WriteOnly<[u8]>, joined: &Joined, bytes: Range<usize>, l
         (slot, room) = room.split_at(size);
         slots.push((slot, start..bytes.end.min(start + BLOCK_BYTES)));
     }
-    let scratch = || (Vec::new(), Vec::new());
-    slots.into_par_iter().with_min_len(JOB_BLOCKS).for_each_init(
-        scratch,
-        |(gathered, packed), (mut slot, bytes)| {
-            let block = joined.words(bytes, gathered);
-            let mut write = |at: usize, words: &[u32]| {
-                slot.slice(at..at + 4 * words.len()).copy_from_slice(bytemuck::cast_slice(words));
-            };
-            if block.len() == BLOCK_WORDS && pack(block, lanes, packed) {
-                write(0, packed);
-            } else {
-                write(0, &UNPACKED);
-                write(HEADER_BYTES, block);
-            }
-        },
-    );
+    let jobs = slots.into_par_iter().with_min_len(JOB_BLOCKS);
+    jobs.for_each_init(Vec::new, |scratch, (mut slot, bytes)| {
+        let block = joined.words(bytes, scratch);
+        let mut rows = slot.slice(..).into_chunks::<{ size_of::<Row>() }>().0.into_iter();
+        let emit = move |row: Row| {
+            rows.next().expect("a packed block fits its slot").write(bytemuck::cast(row))
+        };
+        if block.len() < BLOCK_WORDS || !pack(block, lanes, emit) {
+            slot.slice(..HEADER_BYTES).copy_from_slice(bytemuck::bytes_of(&UNPACKED));
+            slot.slice(HEADER_BYTES..).copy_from_slice(bytemuck::cast_slice(block));
+        }
+    });
 }
 
 /// Byte slices, seen as one.

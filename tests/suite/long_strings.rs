@@ -64,3 +64,18 @@ fn they_have_a_min_and_a_max() {
     let [_, views] = columns(["b", "c", "a", "b", "b"]);
     assert_reductions(&views.slice(0, 6));
 }
+
+/// The cap counts the steps of a whole subgroup, so it is also reached by lanes that take turns at
+/// strings which no lane alone would be stopped by.
+#[test]
+fn long_ones_scattered_among_short_ones_group() {
+    let stem = "s".repeat(length().min(24_000));
+    let string = |row: usize| match row / 256 % 8 == row % 256 {
+        true => format!("{stem}{}", row % 3),
+        false => (row % 5).to_string(),
+    };
+    let rows = lengths::medium().min(4_096);
+    let column = Column::of(StringArray::from_iter_values((0..rows).map(string)));
+    assert_group_by(std::slice::from_ref(&column));
+    assert_sort(&column, SortOptions::default(), 3);
+}

@@ -27,3 +27,4 @@ mod slice;
 mod sort;
 mod take;
 mod threads;
+mod upload;

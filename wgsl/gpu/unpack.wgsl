@@ -22,22 +22,20 @@ fn main(@builtin(workgroup_id) block: vec3<u32>, @builtin(local_invocation_index
         }
         return;
     }
-    // The 256 threads are one row, so each keeps to one lane and one column.
+    // A thread's words are 256 apart, so they are all in one lane and one of the eight columns.
     let lane = thread & ((1u << params.lane_bits) - 1u);
-    let columns = 256u >> params.lane_bits;
-    var column = header + HEADER_WORDS + (thread >> params.lane_bits);
+    var column = header + HEADER_WORDS + (thread >> params.lane_bits) % 8u;
     for (var earlier = 0u; earlier < lane; earlier++) {
-        column += blocks[header + 2u * earlier + 1u] * columns;
+        column += blocks[header + 2u * earlier + 1u] * (BLOCK_WORDS >> params.lane_bits) / 32u;
     }
     let least = blocks[header + 2u * lane];
     let width = blocks[header + 2u * lane + 1u];
-    for (var row = 0u; row < 32u; row++) {
-        let at = column + row * width / 32u * columns;
-        let shift = row * width % 32u;
-        var bits = blocks[at] >> shift;
-        if shift + width > 32u {
-            bits |= blocks[at + columns] << (32u - shift);
+    for (var word = thread; word < BLOCK_WORDS; word += 256u) {
+        let bit = (word >> params.lane_bits) / 8u * width;
+        var bits = blocks[column + bit / 32u * 8u] >> (bit % 32u);
+        if bit % 32u + width > 32u {
+            bits |= blocks[column + bit / 32u * 8u + 8u] << (32u - bit % 32u);
         }
-        out[first + row * 256u + thread] = least + extractBits(bits, 0u, width);
+        out[first + word] = least + extractBits(bits, 0u, width);
     }
 }

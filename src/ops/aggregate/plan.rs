@@ -4,7 +4,7 @@ use super::Agg;
 use super::table::{Accumulator, Groups, Record};
 use crate::column::{Column, Kind, Pass, Physical, power_of_ten, segment_rows, spans};
 use crate::error::{Error, Result};
-use crate::gpu::{self, Dispatch, defines, error_word};
+use crate::gpu::{self, Dispatch, error_word};
 use crate::ops::extent::{EXPONENT_BIAS, Extent, Probe, measure};
 use crate::ops::keys::bits_for;
 
@@ -135,10 +135,7 @@ fn plan(
     let mut finish = Dispatch::new("ops/aggregate/finish")
         .define("op", op)
         .define("counted", counted)
-        .define(
-            "source",
-            defines! { name => "source", kind => source.kind.name(), bits => source.bits },
-        )
+        .define("source", source.define("source"))
         .param("at", record.add(accumulator))
         .param("words", accumulator.words)
         .bits("option", accumulator.option.into())

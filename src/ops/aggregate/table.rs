@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::column::{Column, Pass, copy_bits, position_or_push};
 use crate::error::Result;
-use crate::gpu::{Buffer, Define, Dispatch, defines};
+use crate::gpu::{Buffer, Dispatch, defines};
 
 /// Workgroup memory in words: what is asked for when that is enough, and all that Metal has.
 const NEAR_WORDS: [usize; 2] = [4096, 8192];
@@ -122,8 +122,8 @@ impl Record {
                 .param(format!("{name}_at"), self.first_word(index))
                 .param(format!("{name}_words"), words)
                 .bits(format!("{name}_option"), option.into());
-            described.push(defines! { name, op, input });
+            described.push(defines! { name: name, op: op, input: input });
         }
-        kernel.define("accumulators", Define::from(described))
+        kernel.define("accumulators", described)
     }
 }

@@ -46,8 +46,10 @@ fn insert(
     let table = Column::zeros(Physical::INDEX, rows.div_ceil(span_rows) * slots)?;
     let codes = Column::new(Physical::INDEX, rows, false)?;
     let gave_up = Buffer::zeroed(4)?;
-    let kernel =
-        Dispatch::new("ops/keys/hash").param("slots", slots).param("most_probes", most_probes);
+    let kernel = Dispatch::new("ops/keys/hash")
+        .param("slots", slots)
+        .param("most_probes", most_probes)
+        .param("most_steps", gpu::limits()?.divergent_steps);
     for (launch, span) in Pass::new(kernel.bind("gave_up", &gave_up))
         .list(columns)?
         .launches_of(0..rows, span_rows)?

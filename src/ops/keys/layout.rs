@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{Plane, bits_for, strings};
 use crate::column::{Column, Kind, Pass, Physical, spans};
 use crate::error::Result;
-use crate::gpu::{Dispatch, defines};
+use crate::gpu::Dispatch;
 use crate::ops::extent::{Extent, NanPlace, Probe, measure};
 use crate::ops::sort::{FloatOrder, SortOptions};
 use crate::ops::take::gather;
@@ -113,7 +113,12 @@ impl Layout {
 
     /// The whole key. Each plane is computed when it is asked for.
     pub fn planes(&self) -> impl Iterator<Item = Result<Plane>> {
-        spans(0..self.bits(), 32).map(|bits| self.plane(bits))
+        self.planes_below(self.bits())
+    }
+
+    /// The key's lowest `bits`, which are all of it if no row has a higher one set.
+    pub fn planes_below(&self, bits: usize) -> impl Iterator<Item = Result<Plane>> {
+        spans(0..bits, 32).map(|bits| self.plane(bits))
     }
 
     /// From 1 to 32 `bits` of the key.
@@ -149,10 +154,7 @@ impl Layout {
     pub fn unpack(&self, planes: &[Column]) -> Result<Column> {
         let physical = self.columns[0].physical();
         let kernel = Dispatch::new("ops/keys/unpack")
-            .define(
-                "target",
-                defines! { name => "target", kind => physical.kind.name(), bits => physical.bits },
-            )
+            .define("target", physical.define("target"))
             .bits("constant_bits", self.constant_bits.unwrap_or_default().into());
         Pass::new(self.fields[0].describe(kernel)).list(planes)?.collect(physical, self.rows, false)
     }

@@ -1,13 +1,13 @@
 //! The first rows of a sort, by radix select: narrow the rows down by the key's leading digits,
 //! then sort the few that are left.
 
-use super::sort_layout;
+use super::{sort_layout, sort_order};
 use crate::column::{Column, Kind, Vector};
 use crate::error::Result;
 use crate::expr::{CompareOp, Expr, Operand};
 use crate::ops::aggregate::rows_in_each;
 use crate::ops::filter::Selection;
-use crate::ops::keys::Layout;
+use crate::ops::keys::{Layout, bits_for};
 use crate::ops::take::gather;
 
 /// A table of this many bits is counted in workgroup memory.
@@ -24,15 +24,17 @@ pub(super) fn top_k(layout: &Layout, k: usize) -> Result<Column> {
     if k > layout.rows() / 4 {
         return sort_layout(layout)?.slice(0..k.min(layout.rows()));
     }
-    let rows = candidates(layout.clone(), k, WORTH_NARROWING.min(layout.rows() / 16))?;
-    gather(&rows, &sort_layout(&layout.gathered(&rows)?)?.slice(0..k)?)
+    let (rows, bits) = candidates(layout.clone(), k, WORTH_NARROWING.min(layout.rows() / 16))?;
+    let order = sort_order(layout.gathered(&rows)?.planes_below(bits), rows.len())?;
+    gather(&rows, &order.slice(0..k)?)
 }
 
-/// Rows that include the first `k`, with those that tie in row order, and at most `spare` others.
-fn candidates(mut layout: Layout, mut k: usize, spare: usize) -> Result<Column> {
+/// Rows that include the first `k`, with those that tie in row order, and at most `spare` others;
+/// and the bits that their keys need.
+fn candidates(mut layout: Layout, mut k: usize, spare: usize) -> Result<(Column, usize)> {
     // `layout` shrinks to the `rows` that agree with the k-th on the bits from `undecided` up.
     let (mut rows, mut undecided) = (None, layout.bits());
-    let mut found = Vec::new();
+    let (mut found, mut bits) = (Vec::new(), 0);
     let original = |rows: &Option<Column>, own: Column| {
         rows.as_ref().map_or(Ok(own.clone()), |rows| gather(rows, &own))
     };
@@ -49,6 +51,7 @@ fn candidates(mut layout: Layout, mut k: usize, spare: usize) -> Result<Column> 
             smaller += counts[last] as usize;
             last += 1;
         }
+        bits = bits.max(undecided + bits_for(last as u64));
         let select = |op| {
             let mask = Expr::Compare(digits.column.clone(), op, Operand::Literal(last as u128))
                 .evaluate()?;
@@ -65,8 +68,6 @@ fn candidates(mut layout: Layout, mut k: usize, spare: usize) -> Result<Column> 
         (layout, k) = (layout.gathered(&tied)?, k - smaller);
         rows = Some(original(&rows, tied)?);
     }
-    Ok(Column::plain(
-        Kind::Unsigned,
-        Vector::concat(&found.iter().map(|rows| &rows.values).collect::<Vec<_>>())?,
-    ))
+    let found: Vec<_> = found.iter().map(|rows| &rows.values).collect();
+    Ok((Column::plain(Kind::Unsigned, Vector::concat(&found)?), bits))
 }

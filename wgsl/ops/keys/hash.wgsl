@@ -1,11 +1,12 @@
 // Gives the rows of one span that are equal in `columns` one slot of an open-addressed table.
 // A slot holds the complement of its first row, or zero, and equality reads the columns themselves.
 // Writes each row's slot to `codes`. A thread sets `gave_up` rather than probe more than
-// `most_probes` slots for a row or loop more than 40,000 times in all.
+// `most_probes` slots for a row or loop more than `most_steps` times in all.
 #include "lib/each_row.wgsl"
 
 param slots: u32;
 param most_probes: u32;
+param most_steps: u32;
 // The code of this span's slot 0.
 param first_slot: u32;
 param table_offset: u32;
@@ -14,7 +15,7 @@ var<storage, read_write> table: array<atomic<u32>>;
 var<storage, read_write> codes: array<u32>;
 var<storage, read_write> gave_up: atomic<u32>;
 
-var<private> steps_left: i32 = 40000;
+var<private> steps_left: i32;
 
 fn mix(hash: u32, word: u32) -> u32 {
     var mixed = (hash ^ word) * 0x9e3779b1u;
@@ -67,9 +68,9 @@ fn equal(row: u32, other: u32) -> bool {
 #endif
 
 fn visit(row: u32) {
-    // Looked at once a workgroup, which lets a hopeless launch end early.
-    if row % 4096u < 256u && atomicLoad(&gave_up) != 0u {
-        steps_left = 0;
+    // A thread's first row. Starting without steps lets a hopeless launch end early.
+    if row % 4096u < 256u {
+        steps_left = select(i32(params.most_steps), 0, atomicLoad(&gave_up) != 0u);
     }
     if steps_left <= 0 {
         return;
@@ -78,7 +79,8 @@ fn visit(row: u32) {
     var slot = u32((u64(hash_of(row) * 0xc2b2ae35u) * u64(params.slots)) >> 32u);
     var placed = false;
     for (var probe = 0u; !placed && probe < params.most_probes && steps_left > 0; probe++) {
-        steps_left--;
+        // This step, and the one that ends the loop in `equal`.
+        steps_left -= 2;
         let at = params.table_offset + slot;
         var held = atomicLoad(&table[at]);
         if held == 0u {

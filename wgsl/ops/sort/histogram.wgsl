@@ -1,5 +1,5 @@
 // Counts the 8-bit digit at `shift` of `keys` in each block of `block_rows` rows, a workgroup a
-// block. Writes `counts[block][digit]`. A thread takes at most 32 rows.
+// block. Writes `counts[block][digit]`. A thread takes at most 44 rows.
 #include "lib/rows.wgsl"
 
 param shift: u32;
