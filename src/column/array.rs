@@ -8,6 +8,7 @@ use arrow::datatypes::DataType;
 
 use super::Column;
 use crate::error::{Error, Result};
+use crate::gpu::Outcome;
 
 /// Row numbers are 32 bits wide, with one value to spare.
 pub(crate) const MAX_ROWS: usize = u32::MAX as usize;
@@ -31,6 +32,7 @@ pub struct Array {
     rows: Range<usize>,
     dictionary: Option<Arc<Array>>,
     null_count: Arc<OnceLock<usize>>,
+    outcome: Outcome,
 }
 
 impl Array {
@@ -40,11 +42,12 @@ impl Array {
             rows: 0..column.len(),
             source: Arc::new(column),
             dictionary: None,
+            outcome: Outcome::of_queued_work(),
             null_count: Arc::default(),
         }
     }
 
-    pub(super) fn with_dictionary(self, dictionary: Option<Array>) -> Self {
+    pub(crate) fn with_dictionary(self, dictionary: Option<Array>) -> Self {
         Self { dictionary: dictionary.map(Arc::new), ..self }
     }
 
@@ -59,6 +62,7 @@ impl Array {
 
     /// The rows as kernels read them; for a dictionary, its codes.
     pub(crate) fn column(&self) -> Result<Column> {
+        self.outcome.check()?;
         self.source.slice(self.rows.clone())
     }
 
@@ -73,6 +77,7 @@ impl Array {
 
     /// The null count, from `count` the first time that it is not known.
     pub(crate) fn null_count_or(&self, count: impl FnOnce() -> Result<usize>) -> Result<usize> {
+        self.outcome.check()?;
         match self.null_count.get() {
             Some(&nulls) => Ok(nulls),
             None if !self.source.nullable() => Ok(0),

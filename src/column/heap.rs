@@ -1,5 +1,6 @@
 //! The data buffers behind a string column's views.
 
+use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use arrow::buffer::Buffer as HostBuffer;
@@ -19,6 +20,7 @@ pub(crate) struct Heap {
     host: Vec<HostBuffer>,
     /// For each buffer index that a view may hold, its position among those bytes.
     starts: Vec<u64>,
+    data_buffers: Vec<HostBuffer>,
     device: OnceLock<Pages>,
 }
 
@@ -29,12 +31,18 @@ struct Pages {
 }
 
 impl Heap {
-    /// For views that index `buffers`.
+    /// For views that index `buffers`. One that is listed again reaches the device once.
     pub fn of_views(buffers: Vec<HostBuffer>) -> Self {
-        let starts = buffers
-            .iter()
-            .scan(0, |end, buffer| Some(std::mem::replace(end, *end + buffer.len() as u64)));
-        Self { starts: starts.collect(), host: buffers, device: OnceLock::new() }
+        let (mut host, mut end, mut placed) = (Vec::new(), 0, HashMap::new());
+        let start_of = |buffer: &HostBuffer| {
+            *placed.entry((buffer.as_ptr(), buffer.len())).or_insert_with(|| {
+                host.push(buffer.clone());
+                end += buffer.len() as u64;
+                end - buffer.len() as u64
+            })
+        };
+        let starts = buffers.iter().map(start_of).collect();
+        Self { host, starts, data_buffers: buffers, device: OnceLock::new() }
     }
 
     /// For the views that wgsl/column/views_from_offsets.wgsl makes over `bytes`.
@@ -43,13 +51,14 @@ impl Heap {
         Self {
             starts: (0..=total as u64).step_by(1 << 30).collect(),
             host: bytes,
+            data_buffers: Vec::new(),
             device: OnceLock::new(),
         }
     }
 
     /// The buffers given to [`of_views`](Self::of_views).
     pub fn data_buffers(&self) -> &[HostBuffer] {
-        &self.host
+        &self.data_buffers
     }
 
     /// Binds the heap as `name` of wgsl/lib/heap.wgsl; also returns the number of pages.

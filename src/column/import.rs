@@ -26,70 +26,51 @@ impl Array {
     /// # Ok::<(), arrowmetal::Error>(())
     /// ```
     pub fn from_arrow(array: &dyn ArrowArray) -> Result<Array> {
-        Self::from_arrow_chunks(&[array])
-    }
-
-    /// Brings one or more chunks of the same type to the device as one column.
-    ///
-    /// Chunks are joined as they are copied, so there is no gain in concatenating them first.
-    /// Chunks with differing dictionaries are unified on the host, which counts as a host fallback.
-    ///
-    /// ```
-    /// use arrowmetal::{Array, arrow::array::StringArray};
-    ///
-    /// let (first, second) = (StringArray::from(vec!["a", "b"]), StringArray::from(vec!["c"]));
-    /// assert_eq!(Array::from_arrow_chunks(&[&first, &second])?.len(), 3);
-    /// # Ok::<(), arrowmetal::Error>(())
-    /// ```
-    pub fn from_arrow_chunks(chunks: &[&dyn ArrowArray]) -> Result<Array> {
-        let first = chunks
-            .first()
-            .ok_or_else(|| Error::InvalidInput("a column needs at least one chunk".into()))?;
-        let data_type = first.data_type();
-        if let Some(other) = chunks.iter().find(|chunk| chunk.data_type() != data_type) {
-            let other = other.data_type();
-            return Err(Error::InvalidInput(format!(
-                "chunks must share one type, not {data_type} and {other}"
-            )));
-        }
-        let physical = Physical::of(data_type)?;
-        let len: usize = chunks.iter().map(|chunk| chunk.len()).sum();
-        if len > MAX_ROWS {
-            return Err(Error::Unsupported(format!(
-                "a column of {len} rows; the limit is {MAX_ROWS}"
-            )));
-        }
-        let mut data: Vec<_> =
-            chunks.iter().filter(|chunk| !chunk.is_empty()).map(|chunk| chunk.to_data()).collect();
-        if data.is_empty() {
-            data.push(first.to_data());
-        }
-        if data.windows(2).any(|pair| !same_dictionary(&pair[0], &pair[1])) {
-            gpu::count_host_fallback();
-            return Self::from_arrow(&arrow::compute::concat(chunks)?);
-        }
-        batch(|| {
-            if data_type.is_null() {
-                return Ok(
-                    Array::new(DataType::Null, Column::nulls(physical, len)?).with_null_count(len)
-                );
-            }
-            let nulls = data.iter().map(ArrayData::null_count).sum();
-            let validity = (nulls > 0).then(|| validity(&data)).transpose()?;
-            let column = Column { validity, ..values(&data, physical)? };
-            let dictionary = data[0]
-                .child_data()
-                .first()
-                .map(|values| Self::from_arrow(&make_array(values.clone())));
-            let array =
-                Array::new(data_type.clone(), column).with_dictionary(dictionary.transpose()?);
-            Ok(array.with_null_count(nulls))
-        })
+        import(&check_chunks(&[array])?)
     }
 }
 
-fn same_dictionary(a: &ArrayData, b: &ArrayData) -> bool {
-    a.child_data().iter().zip(b.child_data()).all(|(a, b)| a.ptr_eq(b) || a == b)
+/// Checks that `chunks` can be one column, and returns those with rows, or else the first.
+pub(crate) fn check_chunks<'a>(chunks: &[&'a dyn ArrowArray]) -> Result<Vec<&'a dyn ArrowArray>> {
+    let first = *chunks
+        .first()
+        .ok_or_else(|| Error::InvalidInput("a column needs at least one chunk".into()))?;
+    let data_type = first.data_type();
+    if let Some(other) = chunks.iter().find(|chunk| chunk.data_type() != data_type) {
+        let other = other.data_type();
+        return Err(Error::InvalidInput(format!(
+            "chunks must share one type, not {data_type} and {other}"
+        )));
+    }
+    Physical::of(data_type)?;
+    match chunks.iter().map(|chunk| chunk.len()).sum() {
+        0 => Ok(vec![first]),
+        1..=MAX_ROWS => Ok(chunks.iter().copied().filter(|chunk| !chunk.is_empty()).collect()),
+        len => Err(Error::Unsupported(format!("a column of {len} rows; the limit is {MAX_ROWS}"))),
+    }
+}
+
+/// Imports what [`check_chunks`] returned. Chunks of a dictionary type must share their dictionary.
+pub(crate) fn import(chunks: &[&dyn ArrowArray]) -> Result<Array> {
+    let data: Vec<_> = chunks.iter().map(|chunk| chunk.to_data()).collect();
+    let (data_type, len) = (data[0].data_type(), data.iter().map(ArrayData::len).sum());
+    let physical = Physical::of(data_type)?;
+    batch(|| {
+        if data_type.is_null() {
+            return Ok(
+                Array::new(DataType::Null, Column::nulls(physical, len)?).with_null_count(len)
+            );
+        }
+        let nulls = data.iter().map(ArrayData::null_count).sum();
+        let validity = (nulls > 0).then(|| validity(&data)).transpose()?;
+        let column = Column { validity, ..values(&data, physical)? };
+        let dictionary = data[0]
+            .child_data()
+            .first()
+            .map(|values| Array::from_arrow(&make_array(values.clone())));
+        let array = Array::new(data_type.clone(), column).with_dictionary(dictionary.transpose()?);
+        Ok(array.with_null_count(nulls))
+    })
 }
 
 fn values(chunks: &[ArrayData], physical: Physical) -> Result<Column> {
@@ -190,7 +171,10 @@ fn strings_from_views(chunks: &[ArrayData]) -> Result<Column> {
     }
     let mut views = Column::plain(Kind::String, fixed_width(chunks, 128, 0)?);
     if shifts.iter().any(|&shift| shift != 0) {
-        let kernel = with_chunks(Dispatch::new("column/views_renumber"), chunks, &shifts)?;
+        let kernel = with_chunks(
+            Dispatch::new("column/views_renumber"),
+            chunks.iter().map(ArrayData::len).zip(shifts),
+        )?;
         views =
             Pass::new(kernel).input("views", &views).collect(Physical::VIEW, views.len(), false)?;
     }
@@ -216,22 +200,37 @@ fn strings_from_offsets<O: OffsetSizeTrait>(chunks: &[ArrayData]) -> Result<Colu
             .map(|vector| Column::plain(Kind::Unsigned, vector))
     };
     let (starts, ends) = (offsets(0)?, offsets(1)?);
-    let (kernel, pages) = heap
-        .bind(with_chunks(Dispatch::new("column/views_from_offsets"), chunks, &shifts)?, "text")?;
+    let (kernel, pages) = heap.bind(
+        with_chunks(
+            Dispatch::new("column/views_from_offsets"),
+            chunks.iter().map(ArrayData::len).zip(shifts),
+        )?,
+        "text",
+    )?;
     let pass =
         Pass::new(kernel.define("pages", pages)).input("starts", &starts).input("ends", &ends);
     Ok(Column { heap: Some(heap), ..pass.collect(Physical::VIEW, starts.len(), false)? })
 }
 
-/// Binds the table of wgsl/lib/chunks.wgsl.
-fn with_chunks(kernel: Dispatch, chunks: &[ArrayData], shifts: &[u64]) -> Result<Dispatch> {
+/// `codes` as `physical` integers, each raised by the shift of its chunk, given as (rows, shift).
+pub(crate) fn shift_codes(
+    codes: &Column,
+    chunks: impl Iterator<Item = (usize, u64)>,
+    physical: Physical,
+) -> Result<Column> {
+    let pass =
+        Pass::new(with_chunks(Dispatch::new("column/codes_shift"), chunks)?).input("codes", codes);
+    Ok(Column { validity: codes.validity.clone(), ..pass.collect(physical, codes.len(), false)? })
+}
+
+/// Binds the table of wgsl/lib/chunks.wgsl, from each chunk's rows and shift.
+fn with_chunks(kernel: Dispatch, chunks: impl Iterator<Item = (usize, u64)>) -> Result<Dispatch> {
     let mut end_row = 0;
-    let entry = |(data, &shift): (&ArrayData, &u64)| {
-        end_row += data.len() as u64;
+    let entry = |(rows, shift)| {
+        end_row += rows as u64;
         [end_row, shift]
     };
-    let table: Vec<_> = chunks.iter().zip(shifts).map(entry).collect();
-    Ok(kernel
-        .param("chunk_count", table.len())
-        .bind("chunks", &Buffer::holding(&[bytemuck::cast_slice(&table)], 16)?))
+    let table: Vec<_> = chunks.map(entry).collect();
+    let buffer = Buffer::holding(&[bytemuck::cast_slice(&table)], 16)?;
+    Ok(kernel.param("chunk_count", table.len()).bind("chunks", &buffer))
 }

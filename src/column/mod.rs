@@ -18,6 +18,7 @@ pub use scalar::{NativeType, Scalar};
 
 pub(crate) use array::same_length;
 pub(crate) use heap::Heap;
+pub(crate) use import::{check_chunks, import, shift_codes};
 pub(crate) use pass::{EACH_ROW_TILE, Pass, position_or_push};
 pub(crate) use scalar::power_of_ten;
 pub(crate) use scan::prefix_sums;

@@ -82,7 +82,7 @@ impl Program {
         };
         let accepted = self.constant(outcomes(op));
         let value = format!("({a}_compare({a}_get(row), {b}) & {accepted}.x) != 0u");
-        (format!("Truth({value}, {a}_valid(row) & {b_valid})"), left.nullable() || b_nullable)
+        (format!("Truth({value}, {a}_valid(row) && {b_valid})"), left.nullable() || b_nullable)
     }
 
     /// The input's name; a column that is used twice is bound once.

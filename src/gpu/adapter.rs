@@ -9,6 +9,8 @@ use crate::error::{Error, Result};
 /// Every Metal and Vulkan adapter has the last one.
 const REQUIRED: Features =
     Features::SHADER_INT64.union(Features::SUBGROUP).union(Features::MAPPABLE_PRIMARY_BUFFERS);
+/// What the most workgroups of one launch cover at 32 KiB each.
+const MOST_BINDING_BYTES: u64 = 65_535 << 15;
 
 /// The adapter in use and what the library makes of it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -119,7 +121,7 @@ pub(super) fn describe(adapter: &wgpu::Adapter, settings: &Settings) -> (DeviceI
     // Kernels index bytes with 32 bits, and a wrapped buffer is rounded outwards to whole pages.
     let largest = offered.max_storage_buffer_binding_size.min(offered.max_buffer_size).min(1 << 31);
     let page = page_size::get() as u64;
-    let binding_bytes = (largest / page - 2) * page;
+    let binding_bytes = ((largest / page - 2) * page).min(MOST_BINDING_BYTES);
     // wgpu reports 4 to 64 lanes for every Metal device; Apple's own GPUs always have 32.
     let apple_gpu = info.backend == wgpu::Backend::Metal && info.name.starts_with("Apple");
     let limits = Limits {

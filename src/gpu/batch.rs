@@ -1,6 +1,6 @@
 //! The work that a thread has queued and not yet seen finish.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
@@ -25,11 +25,34 @@ struct Unsettled {
     /// Host pages that queued kernels read.
     held: Vec<Buffer>,
     checks: Vec<Check>,
+    /// Of the results made before the first check.
+    outcome: Outcome,
 }
 
 struct Check {
     word: Buffer,
-    error: Box<dyn FnOnce(u32) -> Error + Send>,
+    error: Box<dyn Fn(u32) -> Error + Send>,
+    /// Of the results made from this check until the next.
+    outcome: Outcome,
+}
+
+/// Whether the queued work behind a result has since been found to fail. A result can outlive the
+/// report of its error, and must not then pass for data.
+#[derive(Clone, Default)]
+pub(crate) struct Outcome(Arc<OnceLock<Error>>);
+
+impl Outcome {
+    /// For a result of what this thread has queued so far.
+    pub fn of_queued_work() -> Self {
+        CURRENT.with(|state| match &state.lock().unsettled {
+            Some(work) => work.checks.last().map_or(&work.outcome, |check| &check.outcome).clone(),
+            None => Self::default(),
+        })
+    }
+
+    pub fn check(&self) -> Result<()> {
+        self.0.get().cloned().map_or(Ok(()), Err)
+    }
 }
 
 thread_local! {
@@ -110,9 +133,9 @@ pub(super) fn note_work(submission: u64, held: impl IntoIterator<Item = Buffer>)
 
 /// A zeroed word for kernels to raise. If it is not zero when the batch next waits, `error` turns
 /// its value into the batch's error.
-pub(crate) fn error_word(error: impl FnOnce(u32) -> Error + Send + 'static) -> Result<Buffer> {
+pub(crate) fn error_word(error: impl Fn(u32) -> Error + Send + 'static) -> Result<Buffer> {
     let word = Buffer::zeroed(4)?;
-    let check = Check { word: word.clone(), error: Box::new(error) };
+    let check = Check { word: word.clone(), error: Box::new(error), outcome: Outcome::default() };
     CURRENT.with(|state| state.lock().unsettled.get_or_insert_default().checks.push(check));
     Ok(word)
 }
@@ -133,11 +156,29 @@ pub(super) fn wait_with(transfers: impl FnOnce(&mut wgpu::CommandEncoder)) -> Re
 
 fn settle(
     first: Option<u64>,
-    unsettled: Unsettled,
+    work: Unsettled,
     transfers: impl FnOnce(&mut wgpu::CommandEncoder),
 ) -> Result<()> {
+    let (error, spared) = match read_words(first, &work.checks, transfers) {
+        Ok(words) => match words.iter().position(|&word| word != 0) {
+            Some(raised) => ((work.checks[raised].error)(words[raised]), raised + 1),
+            None => return Ok(()),
+        },
+        Err(error) => (error, 0),
+    };
+    let outcomes =
+        [&work.outcome].into_iter().chain(work.checks.iter().map(|check| &check.outcome));
+    outcomes.skip(spared).for_each(|outcome| drop(outcome.0.set(error.clone())));
+    Err(error)
+}
+
+/// Submits, waits, confirms that every submission from `first` on ran, and reads the error words.
+fn read_words(
+    first: Option<u64>,
+    checks: &[Check],
+    transfers: impl FnOnce(&mut wgpu::CommandEncoder),
+) -> Result<Vec<u32>> {
     let gpu = gpu()?;
-    let Unsettled { held: _held, checks } = unsettled;
     let marker_bytes = size_of::<Marker>();
     let submitted =
         Buffer::pooled(Purpose::Receipt, marker_bytes + 4 * checks.len()).and_then(|receipt| {
@@ -162,16 +203,12 @@ fn settle(
             })?;
             Ok((receipt, submission))
         });
-    // The held pages are released on return, so the device must be done with them on every path.
+    // The batch's host pages are released next, so the device must be done with them on every path.
     let (receipt, (last, index)) = submitted.inspect_err(|_| drop(gpu.queue.drain(gpu)))?;
     wait_for(gpu, Some(index))?;
 
     let receipt = Mapped::new(receipt)?;
     let (marker, words) = receipt.split_at(marker_bytes);
     bytemuck::pod_read_unaligned::<Marker>(marker).confirm(first.unwrap_or(last), last)?;
-    let words = words.chunks_exact(4).map(bytemuck::pod_read_unaligned::<u32>);
-    match checks.into_iter().zip(words).find(|&(_, word)| word != 0) {
-        Some((check, word)) => Err((check.error)(word)),
-        None => Ok(()),
-    }
+    Ok(bytemuck::pod_collect_to_vec(&words[..4 * checks.len()]))
 }

@@ -71,6 +71,10 @@ impl Dispatch {
         let wrong =
             |name: &str| Error::Device(format!("kernel {} lacks a valid {name}", kernel.name));
 
+        // Refused here, because wgpu would refuse the whole submission, with other threads' work.
+        let workgroups =
+            u16::try_from(workgroups).map_err(|_| wrong("number of workgroups"))?.into();
+
         let mut params = vec![0; interface.params_bytes.max(16)];
         for param in &interface.params {
             let bytes =
@@ -103,7 +107,7 @@ impl Dispatch {
             wgpu::BindGroupDescriptor { label: None, layout: &kernel.layout, entries: &entries };
         let bindings =
             guarded(&gpu.device, kernel.name, || gpu.device.create_bind_group(&descriptor))?;
-        Ok(Launch { kernel, bindings, params, workgroups: workgroups as u32, bytes_bound })
+        Ok(Launch { kernel, bindings, params, workgroups, bytes_bound })
     }
 }
 

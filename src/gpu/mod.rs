@@ -30,11 +30,10 @@ pub use device::{device_info, device_name};
 pub use profile::{KernelTiming, Profiler, profile};
 pub use stats::{Stats, stats};
 
-pub(crate) use batch::{error_word, wait};
+pub(crate) use batch::{Outcome, error_word, wait};
 pub(crate) use buffer::Buffer;
 pub(crate) use define::{Define, defines};
 pub(crate) use device::limits;
 pub(crate) use dispatch::Dispatch;
 pub(crate) use download::{Piece, download, read};
 pub(crate) use host_memory::wrap;
-pub(crate) use stats::count_host_fallback;

@@ -2,7 +2,10 @@
 //! that it compiles, so any adapter finds the kernels that Metal would refuse.
 
 use naga::valid::{Capabilities, FunctionInfo, ModuleInfo};
-use naga::{AddressSpace, Block, Module, Statement};
+use naga::{
+    AddressSpace, BinaryOperator, Block, Expression, Function, Module, ScalarKind, Statement,
+    TypeInner,
+};
 
 pub(super) const APPLE_BUFFERS: u32 = 29;
 pub(super) const APPLE_WORKGROUP_BYTES: u32 = 32 << 10;
@@ -32,9 +35,13 @@ pub(super) fn translate(module: &Module, info: &ModuleInfo) -> Result<String, St
         return Err(format!("it has {workgroup_bytes} bytes of workgroup memory"));
     }
     let functions = module.functions.iter().map(|(handle, function)| (function, &info[handle]));
-    let mut functions = functions.chain([(&module.entry_points[0].function, entry)]);
-    if functions.any(|(function, info)| has_wide_subgroup_operation(module, info, &function.body)) {
-        return Err("it has a subgroup operation on a 64-bit value".into());
+    for (function, info) in functions.chain([(&module.entry_points[0].function, entry)]) {
+        if has_wide_subgroup_operation(module, info, &function.body) {
+            return Err("it has a subgroup operation on a 64-bit value".into());
+        }
+        if has_narrowed_bool(module, info, function) {
+            return Err("it builds a struct or array from `&`, `|` or `^` of Booleans".into());
+        }
     }
     let options = naga::back::msl::Options { lang_version: (2, 4), ..Default::default() };
     let translated = naga::back::msl::write_string(module, info, &options, &Default::default());
@@ -53,6 +60,24 @@ fn has_wide_subgroup_operation(module: &Module, info: &FunctionInfo, block: &Blo
         Statement::If { accept, reject, .. } => within(accept) || within(reject),
         Statement::Loop { body, continuing, .. } => within(body) || within(continuing),
         Statement::Switch { cases, .. } => cases.iter().any(|case| within(&case.body)),
+        _ => false,
+    })
+}
+
+/// In MSL such an operation gives an `int`, which a brace initialiser may not narrow to `bool`.
+fn has_narrowed_bool(module: &Module, info: &FunctionInfo, function: &Function) -> bool {
+    use BinaryOperator::{And, ExclusiveOr, InclusiveOr};
+    let is_bitwise_bool = |&part: &naga::Handle<Expression>| {
+        matches!(
+            function.expressions[part],
+            Expression::Binary { op: And | InclusiveOr | ExclusiveOr, .. }
+        ) && info[part].ty.inner_with(&module.types).scalar_kind() == Some(ScalarKind::Bool)
+    };
+    function.expressions.iter().any(|(_, expression)| match expression {
+        Expression::Compose { ty, components } => {
+            !matches!(module.types[*ty].inner, TypeInner::Vector { .. })
+                && components.iter().any(is_bitwise_bool)
+        }
         _ => false,
     })
 }
@@ -85,6 +110,18 @@ mod tests {
         assert!(check("", nested).unwrap_err().contains("64-bit"));
         let helper = "fn shuffled() -> u64 { return subgroupShuffle(data[1], 0u); }";
         assert!(check(helper, "data[0] = shuffled();").unwrap_err().contains("64-bit"));
+    }
+
+    #[test]
+    fn a_bitwise_boolean_in_a_constructor_is_refused() {
+        let built = |op| {
+            check(
+                "struct Flag { on: bool }",
+                &format!("data[0] = u64(Flag((data[1] > 0) {op} (data[2] > 0)).on);"),
+            )
+        };
+        assert!(built("&").unwrap_err().contains("Booleans"));
+        assert!(built("&&").is_ok());
     }
 
     #[test]

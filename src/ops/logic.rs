@@ -69,7 +69,8 @@ impl Array {
     /// The number of null rows; for a dictionary, of null codes.
     ///
     /// # Panics
-    /// If the device fails while counting. [`try_null_count`](Self::try_null_count) returns that error.
+    /// If the device fails while counting, or the batch that made this array has failed.
+    /// [`try_null_count`](Self::try_null_count) returns that error.
     pub fn null_count(&self) -> usize {
         self.try_null_count().unwrap_or_else(|error| panic!("counting nulls: {error}"))
     }

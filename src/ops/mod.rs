@@ -11,6 +11,7 @@ mod logic;
 mod reduce;
 mod sort;
 mod take;
+mod unify;
 
 pub use aggregate::Agg;
 pub use filter::filter_columns;

@@ -85,6 +85,21 @@ fn the_next_read_reports_a_deferred_error() {
 }
 
 #[test]
+fn results_of_failed_work_stay_unusable_and_earlier_ones_do_not() {
+    let guard = Batch::begin();
+    let earlier = Array::from_arrow(&Int64Array::from(vec![2, 1])).unwrap().sort(false).unwrap();
+    let taken = bad_take().unwrap();
+    let derived = taken.is_valid().unwrap();
+    assert_out_of_range(earlier.to_arrow());
+    guard.finish().unwrap();
+
+    assert_out_of_range(taken.to_arrow());
+    assert_out_of_range(taken.slice(0, 1).unwrap().sum());
+    assert_out_of_range(derived.try_null_count());
+    assert_same(Ok(earlier), &Int64Array::from(vec![1, 2]), "a result from before the failure");
+}
+
+#[test]
 fn a_guard_reports_at_finish_and_closes_on_drop() {
     let guard = Batch::begin();
     bad_take().unwrap();

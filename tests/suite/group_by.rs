@@ -38,13 +38,7 @@ fn every_type_aggregates() {
 fn keys_of_mixed_types_combine() {
     let mut random = Generator::new(102);
     for len in lengths::all() {
-        let mut data_types = types::for_length(len);
-        data_types.shuffle(&mut random.rng);
-        for data_types in data_types.chunks(3) {
-            let keys: Vec<_> = data_types
-                .iter()
-                .map(|data_type| random.spread(data_type, len, Spread::Edges))
-                .collect();
+        for keys in random.mixed_keys(len) {
             assert_groups_and_sums(&mut random, &keys);
         }
     }

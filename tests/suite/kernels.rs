@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use arrow::array::UInt32Array;
+use arrow::array::{DictionaryArray, UInt32Array};
 use arrow::datatypes::DataType::*;
-use arrowmetal::{CompareOp, SortOptions};
+use arrow::datatypes::Int8Type;
+use arrowmetal::{Array, CompareOp, SortOptions};
 
 use crate::check::*;
 use crate::child::in_child;
@@ -34,6 +35,11 @@ fn workload() {
     let len = lengths::small();
     let mask = random.column(&Boolean, len);
     let reversed = Column::of(UInt32Array::from_iter_values((0..len as u32).rev()));
+    let chunks = ["a", "b"].map(|value| DictionaryArray::<Int8Type>::from_iter([value]));
+    assert_eq!(
+        export(Array::from_arrow_chunks(&[&chunks[0], &chunks[1]]), "two dictionaries").len(),
+        2
+    );
     for (data_type, shape) in [
         (Int64, Shape(Spread::Narrow, Nulls::None, Layout::Whole)),
         (Float64, Shape(Spread::Full, Nulls::Some, Layout::DeviceSlice)),

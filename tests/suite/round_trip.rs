@@ -1,11 +1,13 @@
 //! Import and export.
 
+use std::sync::Arc;
+
 use arrow::array::{
-    Array as _, AsArray, BooleanArray, DictionaryArray, Int32Array, StringViewArray,
+    Array as _, AsArray, BooleanArray, DictionaryArray, Int8Array, Int32Array, StringViewArray,
 };
 use arrow::compute::concat;
-use arrow::datatypes::{DataType, Int16Type};
-use arrowmetal::{Array, CompareOp, SortOptions};
+use arrow::datatypes::DataType;
+use arrowmetal::{Array, CompareOp, Error, SortOptions};
 
 use crate::check::*;
 use crate::child::in_child;
@@ -65,14 +67,52 @@ fn chunks_with_and_without_a_validity_bitmap_join() {
 }
 
 #[test]
-fn chunks_with_differing_dictionaries_count_one_host_fallback() {
+fn chunks_with_differing_dictionaries_unite() {
+    let mut random = Generator::new(15);
+    for values in [DataType::Utf8View, DataType::Float32, DataType::Decimal128(38, 2)] {
+        let data_type = DataType::Dictionary(Box::new(DataType::Int16), Box::new(values));
+        let chunks = [33, 0, lengths::small(), 1].map(|len| random.column(&data_type, len).host);
+        let chunks = [0, 1, 2, 2, 3, 0].map(|index| chunks[index].as_ref());
+        let expected: Vec<_> = chunks.iter().flat_map(|&chunk| cells(chunk)).collect();
+        assert_rows(Array::from_arrow_chunks(&chunks), &data_type, &expected, "united chunks");
+    }
+}
+
+#[test]
+fn a_united_dictionary_holds_each_value_once_and_must_fit_its_codes() {
+    let chunk = |values: Vec<i32>| {
+        let codes = Int8Array::from_iter_values((0..=127).take(values.len()));
+        DictionaryArray::new(codes, Arc::new(Int32Array::from(values)))
+    };
+    let (first, second) = (chunk((0..100).collect()), chunk((0..128).rev().collect()));
+    let united = export(Array::from_arrow_chunks(&[&first, &second]), "two dictionaries");
+    let by_appearance = Int32Array::from_iter_values((0..100).chain((100..128).rev()));
+    assert_eq!(united.as_any_dictionary().values().as_primitive(), &by_appearance);
+    assert_cells(&cells(&united), &[cells(&first), cells(&second)].concat(), "united chunks");
+
+    let too_many = Array::from_arrow_chunks(&[&second, &chunk(vec![128])]);
+    assert_refused(too_many, Error::Unsupported, &["129", "Int8"]);
+}
+
+#[test]
+fn string_data_that_chunks_share_is_uploaded_once() {
     in_child(&[], || {
-        let first = DictionaryArray::<Int16Type>::from_iter([Some("b"), None, Some("a")]);
-        let second = DictionaryArray::<Int16Type>::from_iter(["c", "b", "c"]);
-        let joined = Array::from_arrow_chunks(&[&first, &second]).unwrap().to_arrow().unwrap();
-        assert_eq!(joined.data_type(), first.data_type());
-        assert_cells(&cells(&joined), &[cells(&first), cells(&second)].concat(), "joined chunks");
-        assert_eq!(arrowmetal::stats().host_fallbacks, 1);
+        let source = |stem: &str| {
+            StringViewArray::from_iter_values(
+                (0..50).map(|row| format!("{}{row}", stem.repeat(2_000))),
+            )
+        };
+        let sources = [source("a"), source("b")];
+        let slices: Vec<_> = (0..40).map(|row| sources[row % 2].slice(row, 1)).collect();
+        let chunks: Vec<_> = slices.iter().map(|slice| slice as _).collect();
+        let column = Column {
+            device: Array::from_arrow_chunks(&chunks).unwrap(),
+            ..Column::import(concat(&chunks).unwrap())
+        };
+        let before = arrowmetal::stats().bytes_uploaded;
+        assert_sort(&column, SortOptions::default(), 3);
+        let uploaded = arrowmetal::stats().bytes_uploaded - before;
+        assert!((200_000..300_000).contains(&uploaded), "{uploaded} bytes uploaded");
     });
 }
 

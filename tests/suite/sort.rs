@@ -3,7 +3,6 @@
 use arrow::array::{Float64Array, Int64Array, UInt32Array};
 use arrow::datatypes::DataType;
 use arrowmetal::{FloatOrder, SortOptions};
-use rand::prelude::*;
 
 use crate::check::*;
 use crate::columns::{Column, Generator, Layout, Nulls, Shape, Spread, lengths, types};
@@ -135,13 +134,7 @@ fn top_k_of_a_long_column_cuts_through_ties() {
 fn lexsort_orders_by_keys_of_mixed_types() {
     let mut random = Generator::new(94);
     for len in lengths::all() {
-        let mut data_types = types::for_length(len);
-        data_types.shuffle(&mut random.rng);
-        for data_types in data_types.chunks(3) {
-            let keys: Vec<_> = data_types
-                .iter()
-                .map(|data_type| random.spread(data_type, len, Spread::Edges))
-                .collect();
+        for keys in random.mixed_keys(len) {
             assert_lexsort(&keys, &any_options(&mut random, &keys), 50);
         }
     }

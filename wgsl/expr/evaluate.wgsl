@@ -45,16 +45,16 @@ fn logic_not(a: Truth) -> Truth {
 }
 
 fn logic_and(a: Truth, b: Truth) -> Truth {
-    return Truth(a.value & b.value, a.valid & b.valid);
+    return Truth(a.value && b.value, a.valid && b.valid);
 }
 
 fn logic_or(a: Truth, b: Truth) -> Truth {
-    return Truth(a.value | b.value, a.valid & b.valid);
+    return Truth(a.value || b.value, a.valid && b.valid);
 }
 
 fn logic_or_kleene(a: Truth, b: Truth) -> Truth {
     let known_true = (a.valid & a.value) | (b.valid & b.value);
-    return Truth(known_true, known_true | (a.valid & b.valid));
+    return Truth(known_true, known_true || (a.valid && b.valid));
 }
 
 fn logic_and_kleene(a: Truth, b: Truth) -> Truth {

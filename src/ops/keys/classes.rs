@@ -71,9 +71,15 @@ impl Classes {
         Ok(Self { codes: numbers.clone(), class_of: numbers.clone(), first_rows: numbers })
     }
 
+    /// The same classes, in the order of their first rows.
+    pub fn in_order_of_appearance(self) -> Result<Self> {
+        let first_rows = Plane::below(self.first_rows.clone(), self.codes.len());
+        self.merged_by(&[first_rows])
+    }
+
     /// Sorts the classes by a key with one row for each, and joins those that tie. Classes that
     /// tie must already be in the order of their first rows.
-    pub(super) fn merged_by(self, key: &[Plane]) -> Result<Self> {
+    fn merged_by(self, key: &[Plane]) -> Result<Self> {
         let order = sort_order(key.iter().cloned().map(Ok), self.count())?;
         let sorted =
             key.iter().map(|plane| gather(&plane.column, &order)).collect::<Result<Vec<_>>>()?;

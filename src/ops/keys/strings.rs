@@ -4,7 +4,7 @@
 //! only the strings that still tie and skipping the bytes on which they all agree.
 
 use super::classes::run_starts;
-use super::{Classes, Plane, hash};
+use super::{Classes, hash};
 use crate::column::{Column, Kind, Pass, Physical, Vector};
 use crate::error::Result;
 use crate::expr::{CompareOp, Expr, Logic, Operand};
@@ -27,8 +27,7 @@ pub(in crate::ops) fn in_order_of_appearance(strings: &Column) -> Result<Classes
         (classes, true) => classes,
         (classes, false) => sorted(classes, strings)?,
     };
-    let first_rows = Plane::below(classes.first_rows.clone(), strings.len());
-    classes.merged_by(&[first_rows])
+    classes.in_order_of_appearance()
 }
 
 /// Integers that order and tie as `strings` do, with the same nulls.

@@ -148,6 +148,14 @@ impl Generator {
         self.spread(data_type, len, spread)
     }
 
+    /// The types of this length in random threes, with values that often tie.
+    pub fn mixed_keys(&mut self, len: usize) -> Vec<Vec<Column>> {
+        let mut data_types = types::for_length(len);
+        rand::seq::SliceRandom::shuffle(&mut data_types[..], &mut self.rng);
+        let mut key = |data_type| self.spread(data_type, len, Spread::Edges);
+        data_types.chunks(3).map(|three| three.iter().map(&mut key).collect()).collect()
+    }
+
     /// One key of each type that this length covers, over 30 for short columns, whose rows repeat
     /// the same 40 combinations.
     pub fn keys_of_few_groups(&mut self, len: usize) -> Vec<Column> {

@@ -91,7 +91,10 @@ fn place_digits(thread: Thread, next: ptr<function, array<u32, DIGITS>>) {
 }
 
 @compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) block: vec3<u32>, thread: Thread) {
+fn main(@builtin(workgroup_id) block: vec3<u32>, builtins: Thread) {
+    // Where the adapter cannot say how wide its subgroups are, one may be wider than the workgroup.
+    var thread = builtins;
+    thread.lanes = min(thread.lanes, THREADS);
     let me = position(thread);
     let everyone = ballot(true);
 
