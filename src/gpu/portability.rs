@@ -65,13 +65,15 @@ fn has_wide_subgroup_operation(module: &Module, info: &FunctionInfo, block: &Blo
 }
 
 /// In MSL such an operation gives an `int`, which a brace initialiser may not narrow to `bool`.
+/// A `let` converts it first.
 fn has_narrowed_bool(module: &Module, info: &FunctionInfo, function: &Function) -> bool {
     use BinaryOperator::{And, ExclusiveOr, InclusiveOr};
     let is_bitwise_bool = |&part: &naga::Handle<Expression>| {
         matches!(
             function.expressions[part],
             Expression::Binary { op: And | InclusiveOr | ExclusiveOr, .. }
-        ) && info[part].ty.inner_with(&module.types).scalar_kind() == Some(ScalarKind::Bool)
+        ) && !function.named_expressions.contains_key(&part)
+            && info[part].ty.inner_with(&module.types).scalar_kind() == Some(ScalarKind::Bool)
     };
     function.expressions.iter().any(|(_, expression)| match expression {
         Expression::Compose { ty, components } => {
