@@ -1,5 +1,9 @@
 """What the Series, DataFrame and group-by methods share."""
 
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+
 import polars as pl
 
 from arrowmetal._arguments import instance
@@ -15,11 +19,26 @@ class DeviceColumns:
     def __init__(self, frame: pl.DataFrame) -> None:
         self.series = {series.name: series for series in frame.get_columns()}
         self._imported: dict[str, MetalArray] = {}
+        self._arriving: dict[str, Future[MetalArray]] = {}
 
     def __getitem__(self, name: str) -> MetalArray:
         if self.name(name) not in self._imported:
-            self._imported[name] = import_column(self.series[name])
+            arriving = self._arriving.get(name)
+            column = arriving.result() if arriving else import_column(self.series[name])
+            self._imported[name] = column
         return self._imported[name]
+
+    @contextmanager
+    def importing(self, names: Iterable[str]) -> Iterator[None]:
+        """Imports columns on another thread, so that the block's GPU work overlaps their upload."""
+        missing = [name for name in dict.fromkeys(names) if name not in self._imported]
+        with ThreadPoolExecutor(1) as uploader:
+            self._arriving = {n: uploader.submit(import_column, self.series[n]) for n in missing}
+            try:
+                yield
+            finally:
+                self._arriving = {}
+                uploader.shutdown(cancel_futures=True)
 
     def name(self, name: object) -> str:
         """Checks that the frame has a column of this name."""

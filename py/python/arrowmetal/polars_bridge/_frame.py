@@ -38,8 +38,13 @@ class FrameMethods:
         with batch():
             if limit is None and self._frame.width == 1:
                 return to_polars({keys[0]: columns[keys[0]].sort(directions[0])})
-            order = lexsort_indices([columns[key] for key in keys], directions, limit=limit)
-            return to_polars({name: columns[name].take(order) for name in columns.series})
+            key_columns = [columns[key] for key in keys]
+            with columns.importing(columns.series):
+                order = lexsort_indices(key_columns, directions, limit=limit)
+                # The keys come back while the other columns are still on their way up.
+                names = dict.fromkeys([*keys, *columns.series])
+                result = {name: to_polars(columns[name].take(order)) for name in names}
+        return pl.DataFrame({name: result[name] for name in columns.series})
 
     def filter(self, mask: pl.Series | str | MetalArray) -> pl.DataFrame:
         """The rows where `mask`, or the column of that name, is true."""

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 import polars as pl
 
 from arrowmetal._arguments import choice, instance, wrong
 from arrowmetal._device import batch
-from arrowmetal._group import AGGREGATES, SELECTING, group_by
+from arrowmetal._group import AGGREGATES, SELECTING, GroupByKeys, group_by
 from arrowmetal._native import ArrowMetalError
 from arrowmetal.polars_bridge._common import DeviceColumns, check_aggregate
 from arrowmetal.polars_bridge._convert import to_polars
@@ -34,7 +35,12 @@ class GpuGroupBy:
         self._keys = columns.key_names(keys)
         _check_distinct(self._keys)
         with batch():
-            self._groups = group_by([columns[key] for key in self._keys])
+            self._key_columns = [columns[key] for key in self._keys]
+
+    @cached_property
+    def _groups(self) -> GroupByKeys:
+        """Found on first use, which lets an aggregate's columns upload meanwhile."""
+        return group_by(self._key_columns)
 
     @property
     def group_count(self) -> int:
@@ -112,14 +118,16 @@ class GpuGroupBy:
     def _aggregate(self, outputs: list[_Output]) -> pl.DataFrame:
         names = [*self._keys, *(output.alias for output in outputs)]
         _check_distinct(names)
-        with batch():
+        values = [column for _, column, _ in outputs if column is not None]
+        with self._columns.importing(values), batch():
+            groups = self._groups
+            keys = [to_polars(key) for key in groups.device_keys()]
             requests = [
                 (how, None if column is None else self._columns[column])
                 for _, column, how in outputs
             ]
-            results = self._groups.agg_many(requests) if requests else []
-            arrays = [*self._groups.device_keys(), *results]
-            series = {name: to_polars(array) for name, array in zip(names, arrays, strict=True)}
+            results = groups.agg_many(requests) if requests else []
+            series = dict(zip(names, [*keys, *to_polars(results)], strict=True))
         for alias, column, how in outputs:
             if column is not None and how in SELECTING:
                 # A Categorical aggregates as its strings. For other types the cast does nothing.
