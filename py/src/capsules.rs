@@ -1,10 +1,12 @@
 //! The Arrow PyCapsule interface, in both directions. Nothing here copies or scans a buffer.
 
-use arrow::array::{ArrayData, ArrayReader, ArrayRef, make_array, new_empty_array};
+use std::ffi::CString;
+
+use arrow::array::{ArrayData, ArrayReader, ArrayRef, make_array, new_empty_array, new_null_array};
 use arrow::datatypes::{DataType, Field};
 use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 use arrow::ffi_stream::ArrayStreamReader;
-use arrow::pyarrow::FromPyArrowUnchecked;
+use arrow::pyarrow::{FromPyArrow, FromPyArrowUnchecked};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
@@ -35,11 +37,38 @@ fn import_stream(source: &Bound<'_, PyAny>) -> PyResult<Vec<ArrayRef>> {
     // the original released, so the capsule's destructor leaves it alone.
     let reader = unsafe { ArrayStreamReader::from_raw(stream.cast().as_ptr()) }.map_err(error)?;
     let field = reader.field().clone();
+    // Polars exports Null with a buffer, which arrow-rs refuses. The length says everything.
+    if let (DataType::Null, Ok(len)) = (field.data_type(), source.len()) {
+        return Ok(vec![new_null_array(&DataType::Null, len)]);
+    }
     let mut chunks = reader.collect::<Result<Vec<_>, _>>().map_err(error)?;
     if chunks.is_empty() {
         chunks.push(new_empty_array(field.data_type()));
     }
     Ok(chunks)
+}
+
+/// The storage type of an object with `__arrow_c_schema__`.
+pub fn import_type(source: &Bound<'_, PyAny>) -> PyResult<DataType> {
+    catch_panic(|| DataType::from_pyarrow_bound(source).map_err(error))
+}
+
+/// A C format string as a schema, for pyarrow to parse.
+#[pyclass(frozen, module = "arrowmetal._native")]
+pub struct Format(CString);
+
+#[pymethods]
+impl Format {
+    #[new]
+    fn new(format: &str) -> PyResult<Self> {
+        Ok(Self(CString::new(format)?))
+    }
+
+    fn __arrow_c_schema__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
+        let schema =
+            FFI_ArrowSchema::try_new(&self.0.to_string_lossy(), vec![], None).map_err(error)?;
+        PyCapsule::new_with_value(py, schema, c"arrow_schema")
+    }
 }
 
 pub fn c_schema(data_type: &DataType) -> PyResult<FFI_ArrowSchema> {

@@ -6,6 +6,7 @@ use pyo3::types::PyCapsule;
 
 use crate::boundary::{DropDetached, detached};
 use crate::capsules;
+use crate::elementwise::Argument;
 use crate::sort::Order;
 
 #[pyclass(frozen, module = "arrowmetal._native")]
@@ -101,6 +102,24 @@ impl Column {
     fn compare_value(&self, py: Python<'_>, op: &str, value: &Bound<'_, PyAny>) -> PyResult<Self> {
         let value = capsules::import_array(value)?;
         Self::compute(py, || self.array.compare_value(op.parse()?, &value))
+    }
+
+    fn unary(&self, py: Python<'_>, op: &str) -> PyResult<Self> {
+        Self::compute(py, || self.array.unary(op.parse()?))
+    }
+
+    fn fill_null(&self, py: Python<'_>, fill: Argument) -> PyResult<Self> {
+        Self::compute(py, || self.array.fill_null(fill.operand()))
+    }
+
+    fn if_else(&self, py: Python<'_>, left: Argument, right: Argument) -> PyResult<Self> {
+        Self::compute(py, || self.array.if_else(left.operand(), right.operand()))
+    }
+
+    fn cast(&self, py: Python<'_>, target: &Bound<'_, PyAny>, checked: bool) -> PyResult<Self> {
+        let target = capsules::import_type(target)?;
+        let cast = if checked { Array::cast_checked } else { Array::cast };
+        Self::compute(py, || cast(&self.array, &target))
     }
 
     fn and_(&self, py: Python<'_>, other: &Self) -> PyResult<Self> {

@@ -7,6 +7,7 @@ mod boundary;
 mod capsules;
 mod column;
 mod device;
+mod elementwise;
 mod group;
 mod sort;
 
@@ -15,8 +16,10 @@ mod _native {
     #[pymodule_export]
     use crate::{
         boundary::ArrowMetalError,
+        capsules::Format,
         column::{Column, filter_columns},
         device::{Batch, Profiler, device_info, stats, version},
+        elementwise::{arith, coalesce},
         group::Groups,
         sort::lexsort,
     };

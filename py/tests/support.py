@@ -110,6 +110,12 @@ def assert_same(actual: am.MetalArray | pa.Array, expected: pa.Array | list[Any]
     assert list(map(repr, _python_values(exported))) == list(map(repr, expected))
 
 
+def check(actual: am.MetalArray, expected: pa.Array) -> None:
+    """`assert_same`, and the same type."""
+    assert actual.type == expected.type
+    assert_same(actual, expected)
+
+
 def _python_values(values: pa.Array) -> list[Any]:
     if pa.types.is_temporal(values.type):  # `datetime` has no nanoseconds.
         return [scalar.value for scalar in values]

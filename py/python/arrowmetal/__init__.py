@@ -10,7 +10,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from arrowmetal._array import MetalArray, array
-from arrowmetal._columns import filter_columns, lexsort_indices
+from arrowmetal._columns import coalesce, filter_columns, lexsort_indices
 from arrowmetal._device import (
     DeviceInfo,
     KernelTiming,
@@ -37,6 +37,7 @@ __all__ = [
     "Profile",
     "array",
     "batch",
+    "coalesce",
     "device_info",
     "device_name",
     "filter_columns",

@@ -2,109 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Sized
-from typing import Any, NoReturn
+from typing import Any
 
 from arrowmetal import _literal
 from arrowmetal._arguments import (
     FloatOrder,
     NullPlacement,
-    failing_as,
     flag,
     row_count,
     row_limit,
     sort_order,
     wrong,
 )
+from arrowmetal._base import is_column
 from arrowmetal._device import batch
+from arrowmetal._elementwise import Elementwise
 from arrowmetal._literal import CompareOp
 from arrowmetal._native import ArrowMetalError, Column
 from arrowmetal._pyarrow import pa
 
-_STRING_LAYOUTS = dict.fromkeys(["vu", "vz"], "view") | dict.fromkeys("uUzZ", "offsets")
 
-
-class MetalArray:
+class MetalArray(Elementwise):
     """An immutable Arrow column on the GPU. Make one with `arrowmetal.array`.
 
     Wherever a method takes another column, anything that `from_arrow` accepts will do.
     """
 
-    __slots__ = ("_column", "_logical_type")
+    __slots__ = ()
 
     __hash__ = None  # type: ignore[assignment]
-    __array_ufunc__ = None  # NumPy leaves `numpy_scalar < column` to this class.
-
-    def __init__(self, column: Column, logical_type: object = None) -> None:
-        if not isinstance(column, Column):
-            raise ArrowMetalError("make a MetalArray with arrowmetal.array(...)")
-        self._column = column
-        # The producer's type, where it says more than the storage type: a pyarrow ordered
-        # dictionary or extension type, or a Polars Enum or Categorical. Export restores it.
-        self._logical_type = logical_type
-
-    def _rows(self, column: Column) -> MetalArray:
-        """Wraps a column whose rows come from this one."""
-        return MetalArray(column, self._logical_type)
-
-    # Interop
-
-    @classmethod
-    def from_arrow(cls, obj: object) -> MetalArray:
-        """Imports an Arrow array, the chunks of an Arrow stream, or what `pyarrow.array` takes."""
-        if isinstance(obj, MetalArray):
-            return obj
-        with failing_as(f"cannot import {type(obj).__name__}"):
-            source = obj if _exports_arrow(obj) else pa.array(obj)
-            dtype = getattr(source, "type", None)
-            says_more = getattr(dtype, "ordered", False) or hasattr(dtype, "storage_type")
-            return cls(Column(source), dtype if says_more else None)
-
-    def to_arrow(self) -> pa.Array:
-        """The column as a pyarrow array. The column stays usable."""
-        result = pa.array(self._column)
-        if isinstance(self._logical_type, pa.DataType):
-            return result.view(self._logical_type)
-        return result
-
-    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
-        capsules: tuple[object, object] = self.to_arrow().__arrow_c_array__(requested_schema)
-        return capsules
-
-    def __len__(self) -> int:
-        return len(self._column)
-
-    def __bool__(self) -> NoReturn:
-        raise ArrowMetalError("a column has no truth value: use & | ~, any(), all() or len()")
-
-    def __repr__(self) -> str:
-        return f"<MetalArray of {len(self):,} {self.type}>"
-
-    @property
-    def null_count(self) -> int:
-        """The number of null rows."""
-        return self._column.null_count()
-
-    @property
-    def type(self) -> pa.DataType:
-        """The pyarrow type."""
-        if isinstance(self._logical_type, pa.DataType):
-            return self._logical_type
-        return pa.field(self._column).type
-
-    @property
-    def format(self) -> str:
-        """The type's format string in the Arrow C Data Interface."""
-        return self._column.format()
-
-    @property
-    def string_layout(self) -> str | None:
-        """How strings or bytes enter and leave: "view" or "offsets". None for other types."""
-        return _STRING_LAYOUTS.get(self.format)
-
-    def decode(self) -> MetalArray:
-        """A dictionary column's values, row by row. Any other column is returned as it is."""
-        return MetalArray(self._column.decode()) if self._column.is_dictionary() else self
 
     # Reduce: nulls are ignored, and the result is None when no value remains.
 
@@ -291,15 +217,6 @@ def core_aggregate(how: str, values: MetalArray) -> str:
     if how in ("any", "all") and values.format != "b":
         raise ArrowMetalError(f"{how} needs a Boolean column, not {values.type}")
     return {"any": "max", "all": "min"}.get(how, how)
-
-
-def _exports_arrow(obj: object) -> bool:
-    return hasattr(obj, "__arrow_c_array__") or hasattr(obj, "__arrow_c_stream__")
-
-
-def is_column(obj: object) -> bool:
-    is_text = isinstance(obj, str | bytes | bytearray | memoryview)
-    return _exports_arrow(obj) or (isinstance(obj, Sized) and not is_text)
 
 
 def _to_python(scalar: pa.Scalar) -> Any:

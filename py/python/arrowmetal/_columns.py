@@ -6,6 +6,7 @@ from arrowmetal import _native
 from arrowmetal._arguments import FloatOrder, NullPlacement, flags, row_limit, sort_order, wrong
 from arrowmetal._array import MetalArray, array, operand
 from arrowmetal._device import batch
+from arrowmetal._operands import of_one_type
 
 
 def column_list(name: str, columns: object) -> list[MetalArray]:
@@ -13,6 +14,13 @@ def column_list(name: str, columns: object) -> list[MetalArray]:
     if not isinstance(columns, list | tuple):
         raise wrong(name, "a list of columns", columns)
     return [array(column) for column in columns]
+
+
+def coalesce(*arrays: object) -> MetalArray:
+    """Each row's first value that is not null, from columns of one type and scalars that fit it."""
+    with batch():
+        operands, logical = of_one_type(arrays)
+        return MetalArray(_native.coalesce(operands), logical)
 
 
 def filter_columns(columns: Sequence[object], mask: object) -> list[MetalArray]:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from arrowmetal import _native
 from arrowmetal._arguments import choice, wrong
-from arrowmetal._array import MetalArray, array, core_aggregate, is_column
+from arrowmetal._array import MetalArray, array, core_aggregate
+from arrowmetal._base import is_column
 from arrowmetal._columns import column_list
 from arrowmetal._device import batch
 from arrowmetal._pyarrow import pa

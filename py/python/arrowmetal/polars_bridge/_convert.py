@@ -65,8 +65,6 @@ def arrow_source(series: pl.Series) -> Any:
     dtype = series.dtype
     if dtype.is_nested() or dtype in (pl.Object, pl.Int128, pl.UInt128):
         raise ArrowMetalError(f"column {series.name!r} has the unsupported type {dtype}")
-    if dtype == pl.Null:
-        return pa.nulls(len(series))  # Polars exports Null with a buffer, which arrow-rs refuses.
     if not isinstance(dtype, pl.Categorical | pl.Enum):
         return _unnamed(series)
     categories = dtype.categories if isinstance(dtype, pl.Enum) else dtype.categories.to_series()

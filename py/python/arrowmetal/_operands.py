@@ -1,0 +1,70 @@
+"""The types of the operands of element-wise methods."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from arrowmetal import _scalar
+from arrowmetal._arguments import failing_as, wrong
+from arrowmetal._base import ArrayBase, is_column, logical_type
+from arrowmetal._native import ArrowMetalError, Format
+from arrowmetal._pyarrow import pa
+
+
+def of_one_type(operands: Sequence[object]) -> tuple[list[Any], object]:
+    """Native columns and one-row arrays for some columns and scalars, and their logical type.
+
+    Scalars and Null columns take the type of the first other column. The core checks the rest.
+    """
+    items = [ArrayBase.from_arrow(item) if is_column(item) else item for item in operands]
+    typed = [item for item in items if isinstance(item, ArrayBase) and item.format != "n"]
+    if typed:
+        dtype, logical = pa.field(typed[0]._column).type, typed[0]._value_logical_type()
+    else:
+        dtype = _type_of_scalars([item for item in items if not isinstance(item, ArrayBase)])
+        logical = None if pa.types.is_dictionary(dtype) else logical_type(dtype)
+        dtype = getattr(dtype, "storage_type", dtype)
+    for column in typed[1:]:
+        if column._value_logical_type() != logical:
+            raise ArrowMetalError(f"the types {typed[0].type} and {column.type} differ")
+    for item in items:
+        if isinstance(item, pa.ExtensionScalar) and item.type != logical:
+            raise ArrowMetalError(f"the types {logical or dtype} and {item.type} differ")
+    if pa.types.is_dictionary(dtype):
+        dtype = dtype.value_type
+    return [_native_operand(item, dtype) for item in items], logical
+
+
+def _type_of_scalars(scalars: list[object]) -> pa.DataType:
+    """The type of the first pyarrow scalar, or else the one that pyarrow infers from them all."""
+    for scalar in scalars:
+        if isinstance(scalar, pa.Scalar) and not pa.types.is_null(scalar.type):
+            return scalar.type
+    with failing_as("the scalars have no common type"):
+        return pa.array([scalar for scalar in scalars if not isinstance(scalar, pa.Scalar)]).type
+
+
+def _native_operand(item: object, dtype: pa.DataType) -> object:
+    if not isinstance(item, ArrayBase):
+        return _scalar.fit(item, dtype)
+    return item._column.cast(dtype, False) if item.format == "n" else item._column
+
+
+def refuse_logical(op: str, logical: object) -> None:
+    """Refuses arithmetic on a logical type, whose stored numbers need not be its values."""
+    if logical is not None:
+        raise ArrowMetalError(f"{op} is not defined for {logical}: cast it to a number first")
+
+
+def cast_target(target: object) -> pa.DataType:
+    """The type that a pyarrow type, a pyarrow alias or a C format string names."""
+    if isinstance(target, pa.DataType):
+        return target
+    if isinstance(target, str):
+        with suppress(ValueError):
+            return pa.type_for_alias(target)
+        with suppress(ValueError, pa.ArrowException):
+            return pa.field(Format(target)).type
+    raise wrong("target", "a pyarrow type, an alias or a C format string", target)
