@@ -35,3 +35,8 @@ pub(crate) fn choose<T: Copy>(what: &str, name: &str, choices: &[(&str, T)]) -> 
         Error::InvalidInput(format!("unknown {what} {name:?}; choose from {}", names.join(", ")))
     })
 }
+
+/// The first name that `choices` has for `value`.
+pub(crate) fn name_of<T: PartialEq>(value: T, choices: &[(&'static str, T)]) -> &'static str {
+    choices.iter().find(|(_, choice)| *choice == value).map_or("", |&(name, _)| name)
+}

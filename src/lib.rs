@@ -24,13 +24,14 @@ pub use arrow;
 
 pub use column::{Array, NativeType, Scalar};
 pub use error::{Error, Result};
-pub use expr::CompareOp;
+pub use expr::{ArithOp, CompareOp, UnaryOp};
 pub use gpu::{
     Batch, DeviceInfo, KernelTiming, Profiler, Stats, batch, device_info, device_name, profile,
     stats,
 };
 pub use ops::{
-    Agg, FloatOrder, GroupBy, SortOptions, filter_columns, group_by, lexsort, lexsort_top_k,
+    Agg, FloatOrder, GroupBy, Operand, SortOptions, arith, coalesce, filter_columns, group_by,
+    lexsort, lexsort_top_k,
 };
 
 /// The version of this crate.

@@ -70,8 +70,13 @@ impl Physical {
         })
     }
 
+    /// A name of its own in WGSL, such as `signed32`.
+    pub fn name(self) -> String {
+        format!("{}{}", self.kind.name(), self.bits)
+    }
+
     /// This type for `value_functions` of wgsl/lib/types.wgsl, which prefixes them with `name`.
-    pub fn define(self, name: &'static str) -> Define {
+    pub fn define(self, name: impl Into<Define>) -> Define {
         defines! { name: name, kind: self.kind.name(), bits: self.bits }
     }
 }

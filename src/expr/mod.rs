@@ -1,72 +1,46 @@
 //! Element-wise expressions. Each tree becomes one kernel; [`Array::compare`](crate::Array::compare)
-//! and the other eager calls are trees of one node.
+//! and the other eager calls are trees of one function.
 
+mod function;
 mod generate;
 
-use std::str::FromStr;
+pub use function::{ArithOp, CompareOp, UnaryOp};
+pub(crate) use function::{Function, Logic};
 
-use crate::column::Column;
-use crate::error::{Error, Result, choose};
+use crate::column::{Column, Physical};
+use crate::error::Result;
 
-/// A comparison. Floats follow IEEE 754: the zeros are equal, and only `Ne` holds for a NaN.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum CompareOp {
-    /// `==`
-    Eq,
-    /// `!=`
-    Ne,
-    /// `<`
-    Lt,
-    /// `<=`
-    Le,
-    /// `>`
-    Gt,
-    /// `>=`
-    Ge,
-}
-
-impl FromStr for CompareOp {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        use CompareOp::*;
-        let symbols = [("==", Eq), ("!=", Ne), ("<", Lt), ("<=", Le), (">", Gt), (">=", Ge)];
-        let words = [("eq", Eq), ("ne", Ne), ("lt", Lt), ("le", Le), ("gt", Gt), ("ge", Ge)];
-        choose("comparison", name, &[symbols, words].concat())
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Logic {
-    And,
-    Or,
-    AndKleene,
-    OrKleene,
-}
-
-/// The right side of a comparison, of the left side's physical type.
-#[derive(Clone)]
-pub(crate) enum Operand {
-    Column(Column),
-    /// The value's bits, zero-extended.
-    Literal(u128),
-}
-
-/// A Boolean expression over equally long columns.
+/// A well-typed expression over fixed-width values of one or more equally long columns.
 #[derive(Clone)]
 pub(crate) enum Expr {
-    /// A Boolean column.
     Column(Column),
-    /// Of fixed-width values.
-    Compare(Column, CompareOp, Operand),
-    IsValid(Column),
-    Not(Box<Expr>),
-    Logic(Box<Expr>, Logic, Box<Expr>),
+    /// The value's bits, zero-extended, or null.
+    Literal(Physical, Option<u128>),
+    Call(Function, Vec<Expr>),
 }
 
 impl Expr {
+    /// Compares `column` with the bits of a value of its type.
+    pub fn compare_literal(column: Column, op: CompareOp, bits: u128) -> Expr {
+        let literal = Expr::Literal(column.physical(), Some(bits));
+        Expr::Call(Function::Compare(op), vec![Expr::Column(column), literal])
+    }
+
+    pub fn compare_columns(left: Column, op: CompareOp, right: Column) -> Expr {
+        Expr::Call(Function::Compare(op), vec![Expr::Column(left), Expr::Column(right)])
+    }
+
+    pub fn is_valid(column: &Column) -> Expr {
+        Expr::Column(column.opaque()).apply(Function::IsValid)
+    }
+
     pub fn logic(self, op: Logic, other: Expr) -> Expr {
-        Expr::Logic(Box::new(self), op, Box::new(other))
+        Expr::Call(Function::Logic(op), vec![self, other])
+    }
+
+    /// A function of this one operand.
+    pub fn apply(self, function: Function) -> Expr {
+        Expr::Call(function, vec![self])
     }
 
     /// The expression's value for every row.
@@ -79,6 +53,6 @@ impl std::ops::Not for Expr {
     type Output = Expr;
 
     fn not(self) -> Expr {
-        Expr::Not(Box::new(self))
+        self.apply(Function::Not)
     }
 }

@@ -1,12 +1,13 @@
 //! Comparisons with a column or a value.
 
-use arrow::array::{Array as ArrowArray, AsArray};
+use arrow::array::Array as ArrowArray;
 use arrow::datatypes::{DataType, ToByteSlice};
 
 use super::logic::evaluate;
+use super::operand::{bits_of, from_little_endian, single};
 use crate::column::{Array, Column, Kind, NativeType, Pass, Physical, decimal_scale, same_length};
 use crate::error::{Error, Result};
-use crate::expr::{CompareOp, Expr, Operand};
+use crate::expr::{CompareOp, Expr};
 use crate::gpu::{self, Buffer, Dispatch, batch};
 
 /// The bytes of a pair of strings that one launch reads, within the loop bound of wgsl/lib/map.wgsl.
@@ -34,7 +35,7 @@ impl Array {
             let (left, right) = (self.decode()?.column()?, other.decode()?.column()?);
             match left.kind {
                 Kind::String => compare_strings(&left, op, &right),
-                _ => Ok(Expr::Compare(left, op, Operand::Column(right))),
+                _ => Ok(Expr::compare_columns(left, op, right)),
             }
         })
     }
@@ -55,8 +56,8 @@ impl Array {
         if Physical::of(own)? != Physical::of(&T::DATA_TYPE)? || decimal_scale(own).is_some() {
             return Err(mismatch(own, &T::DATA_TYPE));
         }
-        let literal = Operand::Literal(bits_of(value.to_byte_slice()));
-        self.on_values(|column| Ok(Expr::Compare(column, op, literal)))
+        let bits = from_little_endian(value.to_byte_slice());
+        self.on_values(|column| Ok(Expr::compare_literal(column, op, bits)))
     }
 
     /// Compares every row with the one row of `value`, under the type rules of
@@ -71,18 +72,7 @@ impl Array {
     /// # Ok::<(), arrowmetal::Error>(())
     /// ```
     pub fn compare_value(&self, op: CompareOp, value: &dyn ArrowArray) -> Result<Array> {
-        if value.len() != 1 {
-            return Err(Error::InvalidInput(format!(
-                "a value to compare with has length 1, not {}",
-                value.len()
-            )));
-        }
-        if let Some(dictionary) = value.as_any_dictionary_opt() {
-            return self.compare_value(
-                op,
-                &arrow::compute::take(dictionary.values(), dictionary.keys(), None)?,
-            );
-        }
+        let value = single(value)?;
         if !value.data_type().is_null() {
             check_comparable(self.value_type(), value.data_type())?;
         }
@@ -91,18 +81,9 @@ impl Array {
                 Ok(Array::new(DataType::Boolean, Column::nulls(Physical::BOOL, self.len())?))
             });
         }
-        self.on_values(|column| {
-            let bits = match column.kind {
-                Kind::String => {
-                    return compare_strings(&column, op, &Array::from_arrow(value)?.column()?);
-                }
-                Kind::Bool => value.as_boolean().value(0).into(),
-                _ => {
-                    let (data, width) = (value.to_data(), column.values.bits() / 8);
-                    bits_of(&data.buffers()[0][data.offset() * width..][..width])
-                }
-            };
-            Ok(Expr::Compare(column, op, Operand::Literal(bits)))
+        self.on_values(|column| match column.kind {
+            Kind::String => compare_strings(&column, op, &Array::from_arrow(&value)?.column()?),
+            _ => Ok(Expr::compare_literal(column, op, bits_of(&value)?.unwrap_or_default())),
         })
     }
 
@@ -115,10 +96,6 @@ impl Array {
             None => evaluate(|| test(self.column()?)),
         }
     }
-}
-
-fn bits_of(little_endian: &[u8]) -> u128 {
-    little_endian.iter().rfold(0, |high, &byte| high << 8 | u128::from(byte))
 }
 
 fn check_comparable(left: &DataType, right: &DataType) -> Result<()> {
@@ -156,5 +133,5 @@ fn compare_strings(left: &Column, op: CompareOp, right: &Column) -> Result<Expr>
             break;
         }
     }
-    Ok(Expr::Compare(order, op, Operand::Literal(0)))
+    Ok(Expr::compare_literal(order, op, 0))
 }

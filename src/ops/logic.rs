@@ -58,12 +58,12 @@ impl Array {
 
     /// Whether each row has a value. A dictionary code that points at a null has none.
     pub fn is_valid(&self) -> Result<Array> {
-        evaluate(|| Ok(Expr::IsValid(self.with_logical_nulls()?.column()?.opaque())))
+        evaluate(|| Ok(Expr::is_valid(&self.with_logical_nulls()?.column()?)))
     }
 
     /// Whether each row has no value.
     pub fn is_null(&self) -> Result<Array> {
-        evaluate(|| Ok(!Expr::IsValid(self.with_logical_nulls()?.column()?.opaque())))
+        evaluate(|| Ok(!Expr::is_valid(&self.with_logical_nulls()?.column()?)))
     }
 
     /// The number of null rows; for a dictionary, of null codes.

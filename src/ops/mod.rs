@@ -2,18 +2,25 @@
 //! other operators build on, and a public form that checks its arguments and opens a batch.
 
 mod aggregate;
+mod arith;
+mod cast;
+mod choose;
 mod compare;
 mod extent;
 mod filter;
 mod group;
 mod keys;
 mod logic;
+mod operand;
 mod reduce;
 mod sort;
 mod take;
 mod unify;
 
 pub use aggregate::Agg;
+pub use arith::arith;
+pub use choose::coalesce;
 pub use filter::filter_columns;
 pub use group::{GroupBy, group_by};
+pub use operand::Operand;
 pub use sort::{FloatOrder, SortOptions, lexsort, lexsort_top_k};

@@ -8,8 +8,10 @@ mod child;
 mod columns;
 mod oracle;
 
+mod arithmetic;
 mod bad_input;
 mod batch;
+mod choose;
 mod compare;
 mod environment;
 mod filter;
@@ -24,6 +26,7 @@ mod profile;
 mod reduce;
 mod round_trip;
 mod slice;
+mod soft_float;
 mod sort;
 mod take;
 mod threads;

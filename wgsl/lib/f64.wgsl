@@ -17,25 +17,29 @@ fn unpack_float(magnitude: u64, fraction_bits: u32, bias: i32) -> Unpacked {
     return Unpacked(mantissa, i32(field) - bias - i32(fraction_bits));
 }
 
-// The binary64 nearest to mantissa * 2^exponent. `inexact` says that the true magnitude is a
-// little more, by less than 2^exponent; the mantissa must then have at least 54 bits.
-fn f64_round(negative: bool, mantissa: u64, exponent: i32, inexact: bool) -> u64 {
-    let sign = u64(negative) << 63u;
+// The float nearest to mantissa * 2^exponent, less its sign, in any IEEE width. `inexact` says that
+// the true magnitude is a little more, by less than 2^exponent; the mantissa must then be longer
+// than the float's.
+fn round_float(mantissa: u64, exponent: i32, inexact: bool, fraction_bits: u32, bias: i32) -> u64 {
     let zeros = leading_zeros64(mantissa);
-    let field = exponent + 63 - i32(zeros) + 1023;
-    let dropped = 11u + u32(max(0, 1 - field));
+    let field = exponent + 63 - i32(zeros) + bias;
+    let dropped = 63u - fraction_bits + u32(max(0, 1 - field));
     if mantissa == 0lu || dropped > 64u {
-        return sign;
+        return 0lu;
     }
-    if field >= 2047 {
-        return sign | F64_INFINITY;
+    if field > 2 * bias {
+        return u64(2 * bias + 1) << fraction_bits;
     }
     let normal = mantissa << zeros;
     let kept = (normal >> 1u) >> (dropped - 1u);
     let rest = normal << (64u - dropped);
-    let up = rest > SIGN64 || (rest == SIGN64 && (inexact || (kept & 1lu) == 1lu));
+    let up = (rest > SIGN64) | ((rest == SIGN64) & (inexact | ((kept & 1lu) == 1lu)));
     // The implicit bit adds one to the exponent field, and so does a carry out of the fraction.
-    return sign | ((u64(max(field, 1) - 1) << 52u) + kept + u64(up));
+    return (u64(max(field, 1) - 1) << fraction_bits) + kept + u64(up);
+}
+
+fn f64_round(negative: bool, mantissa: u64, exponent: i32, inexact: bool) -> u64 {
+    return (u64(negative) << 63u) | round_float(mantissa, exponent, inexact, 52u, 1023);
 }
 
 fn f64_from_u64(value: u64) -> u64 {
@@ -49,7 +53,6 @@ fn f64_normalize(magnitude: u64) -> Unpacked {
     return Unpacked(parts.mantissa << shift, parts.exponent - i32(shift));
 }
 
-// Loops 56 times.
 fn f64_div(dividend: u64, divisor: u64) -> u64 {
     let sign = (dividend ^ divisor) & SIGN64;
     let a = dividend & ~SIGN64;
@@ -65,12 +68,10 @@ fn f64_div(dividend: u64, divisor: u64) -> u64 {
     }
     let top = f64_normalize(a);
     let bottom = f64_normalize(b);
-    var remainder = top.mantissa;
-    var quotient = 0lu;
-    for (var bit = 0u; bit < 56u; bit++) {
-        let fits = remainder >= bottom.mantissa;
-        quotient = (quotient << 1u) | u64(fits);
-        remainder = (remainder - select(0lu, bottom.mantissa, fits)) << 1u;
-    }
-    return f64_round(sign != 0lu, quotient, top.exponent - bottom.exponent - 55, remainder != 0lu);
+    var division = start_division(top.mantissa << 9u, bottom.mantissa << 9u);
+    let high = next_digit(&division);
+    let low = next_digit(&division);
+    let quotient = (high << 28u) + low + u64(division.remainder >= division.divisor);
+    let exact = (division.remainder == 0lu) | (division.remainder == division.divisor);
+    return f64_round(sign != 0lu, quotient, top.exponent - bottom.exponent - 56, !exact);
 }

@@ -38,3 +38,32 @@ fn swap_bytes(word: u32) -> u32 {
 fn low_bytes(word: u32, count: u32) -> u32 {
     return extractBits(word, 0u, 8u * min(count, 4u));
 }
+
+// The high half of the 128-bit product.
+fn multiply_high(a: u64, b: u64) -> u64 {
+    let x = split64(a);
+    let y = split64(b);
+    let first = u64(x.y) * u64(y.x) + ((u64(x.x) * u64(y.x)) >> 32u);
+    let second = u64(x.x) * u64(y.y) + u64(u32(first));
+    return u64(x.y) * u64(y.y) + (first >> 32u) + (second >> 32u);
+}
+
+// Long division by a divisor in [2^61, 2^62), 28 bits a step. A digit is estimated from the
+// reciprocal and may be one too small, so the remainder stays below twice the divisor and the next
+// digit makes up for it.
+struct Division {
+    divisor: u64,
+    reciprocal: u64,
+    remainder: u64,
+}
+
+// The dividend is below twice the divisor.
+fn start_division(dividend: u64, divisor: u64) -> Division {
+    return Division(divisor, SIGN64 / ((divisor >> 30u) + 1lu), dividend);
+}
+
+fn next_digit(division: ptr<function, Division>) -> u64 {
+    let digit = (((*division).remainder >> 31u) * (*division).reciprocal) >> 34u;
+    (*division).remainder = ((*division).remainder << 28u) - digit * (*division).divisor;
+    return digit;
+}

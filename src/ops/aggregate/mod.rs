@@ -13,7 +13,7 @@ use self::plan::{DECIMAL_DIGITS, Request};
 use super::keys::in_sorted_order;
 use super::take::gather;
 use crate::column::{Array, Column, Kind, Physical, decimal_scale, same_length};
-use crate::error::{Error, Result, choose};
+use crate::error::{Error, Result, choose, name_of};
 
 /// An aggregate. All but `CountAll` skip nulls, and all but the counts are null without values.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -59,7 +59,7 @@ impl FromStr for Agg {
 
 impl Agg {
     fn name(self) -> &'static str {
-        NAMES.iter().find(|&&(_, agg)| agg == self).map_or("", |&(name, _)| name)
+        name_of(self, &NAMES)
     }
 
     fn result_type(self, input: &DataType) -> Result<DataType> {

@@ -3,7 +3,7 @@
 use super::{Layout, Plane, hash};
 use crate::column::{Column, Pass, Physical, Vector};
 use crate::error::Result;
-use crate::expr::{CompareOp, Expr, Logic, Operand};
+use crate::expr::{CompareOp, Expr, Logic};
 use crate::ops::aggregate::first_row_of_each;
 use crate::ops::filter::Selection;
 use crate::ops::sort::sort_order;
@@ -57,7 +57,7 @@ impl Classes {
 
     /// One class for each code that is used, in code order. `first_rows` is null for the others.
     pub(super) fn of_table(first_rows: &Column, codes: Column) -> Result<Self> {
-        let used = Selection::new(&Expr::IsValid(first_rows.clone()).evaluate()?)?;
+        let used = Selection::new(&Expr::is_valid(first_rows).evaluate()?)?;
         Ok(Self {
             codes,
             class_of: used.positions()?,
@@ -115,10 +115,10 @@ pub(super) fn run_starts(columns: &[Column]) -> Result<Column> {
     }
     let mut differs: Option<Column> = None;
     for column in columns {
-        let own = Expr::Compare(
+        let own = Expr::compare_columns(
             column.slice(1..rows)?,
             CompareOp::Ne,
-            Operand::Column(column.slice(0..rows - 1)?),
+            column.slice(0..rows - 1)?,
         );
         let any = differs
             .into_iter()

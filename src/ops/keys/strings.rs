@@ -7,7 +7,7 @@ use super::classes::run_starts;
 use super::{Classes, hash};
 use crate::column::{Column, Kind, Pass, Physical, Vector};
 use crate::error::Result;
-use crate::expr::{CompareOp, Expr, Logic, Operand};
+use crate::expr::{CompareOp, Expr, Logic};
 use crate::gpu::{self, Buffer, Dispatch};
 use crate::ops::filter::Selection;
 use crate::ops::sort::{SortOptions, sort_columns};
@@ -75,8 +75,7 @@ fn sort(strings: &Column) -> Result<(Column, Column)> {
         positions = still_tied.apply(&positions)?;
         runs = still_tied.apply(&new_runs.positions()?)?;
     }
-    let starts =
-        Expr::Compare(started, CompareOp::Eq, Operand::Column(Column::row_numbers(strings.len())?));
+    let starts = Expr::compare_columns(started, CompareOp::Eq, Column::row_numbers(strings.len())?);
     Ok((order, starts.evaluate()?))
 }
 

@@ -1,5 +1,6 @@
 //! Assertions that compare a device result with the oracle's.
 
+mod element_wise;
 mod operations;
 
 use arrow::array::{ArrayRef, Int64Array};
@@ -7,6 +8,7 @@ use arrow::datatypes::DataType;
 use arrowmetal::{Array, Error, Result, Scalar};
 
 use crate::oracle::value::{Cell, cells};
+pub use element_wise::*;
 pub use operations::*;
 
 /// Exports a result, which must be valid Arrow and agree with what the handle says of it.

@@ -1,6 +1,7 @@
 //! The right answers, computed in plain Rust over host values.
 
 pub mod aggregate;
+pub mod arithmetic;
 pub mod exact;
 pub mod group;
 pub mod order;
