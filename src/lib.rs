@@ -30,8 +30,8 @@ pub use gpu::{
     stats,
 };
 pub use ops::{
-    Agg, FloatOrder, GroupBy, Operand, SortOptions, arith, coalesce, filter_columns, group_by,
-    lexsort, lexsort_top_k,
+    Agg, DistinctOrder, FloatOrder, GroupBy, Operand, SortOptions, arith, coalesce, filter_columns,
+    group_by, lexsort, lexsort_top_k,
 };
 
 /// The version of this crate.

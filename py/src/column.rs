@@ -4,6 +4,7 @@ use arrowmetal::{Array, Error};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
+use crate::aggregate::Aggregate;
 use crate::boundary::{DropDetached, detached};
 use crate::capsules;
 use crate::elementwise::Argument;
@@ -91,8 +92,18 @@ impl Column {
         detached(py, || self.array.count())
     }
 
-    fn reduce(&self, py: Python<'_>, agg: &str) -> PyResult<Self> {
-        Self::compute(py, || self.array.reduce(agg.parse()?))
+    fn reduce(&self, py: Python<'_>, aggregate: Aggregate) -> PyResult<Self> {
+        Self::compute(py, || self.array.reduce(aggregate.agg()?))
+    }
+
+    fn unique(&self, py: Python<'_>, order: &str) -> PyResult<Self> {
+        Self::compute(py, || self.array.unique(order.parse()?))
+    }
+
+    fn dictionary_encode(&self, py: Python<'_>, order: &str) -> PyResult<Vec<Self>> {
+        Self::compute_many(py, || {
+            Ok(<[Array; 2]>::from(self.array.dictionary_encode(order.parse()?)?).into())
+        })
     }
 
     fn compare(&self, py: Python<'_>, op: &str, other: &Self) -> PyResult<Self> {

@@ -3,6 +3,7 @@
 use arrowmetal::{Error, GroupBy};
 use pyo3::prelude::*;
 
+use crate::aggregate::Aggregate;
 use crate::boundary::{DropDetached, detached};
 use crate::column::Column;
 
@@ -35,12 +36,12 @@ impl Groups {
     fn agg_many(
         &self,
         py: Python<'_>,
-        requests: Vec<(String, Option<Py<Column>>)>,
+        requests: Vec<(Aggregate, Option<Py<Column>>)>,
     ) -> PyResult<Vec<Column>> {
         Column::compute_many(py, || {
             let requests = requests
                 .iter()
-                .map(|(agg, values)| Ok((agg.parse()?, values.as_ref().map(|v| &*v.get().array))))
+                .map(|(agg, values)| Ok((agg.agg()?, values.as_ref().map(|v| &*v.get().array))))
                 .collect::<Result<Vec<_>, Error>>()?;
             self.0.agg_many(&requests)
         })

@@ -3,6 +3,7 @@
 //! The Python package checks arguments and supplies defaults. This module crosses the Arrow C Data
 //! Interface, releases the GIL and turns every failure into an `ArrowMetalError`.
 
+mod aggregate;
 mod boundary;
 mod capsules;
 mod column;

@@ -20,7 +20,7 @@ ARRAY_ERRORS: list[tuple[Call, str]] = [
     (lambda a: am.array(pa.table({"a": [1]})), "Struct"),
     (lambda a: am.MetalArray([1]), "arrowmetal.array"),  # type: ignore[arg-type]
     (lambda a: am.array(["x"]).sum(), "Utf8"),
-    (lambda a: a.any(), "Boolean column, not int64"),
+    (lambda a: a.any(), "needs Booleans, not type Int64"),
     (lambda a: bool(a), "truth value"),
     (lambda a: a.compare("=", 1), "op must be one of"),
     (lambda a: a == "1", "cannot compare int64 with str"),

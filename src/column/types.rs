@@ -44,6 +44,7 @@ impl Physical {
     /// Row numbers, group ids and 32-bit pieces of keys.
     pub const INDEX: Self = Self { kind: Kind::Unsigned, bits: 32 };
     pub const U64: Self = Self { kind: Kind::Unsigned, bits: 64 };
+    pub const F64: Self = Self { kind: Kind::Float, bits: 64 };
     pub const VIEW: Self = Self { kind: Kind::String, bits: 128 };
 
     /// The storage of `data_type`; for a dictionary, that of its codes.

@@ -23,11 +23,28 @@ impl Expr {
     /// Compares `column` with the bits of a value of its type.
     pub fn compare_literal(column: Column, op: CompareOp, bits: u128) -> Expr {
         let literal = Expr::Literal(column.physical(), Some(bits));
-        Expr::Call(Function::Compare(op), vec![Expr::Column(column), literal])
+        Expr::Column(column).compare(op, literal)
     }
 
     pub fn compare_columns(left: Column, op: CompareOp, right: Column) -> Expr {
-        Expr::Call(Function::Compare(op), vec![Expr::Column(left), Expr::Column(right)])
+        Expr::Column(left).compare(op, Expr::Column(right))
+    }
+
+    pub fn compare(self, op: CompareOp, other: Expr) -> Expr {
+        Expr::Call(Function::Compare(op), vec![self, other])
+    }
+
+    pub fn arith(self, op: ArithOp, other: Expr) -> Expr {
+        Expr::Call(Function::Arith(op), vec![self, other])
+    }
+
+    /// An unchecked cast.
+    pub fn cast(self, to: Physical) -> Expr {
+        self.apply(Function::Cast { to, checked: false })
+    }
+
+    pub fn if_else(self, yes: Expr, no: Expr) -> Expr {
+        Expr::Call(Function::IfElse, vec![self, yes, no])
     }
 
     pub fn is_valid(column: &Column) -> Expr {

@@ -76,8 +76,7 @@ impl Array {
             let (operand, data_type) = match op {
                 Floor | Ceil | Round | Trunc if own.is_integer() => return Ok(values),
                 Sqrt | Exp | Ln | Log10 | Log2 if own.is_integer() => {
-                    let to = Physical::of(&DataType::Float64)?;
-                    (operand.apply(Function::Cast { to, checked: false }), DataType::Float64)
+                    (operand.cast(Physical::F64), DataType::Float64)
                 }
                 IsNan => (operand, DataType::Boolean),
                 _ => (operand, own.clone()),
@@ -87,7 +86,7 @@ impl Array {
     }
 }
 
-fn check_number(call: &str, data_type: &DataType, integers_only: bool) -> Result<()> {
+pub(super) fn check_number(call: &str, data_type: &DataType, integers_only: bool) -> Result<()> {
     if data_type.is_integer() || data_type.is_floating() && !integers_only {
         Ok(())
     } else if integers_only {

@@ -1,9 +1,7 @@
 //! Divides rows into groups by their keys.
 
-use arrow::datatypes::DataType;
-
 use super::aggregate::{Agg, Groups, aggregate};
-use super::keys::{Classes, Layout, check_keys, in_order_of_appearance, key_column};
+use super::keys::{Classes, Layout, as_int32, check_keys, in_order_of_appearance, key_column};
 use super::sort::{FloatOrder, SortOptions};
 use crate::column::{Array, Column, Kind};
 use crate::error::{Error, Result};
@@ -84,10 +82,7 @@ impl GroupBy {
 
     /// The group of each row, as `Int32`.
     pub fn ids(&self) -> Result<Array> {
-        if self.group_count() > 1 << 31 {
-            return Err(Error::Unsupported(format!("Int32 ids for {} groups", self.group_count())));
-        }
-        Ok(Array::new(DataType::Int32, Column { kind: Kind::Signed, ..self.ids.clone() }))
+        as_int32(self.ids.clone(), self.group_count())
     }
 
     /// Each group's [`Agg::Sum`].

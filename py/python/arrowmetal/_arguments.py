@@ -4,6 +4,7 @@ import operator
 import reprlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from numbers import Real
 from typing import Literal, SupportsIndex, TypeAlias, TypeVar, get_args
 
 from arrowmetal._native import ArrowMetalError
@@ -12,6 +13,8 @@ NullPlacement: TypeAlias = Literal["at_end", "at_start"]
 FloatOrder: TypeAlias = Literal["ieee", "total", "nan_largest"]
 
 MAX_LENGTH = 2**32 - 1
+
+DistinctOrder = Literal["first_appearance", "sorted"]
 
 T = TypeVar("T")
 
@@ -89,3 +92,17 @@ def sort_order(
         choice("null_placement", null_placement, get_args(NullPlacement)) == "at_start",
         choice("float_order", float_order, get_args(FloatOrder)),
     )
+
+
+def aggregate(how: str, parameter: object = None) -> tuple[str, float | None]:
+    """The native module's `(name, ddof or q)`."""
+    if how in ("variance", "stddev"):
+        return how, row_limit("ddof", 0 if parameter is None else parameter)
+    if how == "quantile":
+        if isinstance(parameter, bool) or not isinstance(parameter, Real):
+            raise wrong("q", "a number", parameter)
+        with failing_as("q must be a float"):
+            return how, float(parameter)
+    if parameter is not None:
+        raise ArrowMetalError(f"{how} takes no parameter")
+    return how, None

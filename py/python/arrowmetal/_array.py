@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, get_args
 
 from arrowmetal import _literal
 from arrowmetal._arguments import (
+    DistinctOrder,
     FloatOrder,
     NullPlacement,
+    aggregate,
+    choice,
     flag,
     row_count,
     row_limit,
@@ -18,7 +21,7 @@ from arrowmetal._base import is_column
 from arrowmetal._device import batch
 from arrowmetal._elementwise import Elementwise
 from arrowmetal._literal import CompareOp
-from arrowmetal._native import ArrowMetalError, Column
+from arrowmetal._native import Column
 from arrowmetal._pyarrow import pa
 
 
@@ -34,9 +37,9 @@ class MetalArray(Elementwise):
 
     # Reduce: nulls are ignored, and the result is None when no value remains.
 
-    def _reduce(self, *aggs: str) -> list[Any]:
+    def _reduce(self, *aggs: str, parameter: object = None) -> list[Any]:
         with batch():
-            results = [self._column.reduce(agg) for agg in aggs]
+            results = [self._column.reduce(aggregate(agg, parameter)) for agg in aggs]
             return [_to_python(pa.array(result)[0]) for result in results]
 
     def sum(self) -> Any:
@@ -75,13 +78,53 @@ class MetalArray(Elementwise):
 
     def any(self) -> bool | None:
         """Whether any value of a Boolean column is true."""
-        result: bool | None = self._reduce(core_aggregate("any", self))[0]
+        result: bool | None = self._reduce("any")[0]
         return result
 
     def all(self) -> bool | None:
         """Whether every value of a Boolean column is true."""
-        result: bool | None = self._reduce(core_aggregate("all", self))[0]
+        result: bool | None = self._reduce("all")[0]
         return result
+
+    def count_distinct(self) -> int:
+        """The number of distinct values. Both zeros are one value, as are all NaNs."""
+        result: int = self._reduce("count_distinct")[0]
+        return result
+
+    def _statistic(self, how: str, parameter: object = None) -> float | None:
+        result: float | None = self._reduce(how, parameter=parameter)[0]
+        return result
+
+    def variance(self, ddof: int = 0) -> float | None:
+        """The variance, or None with `ddof` values or fewer. It stays accurate far from zero."""
+        return self._statistic("variance", ddof)
+
+    def stddev(self, ddof: int = 0) -> float | None:
+        """The square root of `variance`."""
+        return self._statistic("stddev", ddof)
+
+    def median(self) -> float | None:
+        """`quantile(0.5)`."""
+        return self._statistic("median")
+
+    def quantile(self, q: float) -> float | None:
+        """The exact quantile, interpolated linearly and ignoring NaN. `q` is clamped to [0, 1]."""
+        return self._statistic("quantile", q)
+
+    # Sets
+
+    def unique(self, order: DistinctOrder = "first_appearance") -> MetalArray:
+        """The distinct values. Null is one of them, unless they are `"sorted"`."""
+        return self._rows(self._column.unique(choice("order", order, get_args(DistinctOrder))))
+
+    def dictionary_encode(
+        self, order: DistinctOrder = "first_appearance"
+    ) -> tuple[MetalArray, MetalArray]:
+        """`(codes, values)`: int32 codes, null where this column is, into the distinct values."""
+        name = choice("order", order, get_args(DistinctOrder))
+        codes, values = self._column.dictionary_encode(name)
+        is_decoded = self._column.is_dictionary()
+        return MetalArray(codes), MetalArray(values) if is_decoded else self._rows(values)
 
     # Compare
 
@@ -210,13 +253,6 @@ def operand(name: str, obj: object, default_type: str) -> Column:
     if isinstance(obj, list | tuple) and all(item is None for item in obj):
         obj = pa.nulls(len(obj), pa.type_for_alias(default_type))
     return array(obj)._column
-
-
-def core_aggregate(how: str, values: MetalArray) -> str:
-    """The core's name for an aggregate: `any` and `all` are `max` and `min` of Booleans."""
-    if how in ("any", "all") and values.format != "b":
-        raise ArrowMetalError(f"{how} needs a Boolean column, not {values.type}")
-    return {"any": "max", "all": "min"}.get(how, how)
 
 
 def _to_python(scalar: pa.Scalar) -> Any:

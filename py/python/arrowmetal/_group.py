@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from arrowmetal import _native
-from arrowmetal._arguments import choice, wrong
-from arrowmetal._array import MetalArray, array, core_aggregate
+from arrowmetal._arguments import aggregate, choice, wrong
+from arrowmetal._array import MetalArray, array
 from arrowmetal._base import is_column
 from arrowmetal._columns import column_list
 from arrowmetal._device import batch
@@ -14,7 +14,9 @@ from arrowmetal._pyarrow import pa
 
 # Aggregates whose result is one of the group's own values.
 SELECTING = ("min", "max", "first", "last")
-AGGREGATES = ("sum", "mean", "count", "count_all", *SELECTING, "any", "all")
+# Those that do arithmetic on them.
+NUMERIC = ("sum", "mean", "variance", "stddev", "median", "quantile")
+AGGREGATES = (*NUMERIC, "count", "count_all", "count_distinct", *SELECTING, "any", "all")
 
 
 class GroupByKeys:
@@ -55,22 +57,24 @@ class GroupByKeys:
         """The int32 group number of each input row."""
         return MetalArray(self._groups.ids())
 
-    def agg_many(self, requests: Sequence[tuple[str, object]]) -> list[MetalArray]:
-        """Several aggregates in one shared pass: `[("sum", values), ("count_all", None)]`."""
+    def agg_many(self, requests: Sequence[tuple[object, ...]]) -> list[MetalArray]:
+        """Several aggregates, which share their passes where they can.
+
+        A request is `("sum", values)`, `("count_all", None)`, or with its `ddof` or `q`,
+        `("quantile", values, 0.9)`.
+        """
         if not isinstance(requests, list | tuple):
             raise wrong("requests", "a list of (aggregate, values) pairs", requests)
         with batch():
             checked = [_request(request) for request in requests]
             results = self._groups.agg_many(
-                [
-                    (how, None) if values is None else (core_aggregate(how, values), values._column)
-                    for how, values in checked
-                ]
+                [(agg, None if values is None else values._column) for agg, values in checked]
             )
-        return [aggregated(*pair, column) for pair, column in zip(checked, results, strict=True)]
+        pairs = zip(checked, results, strict=True)
+        return [aggregated(how, values, column) for ((how, _), values), column in pairs]
 
-    def _agg(self, how: str, values: object) -> MetalArray:
-        return self.agg_many([(how, values)])[0]
+    def _agg(self, how: str, values: object, parameter: object = None) -> MetalArray:
+        return self.agg_many([(how, values, parameter)])[0]
 
     def count_all(self) -> MetalArray:
         """The number of rows, as int64."""
@@ -112,21 +116,39 @@ class GroupByKeys:
         """Whether every Boolean value is true."""
         return self._agg("all", values)
 
+    def count_distinct(self, values: object) -> MetalArray:
+        """The number of distinct values, as int64."""
+        return self._agg("count_distinct", values)
+
+    def variance(self, values: object, ddof: int = 0) -> MetalArray:
+        """The variance; null for a group of `ddof` values or fewer."""
+        return self._agg("variance", values, ddof)
+
+    def stddev(self, values: object, ddof: int = 0) -> MetalArray:
+        """The square root of `variance`."""
+        return self._agg("stddev", values, ddof)
+
+    def approximate_median(self, values: object) -> MetalArray:
+        """The median, which despite pyarrow's name for it is exact."""
+        return self._agg("median", values)
+
+    def quantile(self, values: object, q: float) -> MetalArray:
+        """The exact quantile, interpolated linearly and ignoring NaN. `q` is clamped to [0, 1]."""
+        return self._agg("quantile", values, q)
+
 
 def group_by(keys: object) -> GroupByKeys:
     """Groups rows by one key column, or by a list of them."""
     return GroupByKeys(keys)
 
 
-def _request(request: object) -> tuple[str, MetalArray | None]:
-    if not isinstance(request, tuple | list) or len(request) != 2:
+def _request(request: object) -> tuple[tuple[str, float | None], MetalArray | None]:
+    if not isinstance(request, tuple | list) or len(request) not in (2, 3):
         raise wrong("a request", "an (aggregate, values) pair", request)
     how = choice("the aggregate", request[0], AGGREGATES)
-    if how == "count_all":
-        return how, None
-    if not is_column(request[1]):
+    if how != "count_all" and not is_column(request[1]):
         raise wrong(f"the values of {how}", "a column", request[1])
-    return how, array(request[1])
+    return aggregate(how, *request[2:]), None if how == "count_all" else array(request[1])
 
 
 def aggregated(how: str, values: MetalArray | None, column: _native.Column) -> MetalArray:

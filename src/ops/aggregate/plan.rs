@@ -115,9 +115,7 @@ fn plan(
             let (words, option) = sum_limbs(source, wraps, exponents, groups.rows);
             let sum = Accumulator { op: "sum", input, words, option };
             match (agg, scale) {
-                (Agg::Mean, _) => {
-                    ("mean", sum, Physical { kind: Kind::Float, bits: 64 }, may_lack_values)
-                }
+                (Agg::Mean, _) => ("mean", sum, Physical::F64, may_lack_values),
                 (_, Some(_)) => {
                     ("sum", sum, Physical { kind: Kind::Decimal, bits: 128 }, may_lack_values)
                 }
@@ -125,6 +123,7 @@ fn plan(
                 _ => ("sum", sum, Physical { bits: 64, ..source }, may_lack_values),
             }
         }
+        _ => return Err(Error::Unsupported(format!("an accumulator for {}", agg.name()))),
     };
     // A row's number and a float's key show by themselves whether the group had a value.
     let self_evident = op == "row" || op == "extreme" && source.kind == Kind::Float;

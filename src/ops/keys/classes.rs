@@ -96,6 +96,17 @@ impl Classes {
         })
     }
 
+    /// The classes of the values of `key`. Its null rows are left with an arbitrary class.
+    pub fn without_null(self, key: &Column) -> Result<Self> {
+        let Some(valid) = key.valid_rows() else { return Ok(self) };
+        let kept = Selection::new(&gather(&valid, &self.first_rows)?)?;
+        Ok(Self {
+            class_of: gather(&kept.positions()?, &self.class_of)?,
+            first_rows: kept.apply(&self.first_rows)?,
+            ..self
+        })
+    }
+
     pub fn count(&self) -> usize {
         self.first_rows.len()
     }

@@ -13,6 +13,8 @@ pub(super) use classes::Classes;
 pub(super) use layout::Layout;
 pub(super) use strings::{in_order_of_appearance, in_sorted_order};
 
+use arrow::datatypes::DataType;
+
 use super::take::gather;
 use crate::column::{Array, Column, Kind, same_length};
 use crate::error::{Error, Result};
@@ -61,4 +63,12 @@ pub(super) fn check_keys(keys: &[&Array]) -> Result<()> {
     keys.iter()
         .enumerate()
         .try_for_each(|(index, key)| same_length(&format!("key {index}"), key, first.len()))
+}
+
+/// `ids` below `count`, as the `Int32` values that callers get.
+pub(super) fn as_int32(ids: Column, count: usize) -> Result<Array> {
+    if count > 1 << 31 {
+        return Err(Error::Unsupported(format!("Int32 numbers for {count} distinct keys")));
+    }
+    Ok(Array::new(DataType::Int32, Column { kind: Kind::Signed, ..ids }))
 }

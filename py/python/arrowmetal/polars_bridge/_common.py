@@ -9,6 +9,7 @@ import polars as pl
 from arrowmetal._arguments import instance
 from arrowmetal._array import MetalArray
 from arrowmetal._device import device_name, version
+from arrowmetal._group import NUMERIC
 from arrowmetal._native import ArrowMetalError
 from arrowmetal.polars_bridge._convert import import_column
 
@@ -57,7 +58,7 @@ class DeviceColumns:
 
 def check_aggregate(how: str, series: pl.Series) -> None:
     """Refuses arithmetic on an Enum, which the device knows only as integer codes."""
-    if how in ("sum", "mean") and isinstance(series.dtype, pl.Enum):
+    if how in NUMERIC and isinstance(series.dtype, pl.Enum):
         raise ArrowMetalError(f"cannot take the {how} of the Enum column {series.name!r}")
 
 

@@ -11,20 +11,28 @@ import polars as pl
 
 from arrowmetal._arguments import choice, instance, wrong
 from arrowmetal._device import batch
-from arrowmetal._group import AGGREGATES, SELECTING, GroupByKeys, group_by
+from arrowmetal._group import SELECTING, GroupByKeys, group_by
 from arrowmetal._native import ArrowMetalError
 from arrowmetal.polars_bridge._common import DeviceColumns, check_aggregate
 from arrowmetal.polars_bridge._convert import to_polars
 
 AggregateSpec: TypeAlias = str | tuple[str | None, str]
 
-_HOWS = ["len" if how == "count_all" else how for how in AGGREGATES]
+# Polars' name for each aggregate, with the core's name and parameter.
+_HOWS: dict[str, tuple[str, int | None]] = {
+    **{how: (how, None) for how in ("sum", "mean", "count", *SELECTING, "any", "all", "median")},
+    "len": ("count_all", None),
+    "n_unique": ("count_distinct", None),
+    "std": ("stddev", 1),
+    "var": ("variance", 1),
+}
 
 
 class _Output(NamedTuple):
     alias: str
     column: str | None
     how: str
+    parameter: object = None
 
 
 class GpuGroupBy:
@@ -92,6 +100,18 @@ class GpuGroupBy:
         """The last non-null value of each named column, or of every column that is not a key."""
         return self._each("last", columns)
 
+    def median(self, *columns: str) -> pl.DataFrame:
+        """The median of each named column, or of every column that is not a key."""
+        return self._each("median", columns)
+
+    def n_unique(self, *columns: str) -> pl.DataFrame:
+        """The number of distinct non-null values of each named column, or of all but the keys."""
+        return self._each("n_unique", columns)
+
+    def quantile(self, column: str, q: float) -> pl.DataFrame:
+        """The linearly interpolated quantile of one column."""
+        return self._aggregate([_Output(column, self._columns.name(column), "quantile", q)])
+
     def len(self) -> pl.DataFrame:
         """The number of rows, in a column named `len`."""
         return self.agg(len=(None, "len"))
@@ -112,23 +132,26 @@ class GpuGroupBy:
         alias = instance("an alias", alias, str)
         if column is None or how == "len":
             return _Output(alias, None, "count_all")
-        check_aggregate(how, self._columns.series[column])
-        return _Output(alias, column, how)
+        return _Output(alias, column, *_HOWS[how])
 
     def _aggregate(self, outputs: list[_Output]) -> pl.DataFrame:
         names = [*self._keys, *(output.alias for output in outputs)]
         _check_distinct(names)
-        values = [column for _, column, _ in outputs if column is not None]
+        values = []
+        for _, column, how, _ in outputs:
+            if column is not None:
+                check_aggregate(how, self._columns.series[column])
+                values.append(column)
         with self._columns.importing(values), batch():
             groups = self._groups
             keys = [to_polars(key) for key in groups.device_keys()]
             requests = [
-                (how, None if column is None else self._columns[column])
-                for _, column, how in outputs
+                (how, None if column is None else self._columns[column], parameter)
+                for _, column, how, parameter in outputs
             ]
             results = groups.agg_many(requests) if requests else []
             series = dict(zip(names, [*keys, *to_polars(results)], strict=True))
-        for alias, column, how in outputs:
+        for alias, column, how, _ in outputs:
             if column is not None and how in SELECTING:
                 # A Categorical aggregates as its strings. For other types the cast does nothing.
                 series[alias] = series[alias].cast(self._columns.series[column].dtype)

@@ -9,7 +9,7 @@ import polars as pl
 
 from arrowmetal._array import MetalArray
 from arrowmetal._device import batch
-from arrowmetal._group import aggregated, group_by
+from arrowmetal._group import aggregated
 from arrowmetal.polars_bridge._common import check_aggregate, describe_device, import_mask
 from arrowmetal.polars_bridge._convert import from_polars, import_column, to_polars
 
@@ -26,7 +26,9 @@ class SeriesMethods:
 
     def _reduce(self, how: str) -> Any:
         check_aggregate(how, self._series)
-        return self._run(lambda values: aggregated(how, values, values._column.reduce(how))).item()
+        return self._run(
+            lambda values: aggregated(how, values, values._column.reduce((how, None)))
+        ).item()
 
     def sum(self) -> Any:
         """The sum, or None without values. Integers widen to 64 bits; floats round once."""
@@ -72,7 +74,7 @@ class SeriesMethods:
 
     def unique(self) -> pl.Series:
         """The distinct values, null included, in order of first appearance."""
-        return self._run(_unique)
+        return self._run(MetalArray.unique)
 
     def to_metal(self, *, rechunk: bool = True) -> MetalArray:
         """`from_polars` of this Series."""
@@ -81,9 +83,3 @@ class SeriesMethods:
     def device(self) -> str:
         """The library's version and the adapter's name."""
         return describe_device()
-
-
-def _unique(values: MetalArray) -> MetalArray:
-    # A stable sort of a constant column numbers the rows.
-    row_numbers = values.is_null().is_null().argsort()
-    return values.take(group_by(values).min(row_numbers).sort())

@@ -1,0 +1,98 @@
+//! Aggregates that are built from the others, with sorts and expressions between them.
+
+use super::plan::{self, Request};
+use super::{Agg, Groups, first_row_of_each};
+use crate::column::{Column, Kind, Physical};
+use crate::error::Result;
+use crate::expr::{ArithOp, CompareOp, Expr, Function, UnaryOp};
+use crate::ops::keys::{Classes, Layout};
+use crate::ops::sort::{SortOptions, sort_columns};
+use crate::ops::take::gather;
+
+fn float(column: &Column) -> Expr {
+    Expr::Column(column.clone()).cast(Physical::F64)
+}
+
+fn number(value: f64) -> Expr {
+    Expr::Literal(Physical::F64, Some(value.to_bits().into()))
+}
+
+fn aggregates<const N: usize>(groups: &Groups, wanted: [(Agg, &Column); N]) -> Result<[Column; N]> {
+    let requests =
+        wanted.map(|(agg, column)| Request { agg, column: Some(column.clone()), scale: None });
+    let results = plan::run(groups, &requests)?;
+    Ok(std::array::from_fn(|index| results[index].clone()))
+}
+
+fn ids(groups: &Groups) -> Result<Column> {
+    groups.ids.cloned().map_or_else(|| Column::zeros(Physical::INDEX, groups.rows), Ok)
+}
+
+/// The number of distinct values of a key column in each group.
+pub(super) fn count_distinct(groups: &Groups, values: &Column) -> Result<Column> {
+    let ids = ids(groups)?;
+    let pairs =
+        Layout::new(&[ids.clone(), values.clone()].map(|key| (key, SortOptions::default())))?;
+    let rows = Classes::of_keys(&pairs)?.first_rows;
+    let distinct = Groups { ids: Some(&gather(&ids, &rows)?), rows: rows.len(), ..*groups };
+    let [counts] = aggregates(&distinct, [(Agg::Count, &gather(values, &rows)?)])?;
+    Ok(counts)
+}
+
+/// From the deviations about each group's mean, which keeps their digits however far from zero
+/// that is. Their sum corrects for the rounding of the mean.
+pub(super) fn variance(groups: &Groups, values: &Column, ddof: u32) -> Result<Expr> {
+    use ArithOp::*;
+    let ids = ids(groups)?;
+    let less_own = |agg, values: &Column| -> Result<Expr> {
+        let [by_group] = aggregates(groups, [(agg, values)])?;
+        Ok(Expr::Column(values.clone()).arith(Sub, Expr::Column(gather(&by_group, &ids)?)))
+    };
+    // Integers past 2^53 would be rounded, and their distances from the least are exact.
+    let values = match values.physical() {
+        Physical { kind: Kind::Signed | Kind::Unsigned, bits: 64 } => {
+            less_own(Agg::Min, values)?.cast(Physical::U64).cast(Physical::F64)
+        }
+        _ => float(values),
+    };
+    let deviations = less_own(Agg::Mean, &values.evaluate()?)?.evaluate()?;
+    let squares = float(&deviations).arith(Mul, float(&deviations)).evaluate()?;
+    let wanted = [(Agg::Sum, &squares), (Agg::Sum, &deviations), (Agg::Count, &deviations)];
+    let [squares, sum, count] = aggregates(groups, wanted)?.map(|column| float(&column));
+
+    let spread = squares.arith(Sub, sum.clone().arith(Mul, sum.arith(Div, count.clone())));
+    let spread = spread.clone().compare(CompareOp::Lt, number(0.0)).if_else(number(0.0), spread);
+    let freedom = count.arith(Sub, number(ddof.into()));
+    let defined = freedom.clone().compare(CompareOp::Gt, number(0.0));
+    Ok(defined.if_else(spread.arith(Div, freedom), Expr::Literal(Physical::F64, None)))
+}
+
+/// Interpolates between the two values around position `q` of each group's sorted values.
+pub(super) fn quantile(groups: &Groups, values: &Column, q: f64) -> Result<Column> {
+    use ArithOp::*;
+    let mut values = values.clone();
+    if values.kind == Kind::Float {
+        let (null, own) = (Expr::Literal(values.physical(), None), Expr::Column(values));
+        values =
+            own.clone().apply(Function::Unary(UnaryOp::IsNan)).if_else(null, own).evaluate()?;
+    }
+    let ids = ids(groups)?;
+    let order =
+        sort_columns(&[ids.clone(), values.clone()].map(|key| (key, SortOptions::default())))?;
+    let starts = first_row_of_each(&gather(&ids, &order)?, groups.count)?;
+    let [count] = aggregates(groups, [(Agg::Count, &values)])?;
+
+    // Without values the position is negative, which casts to 0 and finds one of the group's nulls.
+    let position =
+        float(&count).arith(Sub, number(1.0)).arith(Mul, number(q.clamp(0.0, 1.0))).evaluate()?;
+    let rounded = |op| float(&position).apply(Function::Unary(op));
+    let value_at = |op| -> Result<Expr> {
+        let sorted_row = Expr::Column(starts.clone()).arith(Add, rounded(op).cast(Physical::INDEX));
+        Ok(float(&gather(&values, &gather(&order, &sorted_row.evaluate()?)?)?))
+    };
+    let (below, above) = (value_at(UnaryOp::Floor)?, value_at(UnaryOp::Ceil)?);
+    let fraction = float(&position).arith(Sub, rounded(UnaryOp::Floor));
+    let rest = number(1.0).arith(Sub, fraction.clone());
+    let between = rest.arith(Mul, below.clone()).arith(Add, fraction.arith(Mul, above.clone()));
+    below.clone().compare(CompareOp::Eq, above).if_else(below, between).evaluate()
+}
