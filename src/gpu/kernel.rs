@@ -76,7 +76,9 @@ impl Kernels {
 
     pub fn save(&self) {
         if let Some(disk) = &self.disk {
-            disk.save(self.compiled.lock().len());
+            // Counted first, so that other threads' launches do not wait for the file.
+            let kernels = self.compiled.lock().len();
+            disk.save(kernels);
         }
     }
 
