@@ -1,6 +1,6 @@
 //! Writes the body of wgsl/expr/evaluate.wgsl for an expression.
 
-use super::{CompareOp, Expr, Function, Logic, UnaryOp};
+use super::{CompareOp, Formula, Function, Logic, UnaryOp};
 use crate::column::{Column, Kind, Pass, Physical, position_or_push};
 use crate::error::{Error, Result};
 use crate::gpu::{Dispatch, error_word};
@@ -8,7 +8,7 @@ use crate::gpu::{Dispatch, error_word};
 /// The validity of a value that cannot be null.
 const ALWAYS: &str = "true";
 
-pub(super) fn evaluate(expr: &Expr) -> Result<Column> {
+pub(super) fn evaluate(expr: &Formula) -> Result<Column> {
     let mut program = Program::default();
     let result = program.emit(expr);
     let lets =
@@ -57,15 +57,15 @@ struct Register {
 }
 
 impl Program {
-    fn emit(&mut self, expr: &Expr) -> Register {
+    fn emit(&mut self, expr: &Formula) -> Register {
         let (physical, value, valid) = match expr {
-            Expr::Column(column) => {
+            Formula::Column(column) => {
                 let name = format!("c{}", position_or_push(&mut self.columns, column.opaque()));
                 let valid =
                     if column.nullable() { format!("{name}_valid(row)") } else { ALWAYS.into() };
                 (column.physical(), format!("{name}_get(row)"), valid)
             }
-            Expr::Literal(physical, bits) => {
+            Formula::Literal(physical, bits) => {
                 let constant = self.constant(bits.unwrap_or(0));
                 (
                     *physical,
@@ -73,7 +73,7 @@ impl Program {
                     bits.is_some().to_string(),
                 )
             }
-            Expr::Call(function, operands) => {
+            Formula::Call(function, operands) => {
                 let operands: Vec<_> = operands.iter().map(|operand| self.emit(operand)).collect();
                 self.function(*function, &operands)
             }

@@ -7,7 +7,7 @@ use arrow::datatypes::DataType;
 use super::operand::{Operand, common_type, leaves};
 use crate::column::{Array, NativeType, Physical};
 use crate::error::{Error, Result};
-use crate::expr::{ArithOp, Expr, Function, UnaryOp};
+use crate::expr::{ArithOp, Formula, Function, UnaryOp};
 use crate::gpu::batch;
 
 /// Applies `op` row by row to integers or floats of one type. A null operand gives null.
@@ -28,7 +28,7 @@ pub fn arith(left: Operand, op: ArithOp, right: Operand) -> Result<Array> {
     check_number(op.name(), data_type, matches!(op, BitAnd | BitOr | BitXor | Shl | Shr))?;
     batch(|| {
         let operands = leaves(op.name(), &[left, right], data_type, None)?;
-        Ok(Array::new(data_type.clone(), Expr::Call(Function::Arith(op), operands).evaluate()?))
+        Ok(Array::new(data_type.clone(), Formula::call(Function::Arith(op), operands).evaluate()?))
     })
 }
 
@@ -72,7 +72,7 @@ impl Array {
         check_number(op.name(), own, op == BitNot)?;
         batch(|| {
             let values = self.decode()?;
-            let operand = Expr::Column(values.column()?);
+            let operand = Formula::column(values.column()?);
             let (operand, data_type) = match op {
                 Floor | Ceil | Round | Trunc if own.is_integer() => return Ok(values),
                 Sqrt | Exp | Ln | Log10 | Log2 if own.is_integer() => {

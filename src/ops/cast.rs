@@ -4,7 +4,7 @@ use arrow::datatypes::DataType;
 
 use crate::column::{Array, Column, Kind, Physical};
 use crate::error::{Error, Result};
-use crate::expr::{Expr, Function};
+use crate::expr::{Formula, Function};
 use crate::gpu::batch;
 
 impl Array {
@@ -50,7 +50,7 @@ impl Array {
             } else if from.is_null() && fixed_width {
                 Column::nulls(physical, self.len())?
             } else if is_number(from) && is_number(to) {
-                Expr::Column(self.decode()?.column()?)
+                Formula::column(self.decode()?.column()?)
                     .apply(Function::Cast { to: physical, checked })
                     .evaluate()?
             } else if (stores(from, to) || stores(to, from)) && Physical::of(from)? == physical {

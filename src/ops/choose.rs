@@ -4,7 +4,7 @@ use super::logic::boolean;
 use super::operand::{Operand, common_type, leaves};
 use crate::column::{Array, Column, Physical};
 use crate::error::Result;
-use crate::expr::{Expr, Function};
+use crate::expr::{Formula, Function};
 use crate::gpu::batch;
 
 /// Each operand binds its values and its validity, of Metal's 29 buffers.
@@ -26,21 +26,21 @@ pub fn coalesce(operands: &[Operand]) -> Result<Array> {
     let data_type = common_type("coalesce", operands)?;
     batch(|| {
         let mut rest = leaves("coalesce", operands, data_type, None)?;
-        let columns = rest
-            .iter()
-            .filter_map(|leaf| if let Expr::Column(column) = leaf { Some(column) } else { None });
+        let columns = rest.iter().filter_map(|leaf| {
+            if let Formula::Column(column) = leaf { Some(column) } else { None }
+        });
         let rows = columns.map(Column::len).next().unwrap_or(0);
         // A kernel takes its length from a column, and the last few operands may all be values.
         if rest.len() > KERNEL_OPERANDS {
-            rest.push(Expr::Column(Column::nulls(Physical::of(data_type)?, rows)?));
+            rest.push(Formula::column(Column::nulls(Physical::of(data_type)?, rows)?));
         }
         loop {
             let last = rest.split_off(rest.len().saturating_sub(KERNEL_OPERANDS));
-            let column = Expr::Call(Function::Coalesce, last).evaluate()?;
+            let column = Formula::call(Function::Coalesce, last).evaluate()?;
             if rest.is_empty() {
                 return Ok(Array::new(data_type.clone(), column));
             }
-            rest.push(Expr::Column(column));
+            rest.push(Formula::column(column));
         }
     })
 }
@@ -66,9 +66,9 @@ impl Array {
     pub fn if_else(&self, left: Operand, right: Operand) -> Result<Array> {
         let data_type = common_type("if_else", &[left, right])?;
         batch(|| {
-            let mut operands = vec![Expr::Column(boolean("the condition", self)?)];
+            let mut operands = vec![Formula::column(boolean("the condition", self)?)];
             operands.extend(leaves("if_else", &[left, right], data_type, Some(self.len()))?);
-            Ok(Array::new(data_type.clone(), Expr::Call(Function::IfElse, operands).evaluate()?))
+            Ok(Array::new(data_type.clone(), Formula::call(Function::IfElse, operands).evaluate()?))
         })
     }
 }

@@ -7,7 +7,7 @@ use super::logic::evaluate;
 use super::operand::{bits_of, from_little_endian, single};
 use crate::column::{Array, Column, Kind, NativeType, Pass, Physical, decimal_scale, same_length};
 use crate::error::{Error, Result};
-use crate::expr::{CompareOp, Expr};
+use crate::expr::{CompareOp, Formula};
 use crate::gpu::{self, Buffer, Dispatch, batch};
 
 /// The bytes of a pair of strings that one launch reads, within the loop bound of wgsl/lib/map.wgsl.
@@ -35,7 +35,7 @@ impl Array {
             let (left, right) = (self.decode()?.column()?, other.decode()?.column()?);
             match left.kind {
                 Kind::String => compare_strings(&left, op, &right),
-                _ => Ok(Expr::compare_columns(left, op, right)),
+                _ => Ok(Formula::compare_columns(left, op, right)),
             }
         })
     }
@@ -57,7 +57,7 @@ impl Array {
             return Err(mismatch(own, &T::DATA_TYPE));
         }
         let bits = from_little_endian(value.to_byte_slice());
-        self.on_values(|column| Ok(Expr::compare_literal(column, op, bits)))
+        self.on_values(|column| Ok(Formula::compare_literal(column, op, bits)))
     }
 
     /// Compares every row with the one row of `value`, under the type rules of
@@ -83,12 +83,12 @@ impl Array {
         }
         self.on_values(|column| match column.kind {
             Kind::String => compare_strings(&column, op, &Array::from_arrow(&value)?.column()?),
-            _ => Ok(Expr::compare_literal(column, op, bits_of(&value)?.unwrap_or_default())),
+            _ => Ok(Formula::compare_literal(column, op, bits_of(&value)?.unwrap_or_default())),
         })
     }
 
     /// Evaluates a test of each value, which for a dictionary is once for each entry.
-    fn on_values(&self, test: impl FnOnce(Column) -> Result<Expr>) -> Result<Array> {
+    fn on_values(&self, test: impl FnOnce(Column) -> Result<Formula>) -> Result<Array> {
         match self.dictionary() {
             Some(dictionary) => {
                 batch(|| evaluate(|| test(dictionary.column()?))?.gathered(&self.column()?))
@@ -114,7 +114,7 @@ fn mismatch(left: &DataType, right: &DataType) -> Error {
 
 /// Strings may be of any length, so their order is worked out first, in as many launches as it
 /// takes, and the expression tests its sign. A `right` of another length has one row.
-fn compare_strings(left: &Column, op: CompareOp, right: &Column) -> Result<Expr> {
+fn compare_strings(left: &Column, op: CompareOp, right: &Column) -> Result<Formula> {
     let sign = Physical { kind: Kind::Signed, bits: 32 };
     let order = Column::new(sign, left.len(), left.nullable() || right.nullable())?;
     let broadcast = right.len() != left.len();
@@ -133,5 +133,5 @@ fn compare_strings(left: &Column, op: CompareOp, right: &Column) -> Result<Expr>
             break;
         }
     }
-    Ok(Expr::compare_literal(order, op, 0))
+    Ok(Formula::compare_literal(order, op, 0))
 }

@@ -5,7 +5,7 @@ use arrow::datatypes::DataType;
 use super::filter::Selection;
 use crate::column::{Array, Column, same_length};
 use crate::error::{Error, Result};
-use crate::expr::{Expr, Logic};
+use crate::expr::{Formula, Logic};
 use crate::gpu::batch;
 
 /// The column of `array`, which the message calls `what`, if it is Boolean.
@@ -16,7 +16,7 @@ pub(super) fn boolean(what: &str, array: &Array) -> Result<Column> {
     }
 }
 
-pub(super) fn evaluate(build: impl FnOnce() -> Result<Expr>) -> Result<Array> {
+pub(super) fn evaluate(build: impl FnOnce() -> Result<Formula>) -> Result<Array> {
     batch(|| Ok(Array::new(DataType::Boolean, build()?.evaluate()?)))
 }
 
@@ -58,12 +58,12 @@ impl Array {
 
     /// Whether each row has a value. A dictionary code that points at a null has none.
     pub fn is_valid(&self) -> Result<Array> {
-        evaluate(|| Ok(Expr::is_valid(&self.with_logical_nulls()?.column()?)))
+        evaluate(|| Ok(Formula::is_valid(&self.with_logical_nulls()?.column()?)))
     }
 
     /// Whether each row has no value.
     pub fn is_null(&self) -> Result<Array> {
-        evaluate(|| Ok(!Expr::is_valid(&self.with_logical_nulls()?.column()?)))
+        evaluate(|| Ok(!Formula::is_valid(&self.with_logical_nulls()?.column()?)))
     }
 
     /// The number of null rows; for a dictionary, of null codes.
@@ -98,7 +98,7 @@ impl Array {
         evaluate(|| Ok(self.operand()?.logic(op, other.operand()?)))
     }
 
-    fn operand(&self) -> Result<Expr> {
-        Ok(Expr::Column(boolean("an operand of a logical operator", self)?))
+    fn operand(&self) -> Result<Formula> {
+        Ok(Formula::column(boolean("an operand of a logical operator", self)?))
     }
 }

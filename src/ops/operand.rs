@@ -5,7 +5,7 @@ use arrow::datatypes::DataType;
 
 use crate::column::{Array, Column, Kind, Physical, same_length};
 use crate::error::{Error, Result};
-use crate::expr::Expr;
+use crate::expr::Formula;
 
 /// A column, or one value that stands for every row. A dictionary counts as its values.
 #[derive(Debug, Clone, Copy)]
@@ -33,13 +33,13 @@ impl<'a> Operand<'a> {
     }
 
     /// This operand in an expression over `physical` values, which are its own unless it is `Null`.
-    fn leaf(self, physical: Physical) -> Result<Expr> {
+    fn leaf(self, physical: Physical) -> Result<Formula> {
         match self {
             Operand::Column(array) if array.value_type().is_null() => {
-                Ok(Expr::Column(Column::nulls(physical, array.len())?))
+                Ok(Formula::column(Column::nulls(physical, array.len())?))
             }
-            Operand::Column(array) => Ok(Expr::Column(array.decode()?.column()?)),
-            Operand::Value(value) => Ok(Expr::Literal(physical, bits_of(&single(value)?)?)),
+            Operand::Column(array) => Ok(Formula::column(array.decode()?.column()?)),
+            Operand::Value(value) => Ok(Formula::literal(physical, bits_of(&single(value)?)?)),
         }
     }
 }
@@ -88,7 +88,7 @@ pub(super) fn leaves(
     operands: &[Operand],
     data_type: &DataType,
     mut rows: Option<usize>,
-) -> Result<Vec<Expr>> {
+) -> Result<Vec<Formula>> {
     let physical = Physical::of(data_type)?;
     if physical.kind == Kind::String {
         return Err(Error::Unsupported(format!("{call} of type {data_type}")));

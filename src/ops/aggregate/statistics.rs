@@ -4,17 +4,17 @@ use super::plan::{self, Request};
 use super::{Agg, Groups, first_row_of_each};
 use crate::column::{Column, Kind, Physical};
 use crate::error::Result;
-use crate::expr::{ArithOp, CompareOp, Expr, Function, UnaryOp};
+use crate::expr::{ArithOp, CompareOp, Formula, Function, UnaryOp};
 use crate::ops::keys::{Classes, Layout};
 use crate::ops::sort::{SortOptions, sort_columns};
 use crate::ops::take::gather;
 
-fn float(column: &Column) -> Expr {
-    Expr::Column(column.clone()).cast(Physical::F64)
+fn float(column: &Column) -> Formula {
+    Formula::column(column.clone()).cast(Physical::F64)
 }
 
-fn number(value: f64) -> Expr {
-    Expr::Literal(Physical::F64, Some(value.to_bits().into()))
+fn number(value: f64) -> Formula {
+    Formula::literal(Physical::F64, Some(value.to_bits().into()))
 }
 
 fn aggregates<const N: usize>(groups: &Groups, wanted: [(Agg, &Column); N]) -> Result<[Column; N]> {
@@ -41,12 +41,12 @@ pub(super) fn count_distinct(groups: &Groups, values: &Column) -> Result<Column>
 
 /// From the deviations about each group's mean, which keeps their digits however far from zero
 /// that is. Their sum corrects for the rounding of the mean.
-pub(super) fn variance(groups: &Groups, values: &Column, ddof: u32) -> Result<Expr> {
+pub(super) fn variance(groups: &Groups, values: &Column, ddof: u32) -> Result<Formula> {
     use ArithOp::*;
     let ids = ids(groups)?;
-    let less_own = |agg, values: &Column| -> Result<Expr> {
+    let less_own = |agg, values: &Column| -> Result<Formula> {
         let [by_group] = aggregates(groups, [(agg, values)])?;
-        Ok(Expr::Column(values.clone()).arith(Sub, Expr::Column(gather(&by_group, &ids)?)))
+        Ok(Formula::column(values.clone()).arith(Sub, Formula::column(gather(&by_group, &ids)?)))
     };
     // Integers past 2^53 would be rounded, and their distances from the least are exact.
     let values = match values.physical() {
@@ -64,7 +64,7 @@ pub(super) fn variance(groups: &Groups, values: &Column, ddof: u32) -> Result<Ex
     let spread = spread.clone().compare(CompareOp::Lt, number(0.0)).if_else(number(0.0), spread);
     let freedom = count.arith(Sub, number(ddof.into()));
     let defined = freedom.clone().compare(CompareOp::Gt, number(0.0));
-    Ok(defined.if_else(spread.arith(Div, freedom), Expr::Literal(Physical::F64, None)))
+    Ok(defined.if_else(spread.arith(Div, freedom), Formula::literal(Physical::F64, None)))
 }
 
 /// Interpolates between the two values around position `q` of each group's sorted values.
@@ -72,7 +72,7 @@ pub(super) fn quantile(groups: &Groups, values: &Column, q: f64) -> Result<Colum
     use ArithOp::*;
     let mut values = values.clone();
     if values.kind == Kind::Float {
-        let (null, own) = (Expr::Literal(values.physical(), None), Expr::Column(values));
+        let (null, own) = (Formula::literal(values.physical(), None), Formula::column(values));
         values =
             own.clone().apply(Function::Unary(UnaryOp::IsNan)).if_else(null, own).evaluate()?;
     }
@@ -86,8 +86,9 @@ pub(super) fn quantile(groups: &Groups, values: &Column, q: f64) -> Result<Colum
     let position =
         float(&count).arith(Sub, number(1.0)).arith(Mul, number(q.clamp(0.0, 1.0))).evaluate()?;
     let rounded = |op| float(&position).apply(Function::Unary(op));
-    let value_at = |op| -> Result<Expr> {
-        let sorted_row = Expr::Column(starts.clone()).arith(Add, rounded(op).cast(Physical::INDEX));
+    let value_at = |op| -> Result<Formula> {
+        let sorted_row =
+            Formula::column(starts.clone()).arith(Add, rounded(op).cast(Physical::INDEX));
         Ok(float(&gather(&values, &gather(&order, &sorted_row.evaluate()?)?)?))
     };
     let (below, above) = (value_at(UnaryOp::Floor)?, value_at(UnaryOp::Ceil)?);

@@ -3,7 +3,7 @@
 use super::{Layout, Plane, hash};
 use crate::column::{Column, Pass, Physical, Vector};
 use crate::error::Result;
-use crate::expr::{CompareOp, Expr, Logic};
+use crate::expr::{CompareOp, Formula, Logic};
 use crate::ops::aggregate::first_row_of_each;
 use crate::ops::filter::Selection;
 use crate::ops::sort::sort_order;
@@ -57,7 +57,7 @@ impl Classes {
 
     /// One class for each code that is used, in code order. `first_rows` is null for the others.
     pub(super) fn of_table(first_rows: &Column, codes: Column) -> Result<Self> {
-        let used = Selection::new(&Expr::is_valid(first_rows).evaluate()?)?;
+        let used = Selection::new(&Formula::is_valid(first_rows).evaluate()?)?;
         Ok(Self {
             codes,
             class_of: used.positions()?,
@@ -120,20 +120,20 @@ impl Classes {
 /// Whether each row is the first, or differs from the one before it in any of `columns`.
 pub(super) fn run_starts(columns: &[Column]) -> Result<Column> {
     let rows = columns[0].len();
-    let first = (!Expr::Column(Column::zeros(Physical::BOOL, rows.min(1))?)).evaluate()?;
+    let first = (!Formula::column(Column::zeros(Physical::BOOL, rows.min(1))?)).evaluate()?;
     if rows <= 1 {
         return Ok(first);
     }
     let mut differs: Option<Column> = None;
     for column in columns {
-        let own = Expr::compare_columns(
+        let own = Formula::compare_columns(
             column.slice(1..rows)?,
             CompareOp::Ne,
             column.slice(0..rows - 1)?,
         );
         let any = differs
             .into_iter()
-            .fold(own, |own, earlier| own.logic(Logic::Or, Expr::Column(earlier)));
+            .fold(own, |own, earlier| own.logic(Logic::Or, Formula::column(earlier)));
         differs = Some(any.evaluate()?);
     }
     let rest = differs.iter().map(|differs| &differs.values);

@@ -7,7 +7,7 @@ use super::classes::run_starts;
 use super::{Classes, hash};
 use crate::column::{Column, Kind, Pass, Physical, Vector};
 use crate::error::Result;
-use crate::expr::{CompareOp, Expr, Logic};
+use crate::expr::{CompareOp, Formula, Logic};
 use crate::gpu::{self, Buffer, Dispatch};
 use crate::ops::filter::Selection;
 use crate::ops::sort::{SortOptions, sort_columns};
@@ -75,7 +75,8 @@ fn sort(strings: &Column) -> Result<(Column, Column)> {
         positions = still_tied.apply(&positions)?;
         runs = still_tied.apply(&new_runs.positions()?)?;
     }
-    let starts = Expr::compare_columns(started, CompareOp::Eq, Column::row_numbers(strings.len())?);
+    let starts =
+        Formula::compare_columns(started, CompareOp::Eq, Column::row_numbers(strings.len())?);
     Ok((order, starts.evaluate()?))
 }
 
@@ -98,5 +99,5 @@ fn shares_a_run(starts: &Column) -> Result<Column> {
     // Row 0 starts a run, which also serves as the start that follows the last row.
     let (first, rest) = (starts.values.slice(0..1)?, starts.values.slice(1..starts.len())?);
     let next_starts = Column::plain(Kind::Bool, Vector::concat(&[&rest, &first])?);
-    (!Expr::Column(starts.clone()).logic(Logic::And, Expr::Column(next_starts))).evaluate()
+    (!Formula::column(starts.clone()).logic(Logic::And, Formula::column(next_starts))).evaluate()
 }

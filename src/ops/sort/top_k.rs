@@ -4,7 +4,7 @@
 use super::{sort_layout, sort_order};
 use crate::column::{Column, Kind, Vector};
 use crate::error::Result;
-use crate::expr::{CompareOp, Expr};
+use crate::expr::{CompareOp, Formula};
 use crate::ops::aggregate::rows_in_each;
 use crate::ops::filter::Selection;
 use crate::ops::keys::{Layout, bits_for};
@@ -53,7 +53,8 @@ fn candidates(mut layout: Layout, mut k: usize, spare: usize) -> Result<(Column,
         }
         bits = bits.max(undecided + bits_for(last as u64));
         let select = |op| {
-            let mask = Expr::compare_literal(digits.column.clone(), op, last as u128).evaluate()?;
+            let mask =
+                Formula::compare_literal(digits.column.clone(), op, last as u128).evaluate()?;
             Selection::new(&mask)?.row_numbers()
         };
         if smaller + counts[last] as usize - k <= spare {
