@@ -16,8 +16,8 @@ Call = Callable[[Any], object]
 ARRAY_ERRORS: list[tuple[Call, str]] = [
     (lambda a: am.array(object()), "cannot import object"),
     (lambda a: am.array([1, "x"]), "cannot import list"),
-    (lambda a: am.array([[1]]), "List"),
-    (lambda a: am.array(pa.table({"a": [1]})), "Struct"),
+    (lambda a: am.array([[1]]).sort(), "List"),
+    (lambda a: am.array(pa.table({"a": [1]})).sum(), "Struct"),
     (lambda a: am.MetalArray([1]), "arrowmetal.array"),  # type: ignore[arg-type]
     (lambda a: am.array(["x"]).sum(), "Utf8"),
     (lambda a: a.any(), "needs Booleans, not type Int64"),

@@ -26,11 +26,13 @@ pub(crate) const MAX_ROWS: usize = u32::MAX as usize;
 #[derive(Clone)]
 pub struct Array {
     data_type: DataType,
-    /// Holds the codes of a dictionary.
+    /// Holds the codes of a dictionary, or where each nested row is in the children.
     source: Arc<Column>,
     /// The rows of `source` that this array shows.
     rows: Range<usize>,
     dictionary: Option<Arc<Array>>,
+    /// The items of a list, or the fields of a struct.
+    children: Arc<[Array]>,
     null_count: Arc<OnceLock<usize>>,
     outcome: Outcome,
 }
@@ -42,6 +44,7 @@ impl Array {
             rows: 0..column.len(),
             source: Arc::new(column),
             dictionary: None,
+            children: Arc::default(),
             outcome: Outcome::of_queued_work(),
             null_count: Arc::default(),
         }
@@ -51,13 +54,18 @@ impl Array {
         Self { dictionary: dictionary.map(Arc::new), ..self }
     }
 
+    pub(crate) fn with_children(self, children: Vec<Array>) -> Self {
+        Self { children: children.into(), ..self }
+    }
+
     pub(super) fn with_null_count(self, nulls: usize) -> Self {
         Self { null_count: Arc::new(nulls.into()), ..self }
     }
 
-    /// An array of this type and dictionary, over rows that were selected from this one.
+    /// An array of this type, dictionary and children, over rows that were selected from this one.
     pub(crate) fn with_rows(&self, column: Column) -> Self {
-        Self { dictionary: self.dictionary.clone(), ..Self::new(self.data_type.clone(), column) }
+        let (dictionary, children) = (self.dictionary.clone(), self.children.clone());
+        Self { dictionary, children, ..Self::new(self.data_type.clone(), column) }
     }
 
     /// The rows as kernels read them; for a dictionary, its codes.
@@ -68,6 +76,10 @@ impl Array {
 
     pub(crate) fn dictionary(&self) -> Option<&Array> {
         self.dictionary.as_deref()
+    }
+
+    pub(crate) fn children(&self) -> &[Array] {
+        &self.children
     }
 
     /// The type of the values, through a dictionary if there is one.

@@ -14,19 +14,8 @@ use crate::gpu::{self, Dispatch, batch};
 const BYTES_TILE: usize = 256 * 128;
 
 impl Array {
-    /// The column as an Arrow array of the type that it came in with. Waits for the device.
-    ///
-    /// Large buffers are not copied on the host. The result outlives this handle, and the column
-    /// stays usable.
-    ///
-    /// ```
-    /// use arrowmetal::{Array, arrow::array::{AsArray, Int32Array}};
-    ///
-    /// let source = Int32Array::from(vec![Some(7), None]);
-    /// assert_eq!(Array::from_arrow(&source)?.to_arrow()?.as_primitive(), &source);
-    /// # Ok::<(), arrowmetal::Error>(())
-    /// ```
-    pub fn to_arrow(&self) -> Result<ArrayRef> {
+    /// [`to_arrow`](Self::to_arrow) for a column that is not nested.
+    pub(crate) fn export(&self) -> Result<ArrayRef> {
         batch(|| {
             let data_type = self.data_type();
             if data_type.is_null() {
@@ -45,7 +34,7 @@ impl Array {
                 }
             };
             let validity = column.validity.as_ref().map(Vector::download).transpose()?;
-            let dictionary = self.dictionary().map(Array::to_arrow).transpose()?;
+            let dictionary = self.dictionary().map(Array::export).transpose()?;
             let data = ArrayData::builder(data_type.clone())
                 .len(self.len())
                 .buffers(buffers)

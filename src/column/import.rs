@@ -11,24 +11,9 @@ use arrow::datatypes::DataType;
 
 use super::array::MAX_ROWS;
 use super::vector::Segment;
-use super::{Array, Column, Heap, Kind, Pass, Physical, Vector};
+use super::{Array, Column, Heap, Kind, Pass, Physical, Vector, is_nested};
 use crate::error::{Error, Result};
 use crate::gpu::{self, Buffer, Dispatch, batch};
-
-impl Array {
-    /// Brings an Arrow array to the device. On unified memory its buffers are read in place.
-    ///
-    /// ```
-    /// use arrowmetal::{Array, arrow::array::Float64Array};
-    ///
-    /// let column = Array::from_arrow(&Float64Array::from(vec![Some(1.5), None]))?;
-    /// assert_eq!((column.len(), column.null_count()), (2, 1));
-    /// # Ok::<(), arrowmetal::Error>(())
-    /// ```
-    pub fn from_arrow(array: &dyn ArrowArray) -> Result<Array> {
-        import(&check_chunks(&[array])?)
-    }
-}
 
 /// Checks that `chunks` can be one column, and returns those with rows, or else the first.
 pub(crate) fn check_chunks<'a>(chunks: &[&'a dyn ArrowArray]) -> Result<Vec<&'a dyn ArrowArray>> {
@@ -42,7 +27,9 @@ pub(crate) fn check_chunks<'a>(chunks: &[&'a dyn ArrowArray]) -> Result<Vec<&'a 
             "chunks must share one type, not {data_type} and {other}"
         )));
     }
-    Physical::of(data_type)?;
+    if !is_nested(data_type) {
+        Physical::of(data_type)?;
+    }
     match chunks.iter().map(|chunk| chunk.len()).sum() {
         0 => Ok(vec![first]),
         1..=MAX_ROWS => Ok(chunks.iter().copied().filter(|chunk| !chunk.is_empty()).collect()),
@@ -50,7 +37,8 @@ pub(crate) fn check_chunks<'a>(chunks: &[&'a dyn ArrowArray]) -> Result<Vec<&'a 
     }
 }
 
-/// Imports what [`check_chunks`] returned. Chunks of a dictionary type must share their dictionary.
+/// Imports what [`check_chunks`] returned, if it is not nested. Chunks of a dictionary type must
+/// share their dictionary.
 pub(crate) fn import(chunks: &[&dyn ArrowArray]) -> Result<Array> {
     let data: Vec<_> = chunks.iter().map(|chunk| chunk.to_data()).collect();
     let (data_type, len) = (data[0].data_type(), data.iter().map(ArrayData::len).sum());
@@ -62,12 +50,11 @@ pub(crate) fn import(chunks: &[&dyn ArrowArray]) -> Result<Array> {
             );
         }
         let nulls = data.iter().map(ArrayData::null_count).sum();
-        let validity = (nulls > 0).then(|| validity(&data)).transpose()?;
-        let column = Column { validity, ..values(&data, physical)? };
+        let column = Column { validity: import_validity(&data)?, ..values(&data, physical)? };
         let dictionary = data[0]
             .child_data()
             .first()
-            .map(|values| Array::from_arrow(&make_array(values.clone())));
+            .map(|values| import(&check_chunks(&[&make_array(values.clone())])?));
         let array = Array::new(data_type.clone(), column).with_dictionary(dictionary.transpose()?);
         Ok(array.with_null_count(nulls))
     })
@@ -89,12 +76,14 @@ fn values(chunks: &[ArrayData], physical: Physical) -> Result<Column> {
     Ok(Column::plain(physical.kind, vector))
 }
 
-fn validity(chunks: &[ArrayData]) -> Result<Vector> {
+/// The validity bitmap of `chunks`, if they have a null.
+pub(crate) fn import_validity(chunks: &[ArrayData]) -> Result<Option<Vector>> {
     let bits = |data: &ArrayData| {
         data.nulls()
             .map_or_else(|| BooleanBuffer::new_set(data.len()), |nulls| nulls.inner().clone())
     };
-    bitmap(chunks.iter().map(bits).collect())
+    let has_nulls = chunks.iter().any(|data| data.null_count() > 0);
+    has_nulls.then(|| bitmap(chunks.iter().map(bits).collect())).transpose()
 }
 
 fn bitmap(mut chunks: Vec<BooleanBuffer>) -> Result<Vector> {
@@ -181,6 +170,15 @@ fn strings_from_views(chunks: &[ArrayData]) -> Result<Column> {
     Ok(Column { heap: Some(Arc::new(Heap::of_views(buffers))), ..views })
 }
 
+/// The offsets at which each row of `chunks` starts and ends.
+pub(crate) fn import_offsets<O: OffsetSizeTrait>(chunks: &[ArrayData]) -> Result<(Column, Column)> {
+    let offsets = |skip| {
+        fixed_width(chunks, 8 * size_of::<O>(), skip)
+            .map(|vector| Column::plain(Kind::Unsigned, vector))
+    };
+    Ok((offsets(0)?, offsets(1)?))
+}
+
 fn strings_from_offsets<O: OffsetSizeTrait>(chunks: &[ArrayData]) -> Result<Column> {
     let (mut bytes, mut shifts, mut placed) = (Vec::new(), Vec::new(), 0u64);
     for data in chunks.iter().filter(|data| !data.is_empty()) {
@@ -195,11 +193,7 @@ fn strings_from_offsets<O: OffsetSizeTrait>(chunks: &[ArrayData]) -> Result<Colu
         placed += (end - start) as u64;
     }
     let heap = Arc::new(Heap::of_offsets(bytes));
-    let offsets = |skip| {
-        fixed_width(chunks, 8 * size_of::<O>(), skip)
-            .map(|vector| Column::plain(Kind::Unsigned, vector))
-    };
-    let (starts, ends) = (offsets(0)?, offsets(1)?);
+    let (starts, ends) = import_offsets::<O>(chunks)?;
     let (kernel, pages) = heap.bind(
         with_chunks(
             Dispatch::new("column/views_from_offsets"),

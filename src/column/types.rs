@@ -47,7 +47,8 @@ impl Physical {
     pub const F64: Self = Self { kind: Kind::Float, bits: 64 };
     pub const VIEW: Self = Self { kind: Kind::String, bits: 128 };
 
-    /// The storage of `data_type`; for a dictionary, that of its codes.
+    /// The storage of `data_type`; for a dictionary, that of its codes. A nested type has none that
+    /// could be computed on.
     pub fn of(data_type: &DataType) -> Result<Self> {
         use DataType::*;
         let kind = match data_type {
@@ -55,7 +56,9 @@ impl Physical {
             Utf8 | LargeUtf8 | Utf8View | Binary | LargeBinary | BinaryView => {
                 return Ok(Self::VIEW);
             }
-            Dictionary(codes, values) if !matches!(**values, Dictionary(..)) => {
+            Dictionary(codes, values)
+                if !matches!(**values, Dictionary(..)) && !is_nested(values) =>
+            {
                 return Self::of(values).and(Self::of(codes));
             }
             Int8 | Int16 | Int32 | Int64 | Decimal32(..) | Decimal64(..) => Kind::Signed,
@@ -63,6 +66,11 @@ impl Physical {
             UInt8 | UInt16 | UInt32 | UInt64 => Kind::Unsigned,
             Float16 | Float32 | Float64 => Kind::Float,
             Decimal128(..) => Kind::Decimal,
+            _ if is_nested(data_type) => {
+                return Err(Error::Unsupported(format!(
+                    "computing on type {data_type}; lists and structs support filter, take and slice"
+                )));
+            }
             _ => return Err(Error::Unsupported(format!("columns of type {data_type}"))),
         };
         Ok(Self {
@@ -80,6 +88,12 @@ impl Physical {
     pub fn define(self, name: impl Into<Define>) -> Define {
         defines! { name: name, kind: self.kind.name(), bits: self.bits }
     }
+}
+
+/// Whether this is a list or struct type that the device can hold, if it can hold the children.
+pub(crate) fn is_nested(data_type: &DataType) -> bool {
+    use DataType::*;
+    matches!(data_type, List(_) | LargeList(_) | FixedSizeList(..) | Struct(_))
 }
 
 /// The scale of a decimal type that the device can hold.

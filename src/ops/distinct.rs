@@ -2,6 +2,10 @@
 
 use std::str::FromStr;
 
+use arrow::datatypes::DataType;
+
+use super::aggregate::rows_in_each;
+use super::filter::filter_columns;
 use super::keys::{Classes, Layout, as_int32, in_order_of_appearance, key_column};
 use super::sort::SortOptions;
 use crate::column::{Array, Column, Kind};
@@ -46,6 +50,31 @@ impl Array {
         batch(|| {
             let values = self.gathered(&classes(&key_column(self)?, order)?.first_rows)?;
             if order == DistinctOrder::Sorted { values.drop_null() } else { Ok(values) }
+        })
+    }
+
+    /// The values of [`unique`](Self::unique), and the number of rows that have each, as `Int64`.
+    ///
+    /// ```
+    /// use arrowmetal::{Array, DistinctOrder, arrow::array::{AsArray, Int64Array, StringArray}};
+    ///
+    /// let column = Array::from_arrow(&StringArray::from(vec!["b", "a", "b"]))?;
+    /// let (values, counts) = column.value_counts(DistinctOrder::Sorted)?;
+    /// assert_eq!(values.to_arrow()?.as_string(), &StringArray::from(vec!["a", "b"]));
+    /// assert_eq!(counts.to_arrow()?.as_primitive(), &Int64Array::from(vec![1, 2]));
+    /// # Ok::<(), arrowmetal::Error>(())
+    /// ```
+    pub fn value_counts(&self, order: DistinctOrder) -> Result<(Array, Array)> {
+        batch(|| {
+            let classes = classes(&key_column(self)?, order)?;
+            let values = self.gathered(&classes.first_rows)?;
+            let counts =
+                Array::new(DataType::Int64, rows_in_each(&classes.ids()?, classes.count())?);
+            if order == DistinctOrder::FirstAppearance {
+                return Ok((values, counts));
+            }
+            let mut kept = filter_columns(&[&values, &counts], &values.is_valid()?)?;
+            Ok((kept.remove(0), kept.remove(0)))
         })
     }
 

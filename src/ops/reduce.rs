@@ -44,6 +44,21 @@ impl Array {
         self.scalar(Agg::Max)
     }
 
+    /// The least and the greatest value from one pass, each as an array of one row.
+    ///
+    /// ```
+    /// use arrowmetal::{Array, arrow::array::{AsArray, StringArray}};
+    ///
+    /// let (least, greatest) = Array::from_arrow(&StringArray::from(vec!["b", "c", "a"]))?.min_max()?;
+    /// assert_eq!(least.to_arrow()?.as_string::<i32>().value(0), "a");
+    /// assert_eq!(greatest.to_arrow()?.as_string::<i32>().value(0), "c");
+    /// # Ok::<(), arrowmetal::Error>(())
+    /// ```
+    pub fn min_max(&self) -> Result<(Array, Array)> {
+        let both = self.reduce(Agg::MinMax)?;
+        Ok((both.children()[0].clone(), both.children()[1].clone()))
+    }
+
     /// The mean of the values, as [`Agg::Mean`] defines it; `None` if there are none.
     pub fn mean(&self) -> Result<Option<Scalar>> {
         self.scalar(Agg::Mean)

@@ -9,61 +9,43 @@ use crate::column::{Array, Column, Kind, Physical, check_chunks, import, shift_c
 use crate::error::{Error, Result};
 use crate::gpu::batch;
 
-impl Array {
-    /// Brings one or more chunks of the same type to the device as one column.
-    ///
-    /// Chunks are joined as they are copied, so there is no gain in concatenating them first.
-    /// Differing dictionaries become one, with each value once, in order of first appearance.
-    ///
-    /// ```
-    /// use arrowmetal::{Array, arrow::array::StringArray};
-    ///
-    /// let (first, second) = (StringArray::from(vec!["a", "b"]), StringArray::from(vec!["c"]));
-    /// assert_eq!(Array::from_arrow_chunks(&[&first, &second])?.len(), 3);
-    /// # Ok::<(), arrowmetal::Error>(())
-    /// ```
-    pub fn from_arrow_chunks(chunks: &[&dyn ArrowArray]) -> Result<Array> {
-        let chunks = check_chunks(chunks)?;
-        let dictionaries: Vec<_> =
-            chunks.iter().filter_map(|chunk| chunk.as_any_dictionary_opt()).collect();
-        let (mut distinct, mut shifts, mut start) = (Vec::<&dyn ArrowArray>::new(), Vec::new(), 0);
-        for values in dictionaries.iter().map(|chunk| chunk.values().as_ref()) {
-            let same = |last: &&dyn ArrowArray| {
-                last.to_data().ptr_eq(&values.to_data()) || *last == values
-            };
-            if !distinct.last().is_some_and(same) {
-                start += distinct.last().map_or(0, |last| last.len() as u64);
-                distinct.push(values);
-            }
-            shifts.push(start);
+/// Imports the chunks that `check_chunks` returned, if they are not nested.
+pub(super) fn import_united(chunks: &[&dyn ArrowArray]) -> Result<Array> {
+    let dictionaries: Vec<_> =
+        chunks.iter().filter_map(|chunk| chunk.as_any_dictionary_opt()).collect();
+    let (mut distinct, mut shifts, mut start) = (Vec::<&dyn ArrowArray>::new(), Vec::new(), 0);
+    for values in dictionaries.iter().map(|chunk| chunk.values().as_ref()) {
+        let same =
+            |last: &&dyn ArrowArray| last.to_data().ptr_eq(&values.to_data()) || *last == values;
+        if !distinct.last().is_some_and(same) {
+            start += distinct.last().map_or(0, |last| last.len() as u64);
+            distinct.push(values);
         }
-        if distinct.len() <= 1 {
-            return import(&chunks);
-        }
-        batch(|| {
-            let entries = Array::from_arrow_chunks(&distinct)?;
-            let classes = identical(&entries.column()?)?;
-            let codes = import(&dictionaries.iter().map(|chunk| chunk.keys()).collect::<Vec<_>>())?;
-            let (own, codes) = (codes.data_type().clone(), codes.column()?);
-            let physical = codes.physical();
-            let most =
-                u64::MAX >> (64 - physical.bits + usize::from(physical.kind == Kind::Signed));
-            if classes.count() as u64 > most.saturating_add(1) {
-                let count = classes.count();
-                return Err(Error::Unsupported(format!(
-                    "the chunks' {count} dictionary values do not fit {own} codes"
-                )));
-            }
-            let lengths = chunks.iter().map(|chunk| chunk.len());
-            let united = gather(
-                &classes.ids()?,
-                &shift_codes(&codes, lengths.zip(shifts), Physical::INDEX)?,
-            )?;
-            let codes = shift_codes(&united, [(united.len(), 0)].into_iter(), physical)?;
-            let dictionary = entries.gathered(&classes.first_rows)?;
-            Ok(Array::new(chunks[0].data_type().clone(), codes).with_dictionary(Some(dictionary)))
-        })
+        shifts.push(start);
     }
+    if distinct.len() <= 1 {
+        return import(chunks);
+    }
+    batch(|| {
+        let entries = import(&check_chunks(&distinct)?)?;
+        let classes = identical(&entries.column()?)?;
+        let codes = import(&dictionaries.iter().map(|chunk| chunk.keys()).collect::<Vec<_>>())?;
+        let (own, codes) = (codes.data_type().clone(), codes.column()?);
+        let physical = codes.physical();
+        let most = u64::MAX >> (64 - physical.bits + usize::from(physical.kind == Kind::Signed));
+        if classes.count() as u64 > most.saturating_add(1) {
+            let count = classes.count();
+            return Err(Error::Unsupported(format!(
+                "the chunks' {count} dictionary values do not fit {own} codes"
+            )));
+        }
+        let lengths = chunks.iter().map(|chunk| chunk.len());
+        let united =
+            gather(&classes.ids()?, &shift_codes(&codes, lengths.zip(shifts), Physical::INDEX)?)?;
+        let codes = shift_codes(&united, [(united.len(), 0)].into_iter(), physical)?;
+        let dictionary = entries.gathered(&classes.first_rows)?;
+        Ok(Array::new(chunks[0].data_type().clone(), codes).with_dictionary(Some(dictionary)))
+    })
 }
 
 /// Classes of values with the same bits, in order of first appearance.

@@ -19,8 +19,9 @@ fn column(data_type: DataType, len: usize) -> Array {
 #[test]
 fn an_unsupported_type_is_named() {
     for (data_type, name) in [
-        (DataType::new_list(Int32, true), "List"),
-        (Struct(vec![Field::new("a", Int32, true)].into()), "Struct"),
+        (DataType::new_list(FixedSizeBinary(3), true), "FixedSizeBinary"),
+        (Struct(vec![Field::new("a", Decimal256(50, 2), true)].into()), "Decimal256"),
+        (types::dictionary(Int8, DataType::new_list(Int32, true)), "Dictionary"),
         (Decimal256(50, 2), "Decimal256"),
         (FixedSizeBinary(3), "FixedSizeBinary"),
         (types::dictionary(Int8, FixedSizeBinary(3)), "FixedSizeBinary"),

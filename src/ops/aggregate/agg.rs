@@ -5,11 +5,12 @@ use std::str::FromStr;
 use arrow::datatypes::DataType;
 
 use super::plan::DECIMAL_DIGITS;
-use crate::column::decimal_scale;
+use crate::column::{Physical, decimal_scale};
 use crate::error::{Error, Result, choose};
 use crate::ops::arith::check_number;
 
-/// An aggregate. All but `CountAll` skip nulls, and all but the counts are null without values.
+/// An aggregate. All but `CountAll` and `List` skip nulls. Without values a count is 0, a list is
+/// empty, a struct has null fields, and any other result is null.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub enum Agg {
@@ -51,10 +52,29 @@ pub enum Agg {
     /// The exact quantile of integers or floats, as `Float64`: linearly interpolated, ignoring NaN,
     /// with the position clamped to `[0, 1]`.
     Quantile(f64),
+    /// Answered by the exact [`Quantile`](Self::Quantile).
+    TDigest(f64),
+    /// `Int64` or `UInt64`, wrapping. For floats, `Float64`: the product of `n` values to within
+    /// `n / 2^63` of itself, rounded once, so only the final result can overflow or underflow.
+    Product,
+    /// A struct of `min` and `max`.
+    MinMax,
+    /// A struct of `first` and `last`.
+    FirstLast,
+    /// Some value, which is the first.
+    One,
+    /// A list of all rows in order, nulls included.
+    List,
+    /// A list of the distinct values in order of first appearance, without null.
+    Distinct,
+    /// The population skewness of integers or floats, as `Float64`; NaN if they are all equal.
+    Skew,
+    /// The population excess kurtosis of integers or floats, as `Float64`; NaN if they are all equal.
+    Kurtosis,
 }
 
 /// By name alone, an aggregate has the parameter that stands here.
-const NAMES: [(&str, Agg); 15] = [
+const NAMES: [(&str, Agg); 24] = [
     ("sum", Agg::Sum),
     ("count_all", Agg::CountAll),
     ("count", Agg::Count),
@@ -70,6 +90,15 @@ const NAMES: [(&str, Agg); 15] = [
     ("stddev", Agg::Stddev { ddof: 0 }),
     ("median", Agg::Median),
     ("quantile", Agg::Quantile(0.5)),
+    ("tdigest", Agg::TDigest(0.5)),
+    ("product", Agg::Product),
+    ("min_max", Agg::MinMax),
+    ("first_last", Agg::FirstLast),
+    ("one", Agg::One),
+    ("list", Agg::List),
+    ("distinct", Agg::Distinct),
+    ("skew", Agg::Skew),
+    ("kurtosis", Agg::Kurtosis),
 ];
 
 impl FromStr for Agg {
@@ -81,14 +110,67 @@ impl FromStr for Agg {
 }
 
 impl Agg {
+    /// The aggregate with this number, for bindings. Only 22 and 25 use `parameter`, as the position.
+    ///
+    /// 0 sum, 1 count_all, 2 count, 3 mean, 4 min, 5 max, 6 min_max, 7 first, 8 last, 9 first_last,
+    /// 10 one, 11 list, 12 distinct, 13 count_distinct, 14 any, 15 all, 16 product, 17 variance,
+    /// 18 sample variance, 19 stddev, 20 sample stddev, 21 median, 22 quantile, 23 skew,
+    /// 24 kurtosis, 25 tdigest.
+    ///
+    /// ```
+    /// use arrowmetal::Agg;
+    ///
+    /// assert_eq!(Agg::from_code(22, 0.9)?, Agg::Quantile(0.9));
+    /// # Ok::<(), arrowmetal::Error>(())
+    /// ```
+    pub fn from_code(code: u32, parameter: f64) -> Result<Self> {
+        use Agg::*;
+        let all = [
+            Sum,
+            CountAll,
+            Count,
+            Mean,
+            Min,
+            Max,
+            MinMax,
+            First,
+            Last,
+            FirstLast,
+            One,
+            List,
+            Distinct,
+            CountDistinct,
+            Any,
+            All,
+            Product,
+            Variance { ddof: 0 },
+            Variance { ddof: 1 },
+            Stddev { ddof: 0 },
+            Stddev { ddof: 1 },
+            Median,
+            Quantile(parameter),
+            Skew,
+            Kurtosis,
+            TDigest(parameter),
+        ];
+        all.get(code as usize).copied().ok_or_else(|| {
+            let last = all.len() - 1;
+            Error::InvalidInput(format!("unknown aggregate code {code}; choose from 0 to {last}"))
+        })
+    }
+
     pub(super) fn name(self) -> &'static str {
         let same =
             |(_, agg): &&(&str, Agg)| std::mem::discriminant(agg) == std::mem::discriminant(&self);
         NAMES.iter().find(same).map_or("", |&(name, _)| name)
     }
 
+    /// For a list or struct, the type of what it holds.
     pub(super) fn result_type(self, input: &DataType) -> Result<DataType> {
         use DataType::*;
+        if self != Agg::Count {
+            Physical::of(input)?;
+        }
         let sum = match (input, decimal_scale(input)) {
             (_, Some(scale)) => Some(Decimal128(DECIMAL_DIGITS, scale)),
             (Duration(_), _) => Some(input.clone()),
@@ -101,6 +183,10 @@ impl Agg {
             || Error::InvalidInput(format!("{} needs numbers, not type {input}", self.name()));
         match self {
             Agg::Sum => sum.ok_or_else(not_numeric),
+            Agg::Product => match sum.ok_or_else(not_numeric)? {
+                product @ (Int64 | UInt64 | Float64) => Ok(product),
+                _ => Err(Error::Unsupported(format!("product of type {input}"))),
+            },
             Agg::Mean => sum.map(|_| Float64).ok_or_else(not_numeric),
             Agg::Count | Agg::CountAll | Agg::CountDistinct => Ok(Int64),
             Agg::Any | Agg::All if matches!(input, Boolean | Null) => Ok(Boolean),
@@ -108,15 +194,22 @@ impl Agg {
                 "{} needs Booleans, not type {input}",
                 self.name()
             ))),
-            Agg::Quantile(q) if q.is_nan() => {
+            Agg::Quantile(q) | Agg::TDigest(q) if q.is_nan() => {
                 Err(Error::InvalidInput("the position of a quantile is NaN".into()))
             }
-            Agg::Variance { .. } | Agg::Stddev { .. } | Agg::Median | Agg::Quantile(_) => {
+            Agg::Variance { .. }
+            | Agg::Stddev { .. }
+            | Agg::Median
+            | Agg::Quantile(_)
+            | Agg::TDigest(_)
+            | Agg::Skew
+            | Agg::Kurtosis => {
                 // A column of type Null has no values, whose statistics are null.
                 check_number(self.name(), if input.is_null() { &Float64 } else { input }, false)
                     .map(|()| Float64)
             }
-            Agg::Min | Agg::Max | Agg::First | Agg::Last => Ok(input.clone()),
+            Agg::Min | Agg::Max | Agg::First | Agg::Last | Agg::One => Ok(input.clone()),
+            Agg::MinMax | Agg::FirstLast | Agg::List | Agg::Distinct => Ok(input.clone()),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Aggregates, of whole columns and of groups alike.
 
 mod agg;
+mod collect;
 mod plan;
 mod statistics;
 mod table;
@@ -12,6 +13,7 @@ pub(super) use table::Groups;
 
 use self::plan::Request;
 use super::keys::{in_sorted_order, key_column};
+use super::nested::struct_of;
 use super::take::gather;
 use crate::column::{Array, Column, Kind, Physical, decimal_scale, same_length};
 use crate::error::{Error, Result};
@@ -66,6 +68,10 @@ fn prepare(
     let values = values
         .ok_or_else(|| Error::InvalidInput(format!("{} needs a column of values", agg.name())))?;
     let result_type = agg.result_type(values.value_type())?;
+    let pair = |both: [Agg; 2]| {
+        let fields = aggregate(groups, &both.map(|agg| (agg, Some(values))))?;
+        struct_of(&both.map(Agg::name), fields).map(Output::Computed)
+    };
     let decoded = || values.decode()?.column();
     let computed = match agg {
         Agg::CountDistinct => statistics::count_distinct(groups, &key_column(values)?)?,
@@ -74,7 +80,15 @@ fn prepare(
             .apply(Function::Unary(UnaryOp::Sqrt))
             .evaluate()?,
         Agg::Median => statistics::quantile(groups, &decoded()?, 0.5)?,
-        Agg::Quantile(q) => statistics::quantile(groups, &decoded()?, q)?,
+        Agg::Quantile(q) | Agg::TDigest(q) => statistics::quantile(groups, &decoded()?, q)?,
+        Agg::Skew => statistics::skew(groups, &decoded()?)?,
+        Agg::Kurtosis => statistics::kurtosis(groups, &decoded()?)?,
+        Agg::Product => collect::product(groups, &decoded()?, Physical::of(&result_type)?)?,
+        Agg::List => return collect::list(groups, values).map(Output::Computed),
+        Agg::Distinct => return collect::distinct(groups, values).map(Output::Computed),
+        Agg::MinMax => return pair([Agg::Min, Agg::Max]),
+        Agg::FirstLast => return pair([Agg::First, Agg::Last]),
+        Agg::One => return request(Agg::First, values.decode()?, result_type, requests),
         Agg::Any => return request(Agg::Max, values.decode()?, result_type, requests),
         Agg::All => return request(Agg::Min, values.decode()?, result_type, requests),
         _ => return request(agg, values.decode()?, result_type, requests),

@@ -17,36 +17,45 @@ fn number(value: f64) -> Formula {
     Formula::literal(Physical::F64, Some(value.to_bits().into()))
 }
 
-fn aggregates<const N: usize>(groups: &Groups, wanted: [(Agg, &Column); N]) -> Result<[Column; N]> {
+pub(super) fn aggregates<const N: usize>(
+    groups: &Groups,
+    wanted: [(Agg, &Column); N],
+) -> Result<[Column; N]> {
     let requests =
         wanted.map(|(agg, column)| Request { agg, column: Some(column.clone()), scale: None });
     let results = plan::run(groups, &requests)?;
     Ok(std::array::from_fn(|index| results[index].clone()))
 }
 
-fn ids(groups: &Groups) -> Result<Column> {
+pub(super) fn ids(groups: &Groups) -> Result<Column> {
     groups.ids.cloned().map_or_else(|| Column::zeros(Physical::INDEX, groups.rows), Ok)
+}
+
+/// The first row of each distinct value of a key column in each group; null is one.
+pub(super) fn distinct_rows(ids: &Column, values: &Column) -> Result<Column> {
+    let pairs = Layout::new(&[ids, values].map(|key| (key.clone(), SortOptions::default())))?;
+    Ok(Classes::of_keys(&pairs)?.first_rows)
 }
 
 /// The number of distinct values of a key column in each group.
 pub(super) fn count_distinct(groups: &Groups, values: &Column) -> Result<Column> {
     let ids = ids(groups)?;
-    let pairs =
-        Layout::new(&[ids.clone(), values.clone()].map(|key| (key, SortOptions::default())))?;
-    let rows = Classes::of_keys(&pairs)?.first_rows;
+    let rows = distinct_rows(&ids, values)?;
     let distinct = Groups { ids: Some(&gather(&ids, &rows)?), rows: rows.len(), ..*groups };
     let [counts] = aggregates(&distinct, [(Agg::Count, &gather(values, &rows)?)])?;
     Ok(counts)
 }
 
-/// From the deviations about each group's mean, which keeps their digits however far from zero
-/// that is. Their sum corrects for the rounding of the mean.
-pub(super) fn variance(groups: &Groups, values: &Column, ddof: u32) -> Result<Formula> {
-    use ArithOp::*;
-    let ids = ids(groups)?;
+/// For each row, the `agg` of its group's `values`.
+fn of_own_group(groups: &Groups, agg: Agg, values: &Column) -> Result<Formula> {
+    let [by_group] = aggregates(groups, [(agg, values)])?;
+    Ok(Formula::column(gather(&by_group, &ids(groups)?)?))
+}
+
+/// Each value less the rounded mean of its group, which keeps its digits however far from zero that is.
+fn deviations(groups: &Groups, values: &Column) -> Result<Column> {
     let less_own = |agg, values: &Column| -> Result<Formula> {
-        let [by_group] = aggregates(groups, [(agg, values)])?;
-        Ok(Formula::column(values.clone()).arith(Sub, Formula::column(gather(&by_group, &ids)?)))
+        Ok(Formula::column(values.clone()).arith(ArithOp::Sub, of_own_group(groups, agg, values)?))
     };
     // Integers past 2^53 would be rounded, and their distances from the least are exact.
     let values = match values.physical() {
@@ -55,7 +64,13 @@ pub(super) fn variance(groups: &Groups, values: &Column, ddof: u32) -> Result<Fo
         }
         _ => float(values),
     };
-    let deviations = less_own(Agg::Mean, &values.evaluate()?)?.evaluate()?;
+    less_own(Agg::Mean, &values.evaluate()?)?.evaluate()
+}
+
+/// The sum of the deviations corrects for the rounding of the mean.
+pub(super) fn variance(groups: &Groups, values: &Column, ddof: u32) -> Result<Formula> {
+    use ArithOp::*;
+    let deviations = deviations(groups, values)?;
     let squares = float(&deviations).arith(Mul, float(&deviations)).evaluate()?;
     let wanted = [(Agg::Sum, &squares), (Agg::Sum, &deviations), (Agg::Count, &deviations)];
     let [squares, sum, count] = aggregates(groups, wanted)?.map(|column| float(&column));
@@ -65,6 +80,34 @@ pub(super) fn variance(groups: &Groups, values: &Column, ddof: u32) -> Result<Fo
     let freedom = count.arith(Sub, number(ddof.into()));
     let defined = freedom.clone().compare(CompareOp::Gt, number(0.0));
     Ok(defined.if_else(spread.arith(Div, freedom), Formula::literal(Physical::F64, None)))
+}
+
+/// Each group's second central moment and that of a higher `order`, in units of its largest
+/// deviation, so that no power overflows.
+fn moments(groups: &Groups, values: &Column, order: usize) -> Result<[Formula; 2]> {
+    use ArithOp::*;
+    // The second round takes out what the rounding of the mean has left.
+    let centred = deviations(groups, &deviations(groups, values)?)?;
+    let sizes = float(&centred).apply(Function::Unary(UnaryOp::Abs)).evaluate()?;
+    // A group of NaNs has no maximum.
+    let unit = vec![of_own_group(groups, Agg::Max, &sizes)?, number(f64::NAN)];
+    let scaled = float(&centred).arith(Div, Formula::call(Function::Coalesce, unit)).evaluate()?;
+    let power =
+        |order| (1..order).fold(float(&scaled), |power, _| power.arith(Mul, float(&scaled)));
+    let (squares, higher) = (power(2).evaluate()?, power(order).evaluate()?);
+    Ok(aggregates(groups, [(Agg::Mean, &squares), (Agg::Mean, &higher)])?.each_ref().map(float))
+}
+
+pub(super) fn skew(groups: &Groups, values: &Column) -> Result<Column> {
+    let [second, third] = moments(groups, values, 3)?;
+    let spread = second.clone().apply(Function::Unary(UnaryOp::Sqrt));
+    third.arith(ArithOp::Div, second.arith(ArithOp::Mul, spread)).evaluate()
+}
+
+pub(super) fn kurtosis(groups: &Groups, values: &Column) -> Result<Column> {
+    use ArithOp::*;
+    let [second, fourth] = moments(groups, values, 4)?;
+    fourth.arith(Div, second.clone().arith(Mul, second)).arith(Sub, number(3.0)).evaluate()
 }
 
 /// Interpolates between the two values around position `q` of each group's sorted values.

@@ -118,7 +118,7 @@ impl Classes {
 }
 
 /// Whether each row is the first, or differs from the one before it in any of `columns`.
-pub(super) fn run_starts(columns: &[Column]) -> Result<Column> {
+pub(in crate::ops) fn run_starts(columns: &[Column]) -> Result<Column> {
     let rows = columns[0].len();
     let first = (!Formula::column(Column::zeros(Physical::BOOL, rows.min(1))?)).evaluate()?;
     if rows <= 1 {

@@ -9,14 +9,14 @@ mod hash;
 mod layout;
 mod strings;
 
-pub(super) use classes::Classes;
+pub(super) use classes::{Classes, run_starts};
 pub(super) use layout::Layout;
 pub(super) use strings::{in_order_of_appearance, in_sorted_order};
 
 use arrow::datatypes::DataType;
 
 use super::take::gather;
-use crate::column::{Array, Column, Kind, same_length};
+use crate::column::{Array, Column, Kind, Physical, same_length};
 use crate::error::{Error, Result};
 
 /// 32 bits of a packed key for every row. Lists of planes start with the least significant.
@@ -45,6 +45,7 @@ pub(super) fn bits_for(most: u64) -> usize {
 
 /// A column that orders and ties as the values of `array` do.
 pub(super) fn key_column(array: &Array) -> Result<Column> {
+    Physical::of(array.data_type())?;
     let Some(dictionary) = array.dictionary() else {
         return array.column();
     };

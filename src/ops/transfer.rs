@@ -1,0 +1,60 @@
+//! A column's way to the device and back.
+
+use arrow::array::{Array as ArrowArray, ArrayRef};
+
+use super::nested;
+use super::unify::import_united;
+use crate::column::{Array, check_chunks, is_nested};
+use crate::error::Result;
+use crate::gpu::batch;
+
+impl Array {
+    /// Brings an Arrow array to the device. On unified memory its buffers are read in place.
+    ///
+    /// ```
+    /// use arrowmetal::{Array, arrow::array::Float64Array};
+    ///
+    /// let column = Array::from_arrow(&Float64Array::from(vec![Some(1.5), None]))?;
+    /// assert_eq!((column.len(), column.null_count()), (2, 1));
+    /// # Ok::<(), arrowmetal::Error>(())
+    /// ```
+    pub fn from_arrow(array: &dyn ArrowArray) -> Result<Array> {
+        Self::from_arrow_chunks(&[array])
+    }
+
+    /// Brings one or more chunks of the same type to the device as one column.
+    ///
+    /// Chunks are joined as they are copied, so there is no gain in concatenating them first.
+    /// Differing dictionaries become one, with each value once, in order of first appearance.
+    ///
+    /// ```
+    /// use arrowmetal::{Array, arrow::array::StringArray};
+    ///
+    /// let (first, second) = (StringArray::from(vec!["a", "b"]), StringArray::from(vec!["c"]));
+    /// assert_eq!(Array::from_arrow_chunks(&[&first, &second])?.len(), 3);
+    /// # Ok::<(), arrowmetal::Error>(())
+    /// ```
+    pub fn from_arrow_chunks(chunks: &[&dyn ArrowArray]) -> Result<Array> {
+        let chunks = check_chunks(chunks)?;
+        if is_nested(chunks[0].data_type()) {
+            return batch(|| nested::import(&chunks));
+        }
+        import_united(&chunks)
+    }
+
+    /// The column as an Arrow array of the type that it came in with. Waits for the device.
+    ///
+    /// Large buffers are not copied on the host. The result outlives this handle, and the column
+    /// stays usable.
+    ///
+    /// ```
+    /// use arrowmetal::{Array, arrow::array::{AsArray, Int32Array}};
+    ///
+    /// let source = Int32Array::from(vec![Some(7), None]);
+    /// assert_eq!(Array::from_arrow(&source)?.to_arrow()?.as_primitive(), &source);
+    /// # Ok::<(), arrowmetal::Error>(())
+    /// ```
+    pub fn to_arrow(&self) -> Result<ArrayRef> {
+        if is_nested(self.data_type()) { batch(|| nested::export(self)) } else { self.export() }
+    }
+}
