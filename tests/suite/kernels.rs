@@ -55,6 +55,14 @@ fn workload() {
         assert_sort(&column, SortOptions::default(), 5);
         assert_group_by(std::slice::from_ref(&column)).assert_aggregates(&column);
     }
+    // The scans have code of their own for each operation and kind of number.
+    for data_type in [Int8, Float64, Decimal128(15, 2)] {
+        let column = random.column(&data_type, len);
+        crate::cumulative::assert_scans(&column);
+        if data_type.is_integer() || data_type.is_floating() {
+            crate::statistics::assert_products(&mut random, &column);
+        }
+    }
 }
 
 #[test]

@@ -2,14 +2,19 @@
 
 mod element_wise;
 mod operations;
+mod split;
+
+use std::fmt::Debug;
 
 use arrow::array::{ArrayRef, Int64Array};
 use arrow::datatypes::DataType;
 use arrowmetal::{Array, Error, Result, Scalar};
 
+use crate::oracle::tree::{Tree, trees};
 use crate::oracle::value::{Cell, cells};
 pub use element_wise::*;
 pub use operations::*;
+pub use split::*;
 
 /// Exports a result, which must be valid Arrow and agree with what the handle says of it.
 #[track_caller]
@@ -24,11 +29,11 @@ pub fn export(result: Result<Array>, label: &str) -> ArrayRef {
 }
 
 #[track_caller]
-pub fn assert_cells(actual: &[Cell], expected: &[Cell], label: &str) {
+pub fn assert_cells<T: PartialEq + Debug>(actual: &[T], expected: &[T], label: &str) {
     assert_eq!(actual.len(), expected.len(), "rows of {label}");
     let mut wrong = (0..actual.len()).filter(|&row| actual[row] != expected[row]);
     if let Some(row) = wrong.next() {
-        let (actual, expected, more) = (actual[row], expected[row], wrong.count());
+        let (actual, expected, more) = (&actual[row], &expected[row], wrong.count());
         panic!("{label}: row {row} is {actual:?}, not {expected:?}; {more} more rows differ");
     }
 }
@@ -39,6 +44,14 @@ pub fn assert_rows(result: Result<Array>, data_type: &DataType, expected: &[Cell
     let actual = export(result, label);
     assert_eq!(actual.data_type(), data_type, "type of {label}");
     assert_cells(&cells(&actual), expected, label);
+}
+
+/// As [`assert_rows`], for a result that may be nested.
+#[track_caller]
+pub fn assert_trees(result: Result<Array>, data_type: &DataType, expected: &[Tree], label: &str) {
+    let actual = export(result, label);
+    assert_eq!(actual.data_type(), data_type, "type of {label}");
+    assert_cells(&trees(&actual), expected, label);
 }
 
 /// The result has the type and the rows of `expected`, bit for bit.

@@ -183,7 +183,7 @@ fn assert_aggregate(
 }
 
 /// The sign and payload of a computed NaN are unspecified.
-fn with_one_nan(mut cells: Vec<Cell>) -> Vec<Cell> {
+pub fn with_one_nan(mut cells: Vec<Cell>) -> Vec<Cell> {
     let nans = cells.iter_mut().flatten().filter(|value| value.is_nan());
     nans.for_each(|nan| *nan = Value::float(f64::NAN));
     cells

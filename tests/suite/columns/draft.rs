@@ -6,9 +6,9 @@ use arrow::array::{
     Array, ArrayData, ArrayDataBuilder, ArrayRef, BinaryArray, BinaryViewBuilder, BooleanArray,
     LargeBinaryArray, make_array,
 };
-use arrow::buffer::{MutableBuffer, NullBuffer};
+use arrow::buffer::{Buffer, MutableBuffer, NullBuffer};
 use arrow::compute::take;
-use arrow::datatypes::DataType;
+use arrow::datatypes::{DataType, FieldRef};
 use rand::prelude::*;
 
 use super::slots::{Floats, Integers, Source, Strings};
@@ -20,6 +20,8 @@ pub const MARGIN: usize = 70;
 enum Slots {
     Bits(Vec<i128>),
     Bytes(Vec<Vec<u8>>),
+    /// The offsets of the rows in the children. A null row has contents too.
+    Nested(Vec<usize>, Vec<Draft>),
 }
 
 /// The contents of a column and its margins, from which any range can be built in fresh buffers.
@@ -54,6 +56,18 @@ impl Draft {
                 let keys = Integers::between(rng, 0, size as i128 - 1);
                 Slots::Bits(keys.draw(rng, Spread::Full, &valid))
             }
+            DataType::List(item) | DataType::LargeList(item) => {
+                let mut length = |_| match rng.random_ratio(1, 100) {
+                    true => rng.random_range(0..100),
+                    false => rng.random_range(0..3),
+                };
+                let lengths = valid.iter().map(&mut length).collect();
+                nested(rng, lengths, std::slice::from_ref(item), spread)
+            }
+            DataType::FixedSizeList(item, size) => {
+                nested(rng, vec![*size as usize; valid.len()], std::slice::from_ref(item), spread)
+            }
+            DataType::Struct(fields) => nested(rng, vec![1; valid.len()], fields, spread),
             _ if types::is_bytes(data_type) => {
                 let text = types::STRINGS.contains(data_type);
                 Slots::Bytes(Strings { text }.draw(rng, spread, &valid))
@@ -83,13 +97,48 @@ impl Draft {
         let builder = match &self.slots {
             Slots::Bits(bits) => fixed_width(&self.data_type, &bits[range.clone()]),
             Slots::Bytes(bytes) => variable_width(&self.data_type, &bytes[range.clone()]),
+            Slots::Nested(offsets, children) => {
+                with_children(&self.data_type, &offsets[range.start..=range.end], children)
+            }
         };
         let data = builder
             .data_type(self.data_type.clone())
-            .nulls(self.validity.as_ref().map(|valid| NullBuffer::from(&valid[range])))
-            .child_data(self.dictionary.iter().map(|values| values.to_data()).collect());
+            .nulls(self.validity.as_ref().map(|valid| NullBuffer::from(&valid[range])));
+        let data =
+            self.dictionary.iter().fold(data, |data, values| data.add_child_data(values.to_data()));
         make_array(data.build().unwrap())
     }
+}
+
+fn nested(rng: &mut StdRng, lengths: Vec<usize>, fields: &[FieldRef], spread: Spread) -> Slots {
+    let mut offsets = vec![0];
+    lengths.iter().for_each(|length| offsets.push(offsets[offsets.len() - 1] + length));
+    let child = |field: &FieldRef| {
+        let nulls = if field.is_nullable() { Nulls::Some } else { Nulls::None };
+        Draft::new(rng, field.data_type(), offsets[lengths.len()], spread, nulls)
+    };
+    let children = fields.iter().map(child).collect();
+    Slots::Nested(offsets, children)
+}
+
+/// The children are slices, or have items on either side that no list holds.
+fn with_children(data_type: &DataType, offsets: &[usize], children: &[Draft]) -> ArrayDataBuilder {
+    const PADDING: usize = 3;
+    let rows = offsets[0]..offsets[offsets.len() - 1];
+    let own = offsets.iter().map(|offset| offset - rows.start + PADDING);
+    let buffer: Option<Buffer> = match data_type {
+        DataType::List(_) => Some(own.map(|offset| offset as i32).collect()),
+        DataType::LargeList(_) => Some(own.map(|offset| offset as i64).collect()),
+        _ => None,
+    };
+    let child = |child: &Draft| match buffer {
+        Some(_) => child.padded(rows.clone(), PADDING).to_data(),
+        None => child.rows(rows.clone(), PADDING).to_data(),
+    };
+    ArrayData::builder(data_type.clone())
+        .len(offsets.len() - 1)
+        .child_data(children.iter().map(child).collect())
+        .buffers(buffer.into_iter().collect())
 }
 
 /// Values in no order, with duplicates, and with nulls if the column has any.

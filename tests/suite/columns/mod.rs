@@ -100,7 +100,8 @@ pub enum Layout {
 pub struct Shape(pub Spread, pub Nulls, pub Layout);
 
 const SPREADS: [Spread; 3] = [Spread::Edges, Spread::Narrow, Spread::Full];
-const LAYOUTS: [Layout; 4] = [Layout::Whole, Layout::Sliced, Layout::Chunked, Layout::DeviceSlice];
+pub const LAYOUTS: [Layout; 4] =
+    [Layout::Whole, Layout::Sliced, Layout::Chunked, Layout::DeviceSlice];
 
 pub struct Generator {
     pub rng: StdRng,
@@ -174,6 +175,22 @@ impl Generator {
             for data_type in types::for_length(len) {
                 for shape in self.shapes(len) {
                     let column = self.shaped(&data_type, len, shape);
+                    test(self, column);
+                }
+            }
+        }
+    }
+
+    /// Calls `test` on columns of `data_types` that are empty, all null, and of each spread.
+    pub fn for_short_cases(
+        &mut self,
+        data_types: &[DataType],
+        mut test: impl FnMut(&mut Self, Column),
+    ) {
+        for len in [0, 1, 33, lengths::small()] {
+            for data_type in data_types {
+                for shape in self.shapes(len) {
+                    let column = self.shaped(data_type, len, shape);
                     test(self, column);
                 }
             }

@@ -1,7 +1,7 @@
 //! The data types under test.
 
 use arrow::datatypes::DataType::{self, *};
-use arrow::datatypes::TimeUnit;
+use arrow::datatypes::{Field, TimeUnit};
 
 use super::lengths;
 
@@ -26,7 +26,7 @@ pub fn is_bytes(data_type: &DataType) -> bool {
     STRINGS.contains(data_type) || BINARIES.contains(data_type)
 }
 
-/// Every supported type.
+/// Every supported type that is not nested.
 pub fn all() -> Vec<DataType> {
     let others = [
         Null,
@@ -49,18 +49,46 @@ pub fn all() -> Vec<DataType> {
     [&INTEGERS[..], &FLOATS, &STRINGS, &BINARIES, &others].concat()
 }
 
+/// Each kind of nesting within the others, over each way of storing a column.
+pub fn nested() -> Vec<DataType> {
+    let record = |fields: &[(DataType, bool)]| {
+        let field = |(index, (own, nullable)): (usize, &(DataType, bool))| {
+            Field::new(format!("f{index}"), own.clone(), *nullable)
+        };
+        Struct(fields.iter().enumerate().map(field).collect())
+    };
+    let required = record(&[(Int8, false), (DataType::new_fixed_size_list(Utf8, 2, false), false)]);
+    vec![
+        DataType::new_list(Int32, true),
+        DataType::new_large_list(DataType::new_list(Utf8View, true), false),
+        DataType::new_fixed_size_list(Float64, 3, true),
+        DataType::new_fixed_size_list(DataType::new_large_list(Boolean, true), 1, true),
+        DataType::new_fixed_size_list(Int32, 0, true),
+        record(&[]),
+        record(&[(Null, true), (Decimal128(15, 2), true), (dictionary(Int8, Utf8), true)]),
+        record(&[(required.clone(), false), (DataType::new_list(required, true), true)]),
+    ]
+}
+
 /// All types for short columns, and fewer where length or segments make a software adapter slow.
 pub fn for_length(len: usize) -> Vec<DataType> {
-    let medium =
-        [Boolean, Int8, Int64, Float32, Decimal128(38, 25), Utf8, dictionary(UInt32, Utf8View)];
     if len > lengths::MEDIUM {
         vec![Int32, Float64, Utf8View]
     } else if len > lengths::SMALL {
-        medium.into()
+        medium()
     } else if lengths::segmented() == Some(len) {
-        // One type for each way of storing a column, which is all that segments depend on.
-        [&medium[..], &[Null, UInt16, Float64, BinaryView]].concat()
+        // Segments depend on nothing else.
+        one_of_each_storage()
     } else {
         all()
     }
+}
+
+fn medium() -> Vec<DataType> {
+    vec![Boolean, Int8, Int64, Float32, Decimal128(38, 25), Utf8, dictionary(UInt32, Utf8View)]
+}
+
+/// One type for each way of storing a column.
+pub fn one_of_each_storage() -> Vec<DataType> {
+    [medium(), vec![Null, UInt16, Float64, BinaryView]].concat()
 }

@@ -5,4 +5,6 @@ pub mod arithmetic;
 pub mod exact;
 pub mod group;
 pub mod order;
+pub mod statistics;
+pub mod tree;
 pub mod value;
