@@ -18,6 +18,18 @@ pub enum Error {
     Device(String),
 }
 
+impl Error {
+    /// The same kind of error, with more words after its message.
+    pub(crate) fn followed_by(mut self, words: &str) -> Self {
+        let (Error::Unsupported(message)
+        | Error::InvalidInput(message)
+        | Error::OutOfMemory(message)
+        | Error::Device(message)) = &mut self;
+        message.push_str(words);
+        self
+    }
+}
+
 /// The result of every fallible arrowmetal call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

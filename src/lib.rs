@@ -17,6 +17,7 @@
 mod column;
 mod error;
 mod expr;
+mod formula;
 mod gpu;
 mod ops;
 
@@ -24,14 +25,15 @@ pub use arrow;
 
 pub use column::{Array, NativeType, Scalar};
 pub use error::{Error, Result};
-pub use expr::{ArithOp, CompareOp, UnaryOp};
+pub use expr::{DatePart, Expr, Period, Query, coalesce_expr, col, concat_expr, lit};
+pub use formula::{ArithOp, CompareOp, UnaryOp};
 pub use gpu::{
     Batch, DeviceInfo, KernelTiming, Profiler, Stats, batch, device_info, device_name, profile,
     stats,
 };
 pub use ops::{
-    Agg, DistinctOrder, FloatOrder, GroupBy, Operand, SortOptions, arith, coalesce, filter_columns,
-    group_by, lexsort, lexsort_top_k,
+    Agg, DistinctOrder, FloatOrder, GroupBy, NullMatching, Operand, SortOptions, arith, coalesce,
+    filter_columns, group_by, lexsort, lexsort_top_k,
 };
 
 /// The version of this crate.

@@ -58,6 +58,11 @@ impl Array {
         Self { children: children.into(), ..self }
     }
 
+    /// The same rows as another type that is stored alike.
+    pub(crate) fn labelled(self, data_type: &DataType) -> Self {
+        Self { data_type: data_type.clone(), ..self }
+    }
+
     pub(super) fn with_null_count(self, nulls: usize) -> Self {
         Self { null_count: Arc::new(nulls.into()), ..self }
     }

@@ -29,8 +29,8 @@ impl Array {
                 DataType::Utf8 | DataType::Binary => offsets_and_bytes(&column, 32)?,
                 DataType::LargeUtf8 | DataType::LargeBinary => offsets_and_bytes(&column, 64)?,
                 _ => {
-                    let data = column.heap.iter().flat_map(|heap| heap.data_buffers()).cloned();
-                    [column.values.download()?].into_iter().chain(data).collect()
+                    let data = column.heap.as_ref().map(|heap| heap.data_buffers()).transpose()?;
+                    [vec![column.values.download()?], data.unwrap_or_default()].concat()
                 }
             };
             let validity = column.validity.as_ref().map(Vector::download).transpose()?;

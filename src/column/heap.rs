@@ -7,20 +7,23 @@ use arrow::buffer::Buffer as HostBuffer;
 
 use super::spans;
 use crate::error::{Error, Result};
-use crate::gpu::{self, Buffer, Dispatch};
+use crate::gpu::{self, Buffer, Dispatch, Piece};
 
 /// A kernel binds every page, so that it can follow any view. Two string columns of this many
 /// pages leave room for the other bindings within Metal's 29.
 const MOST_PAGES: usize = 8;
+const STRIDE: usize = 1 << 30;
 
 /// The bytes stay with their producer until a kernel reads them. Filter, take and export move
 /// only views, so a string column that is merely carried never uploads its heap.
 pub(crate) struct Heap {
-    /// Laid end to end on the device.
+    /// Laid end to end on the device. Empty if the bytes were made there.
     host: Vec<HostBuffer>,
     /// For each buffer index that a view may hold, its position among those bytes.
     starts: Vec<u64>,
-    data_buffers: Vec<HostBuffer>,
+    /// `None` if the views see the bytes as overlapping buffers, which begin every `STRIDE`.
+    data_buffers: Option<Vec<HostBuffer>>,
+    bytes: usize,
     device: OnceLock<Pages>,
 }
 
@@ -42,34 +45,74 @@ impl Heap {
             })
         };
         let starts = buffers.iter().map(start_of).collect();
-        Self { host, starts, data_buffers: buffers, device: OnceLock::new() }
-    }
-
-    /// For the views that wgsl/column/views_from_offsets.wgsl makes over `bytes`.
-    pub fn of_offsets(bytes: Vec<HostBuffer>) -> Self {
-        let total: usize = bytes.iter().map(HostBuffer::len).sum();
         Self {
-            starts: (0..=total as u64).step_by(1 << 30).collect(),
-            host: bytes,
-            data_buffers: Vec::new(),
+            host,
+            starts,
+            data_buffers: Some(buffers),
+            bytes: end as usize,
             device: OnceLock::new(),
         }
     }
 
-    /// The buffers given to [`of_views`](Self::of_views).
-    pub fn data_buffers(&self) -> &[HostBuffer] {
-        &self.data_buffers
+    /// For the views that wgsl/column/views_from_offsets.wgsl makes over `bytes`.
+    pub fn of_offsets(bytes: Vec<HostBuffer>) -> Self {
+        let total = bytes.iter().map(HostBuffer::len).sum();
+        Self { host: bytes, ..Self::strided(total) }
+    }
+
+    /// Zeros on the device, for a kernel to write strings into.
+    pub fn zeroed(bytes: usize) -> Result<Self> {
+        let heap = Self::strided(bytes);
+        let page_bytes = heap.page_bytes()?;
+        let pages = spans(0..bytes.max(1), page_bytes).map(|page| Buffer::zeroed(page.len()));
+        let starts = Buffer::holding(&[bytemuck::cast_slice(&heap.starts)], 8)?;
+        Ok(Self {
+            device: Pages { pages: pages.collect::<Result<_>>()?, page_bytes, starts }.into(),
+            ..heap
+        })
+    }
+
+    fn strided(bytes: usize) -> Self {
+        let starts = (0..=bytes as u64).step_by(STRIDE).collect();
+        Self { host: Vec::new(), starts, data_buffers: None, bytes, device: OnceLock::new() }
+    }
+
+    /// The buffers that the views index, on the host. Waits for the device if they were made there.
+    pub fn data_buffers(&self) -> Result<Vec<HostBuffer>> {
+        let bytes = match (&self.data_buffers, &self.host[..]) {
+            (Some(buffers), _) => return Ok(buffers.clone()),
+            _ if self.bytes == 0 => return Ok(Vec::new()),
+            (_, [only]) => only.clone(),
+            (_, []) => {
+                let Pages { pages, page_bytes, .. } = self.pages()?;
+                let pieces = pages.iter().zip(spans(0..self.bytes, *page_bytes));
+                gpu::download(
+                    &pieces
+                        .map(|(buffer, page)| Piece { buffer, bytes: 0..page.len() })
+                        .collect::<Vec<_>>(),
+                )?
+            }
+            _ => self.host_bytes().into(),
+        };
+        // A string begins within the first stride of its buffer, and is at most two long.
+        let buffer =
+            |start: usize| bytes.slice_with_length(start, (self.bytes - start).min(3 * STRIDE));
+        Ok(self.starts.iter().map(|&start| buffer(start as usize)).collect())
+    }
+
+    /// A copy of the bytes that came from the host.
+    pub fn host_bytes(&self) -> Vec<u8> {
+        self.host.iter().map(HostBuffer::as_slice).collect::<Vec<_>>().concat()
+    }
+
+    /// The buffers that a kernel binds for its bytes.
+    pub fn page_count(&self) -> Result<usize> {
+        Ok(self.bytes.max(1).div_ceil(self.page_bytes()?))
     }
 
     /// Binds the heap as `name` of wgsl/lib/heap.wgsl; also returns the number of pages.
     pub fn bind(&self, mut dispatch: Dispatch, name: &str) -> Result<(Dispatch, usize)> {
-        let device = match self.device.get() {
-            Some(device) => device,
-            None => {
-                let pages = self.upload()?;
-                self.device.get_or_init(|| pages)
-            }
-        };
+        let device = self.pages()?;
         for (index, page) in device.pages.iter().enumerate() {
             dispatch = dispatch.bind(format!("{name}_page{index}"), page);
         }
@@ -80,9 +123,15 @@ impl Heap {
         ))
     }
 
-    fn upload(&self) -> Result<Pages> {
-        let limits = gpu::limits()?;
-        let total: usize = self.host.iter().map(HostBuffer::len).sum();
+    fn pages(&self) -> Result<&Pages> {
+        match self.device.get() {
+            Some(pages) => Ok(pages),
+            None => self.upload().map(|pages| self.device.get_or_init(|| pages)),
+        }
+    }
+
+    fn page_bytes(&self) -> Result<usize> {
+        let (limits, total) = (gpu::limits()?, self.bytes);
         let page_bytes = limits.segment_bytes.max(total.div_ceil(MOST_PAGES)).next_multiple_of(4);
         if page_bytes > limits.binding_bytes {
             return Err(Error::Unsupported(format!(
@@ -90,6 +139,11 @@ impl Heap {
                 MOST_PAGES * limits.binding_bytes
             )));
         }
+        Ok(page_bytes)
+    }
+
+    fn upload(&self) -> Result<Pages> {
+        let (total, page_bytes) = (self.bytes, self.page_bytes()?);
         let wrapped = match &self.host[..] {
             [only] if total <= page_bytes => gpu::wrap(only)?,
             _ => None,

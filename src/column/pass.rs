@@ -6,7 +6,7 @@ use super::{Column, Physical, Vector, segment_rows, spans};
 use crate::error::{Error, Result};
 use crate::gpu::{Dispatch, defines};
 
-/// The rows of one workgroup in wgsl/lib/map.wgsl.
+/// The rows of one workgroup in wgsl/lib/map.wgsl and wgsl/formula/evaluate.wgsl.
 const MAP_TILE: usize = 8192;
 /// The rows of one workgroup in wgsl/lib/each_row.wgsl.
 pub(crate) const EACH_ROW_TILE: usize = 4096;
@@ -53,19 +53,23 @@ impl Pass {
     }
 
     /// Adds the inputs that the template loops over as `columns`.
-    pub fn list<'a>(mut self, columns: impl IntoIterator<Item = &'a Column>) -> Result<Self> {
-        for column in columns {
-            let too_many = || {
-                Error::Unsupported(format!(
-                    "a kernel over more than {} columns",
-                    Self::LISTED.len()
-                ))
-            };
-            let name = Self::LISTED.get(self.listed).ok_or_else(too_many)?;
-            self.listed += 1;
-            self = self.input(name, column);
-        }
-        Ok(self)
+    pub fn list<'a>(self, columns: impl IntoIterator<Item = &'a Column>) -> Result<Self> {
+        columns.into_iter().try_fold(self, |pass, column| pass.listed(column, false))
+    }
+
+    /// Adds one such input. If `whole`, it is one segment, and every span sees all of it, up to
+    /// the row in its parameter `last`.
+    pub fn listed(mut self, column: &Column, whole: bool) -> Result<Self> {
+        let most = Self::LISTED.len();
+        let too_many = || Error::Unsupported(format!("a kernel over more than {most} columns"));
+        let name = Self::LISTED.get(self.listed).ok_or_else(too_many)?;
+        self.listed += 1;
+        self.dispatch = self.dispatch.param(format!("{name}_last"), column.len().saturating_sub(1));
+        Ok(if whole {
+            self.window(name, column, 0..column.len())
+        } else {
+            self.input(name, column)
+        })
     }
 
     /// The launch for `rows`, which are not empty and lie within a segment of every input.
@@ -124,6 +128,18 @@ impl Pass {
         let out = Column::new(physical, len, nullable)?;
         self.write(&out, 0..len)?;
         Ok(out)
+    }
+
+    /// Runs wgsl/formula/evaluate.wgsl into `outs`, which are new and equally long.
+    pub fn fill(&self, outs: &[Column]) -> Result<()> {
+        let step = outs.iter().map(|out| out.values.segment_rows()).fold(usize::MAX, usize::min);
+        for (mut dispatch, span) in self.launches_of(0..outs[0].len(), step)? {
+            for (index, out) in outs.iter().enumerate() {
+                dispatch = bind(dispatch, &format!("v{index}"), out, &span);
+            }
+            dispatch.run(span.len().div_ceil(MAP_TILE))?;
+        }
+        Ok(())
     }
 
     /// Tells the template each input's type, and binds the heaps, which no span changes.

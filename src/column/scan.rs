@@ -7,7 +7,8 @@ use crate::gpu::{self, Buffer, Dispatch};
 const TILE: usize = 4096;
 
 /// The inclusive running sum of `items`, as `out_bits`-wide integers, and their total. An item is
-/// a string's byte length (0 if null) or the number of set bits in a 32-bit word. Waits for the device.
+/// a string's byte length or a signed 32-bit length (0 if null), or the number of set bits in an
+/// unsigned 32-bit word. Waits for the device.
 pub(crate) fn prefix_sums(items: &Column, out_bits: usize) -> Result<(Column, u64)> {
     let out = Column::new(Physical { kind: Kind::Unsigned, bits: out_bits }, items.len(), false)?;
     let count = items.values.spans().map(|rows| rows.len().div_ceil(TILE)).sum();

@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::gpu::{Define, defines};
 
 /// What a kernel needs to know of a value, beside its width.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
     Bool,
     /// Also temporal types and the decimals of up to 64 bits.
@@ -33,7 +33,7 @@ impl Kind {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Physical {
     pub kind: Kind,
     pub bits: usize,
@@ -44,6 +44,8 @@ impl Physical {
     /// Row numbers, group ids and 32-bit pieces of keys.
     pub const INDEX: Self = Self { kind: Kind::Unsigned, bits: 32 };
     pub const U64: Self = Self { kind: Kind::Unsigned, bits: 64 };
+    pub const I64: Self = Self { kind: Kind::Signed, bits: 64 };
+    pub const I128: Self = Self { kind: Kind::Decimal, bits: 128 };
     pub const F64: Self = Self { kind: Kind::Float, bits: 64 };
     pub const VIEW: Self = Self { kind: Kind::String, bits: 128 };
 

@@ -1,87 +1,141 @@
-//! Element-wise expressions. Each tree becomes one kernel; [`Array::compare`](crate::Array::compare)
-//! and the other eager calls are trees of one function.
+//! The expression language of docs/expressions.md: its trees, text, builder and types.
+//! src/ops/evaluate runs it.
 
-mod function;
-mod generate;
+mod automaton;
+mod build;
+mod call;
+mod literal;
+mod parse;
+mod print;
+mod promote;
+mod query;
+mod tokens;
+pub(crate) mod types;
+mod typing;
 
-pub use function::{ArithOp, CompareOp, UnaryOp};
-pub(crate) use function::{Function, Logic};
+use std::sync::Arc;
 
-use crate::column::{Column, Physical};
-use crate::error::Result;
+pub use build::{coalesce_expr, col, concat_expr, lit};
+pub use call::{DatePart, Period};
+pub use query::Query;
 
-/// A well-typed expression over fixed-width values of one or more equally long columns.
+pub(crate) use automaton::Pattern;
+pub(crate) use call::{Call, Ends, TextCall, TextTest};
+pub(crate) use literal::{Literal, Stored};
+pub(crate) use promote::Argument;
+pub(crate) use query::Terminal;
+pub(crate) use typing::Signature;
+
+use crate::error::{Error, Result};
+
+/// Bounds every recursion over a tree.
+const MOST_DEPTH: usize = 256;
+const MOST_FORMS: usize = 10_000;
+
+/// A value for each row, computed from named columns. Start one with [`col`] or [`lit`], or parse
+/// its text, and run it in a [`Query`]. Mistakes are reported then, before any work is done.
+///
+/// ```
+/// use arrowmetal::{Expr, col};
+///
+/// let revenue = col("price") * (1 - col("discount"));
+/// assert_eq!(revenue.to_string(), r#"(mul (col "price") (sub (int 1) (col "discount")))"#);
+/// assert!("(mul (int 1))".parse::<Expr>().is_err());
+/// ```
 #[derive(Clone)]
-pub(crate) enum Formula {
-    Column(Column),
-    /// The value's bits, zero-extended, or null.
-    Literal(Physical, Option<u128>),
-    Call(Function, Vec<Formula>),
+#[must_use]
+pub struct Expr(Arc<Node>);
+
+struct Node {
+    form: Form,
+    /// Where its text begins, in characters, if it was parsed.
+    position: Option<usize>,
+    depth: usize,
+    /// Parts that a builder used twice count twice.
+    forms: usize,
+    has_literals: bool,
 }
 
-impl Formula {
-    pub fn column(column: Column) -> Formula {
-        Formula::Column(column)
+pub(crate) enum Form {
+    Column(String),
+    Literal(Literal),
+    Call(Call, Vec<Expr>),
+    /// What a builder was asked for cannot be an expression.
+    Invalid(Error),
+}
+
+impl Expr {
+    fn new(form: Form, position: Option<usize>) -> Expr {
+        let (mut depth, mut forms, mut has_literals) = (1, 1, matches!(form, Form::Literal(_)));
+        if let Form::Call(call, operands) = &form {
+            if let Some(invalid) = operands.iter().find(|operand| operand.built().is_err()) {
+                return invalid.clone();
+            }
+            let counted = &operands[..if matches!(call, Call::IsIn) { 1 } else { operands.len() }];
+            depth += operands.iter().map(|operand| operand.0.depth).max().unwrap_or(0);
+            forms += counted.iter().map(|operand| operand.0.forms).sum::<usize>();
+            has_literals = call.has_literals() || operands.iter().any(Expr::has_literals);
+        }
+        if depth > MOST_DEPTH {
+            Expr::invalid(too_deep(), position)
+        } else if forms > MOST_FORMS {
+            let message = format!("an expression has more than {MOST_FORMS} forms");
+            Expr::invalid(Error::InvalidInput(message), position)
+        } else {
+            Expr(Arc::new(Node { form, position, depth, forms, has_literals }))
+        }
     }
 
-    pub fn literal(physical: Physical, bits: Option<u128>) -> Formula {
-        Formula::Literal(physical, bits)
+    fn invalid(error: Error, position: Option<usize>) -> Expr {
+        let error = position.map_or(error.clone(), |position| at(position, error));
+        Expr::new(Form::Invalid(error), None)
     }
 
-    pub fn call(function: Function, operands: Vec<Formula>) -> Formula {
-        Formula::Call(function, operands)
+    fn built(&self) -> Result<()> {
+        match self.form() {
+            Form::Invalid(error) => Err(error.clone()),
+            _ => Ok(()),
+        }
     }
 
-    /// Compares `column` with the bits of a value of its type.
-    pub fn compare_literal(column: Column, op: CompareOp, bits: u128) -> Formula {
-        let literal = Formula::literal(column.physical(), Some(bits));
-        Formula::column(column).compare(op, literal)
+    pub(crate) fn form(&self) -> &Form {
+        &self.0.form
     }
 
-    pub fn compare_columns(left: Column, op: CompareOp, right: Column) -> Formula {
-        Formula::column(left).compare(op, Formula::column(right))
+    pub(crate) fn has_literals(&self) -> bool {
+        self.0.has_literals
     }
 
-    pub fn compare(self, op: CompareOp, other: Formula) -> Formula {
-        Formula::call(Function::Compare(op), vec![self, other])
+    /// Says that this form is the cause of `error`.
+    fn blame(&self, error: Error) -> Error {
+        match self.0.position {
+            Some(position) => at(position, error),
+            None => error.followed_by(&format!(" in {}", excerpt(&self.to_string()))),
+        }
     }
 
-    pub fn arith(self, op: ArithOp, other: Formula) -> Formula {
-        Formula::call(Function::Arith(op), vec![self, other])
-    }
-
-    /// An unchecked cast.
-    pub fn cast(self, to: Physical) -> Formula {
-        self.apply(Function::Cast { to, checked: false })
-    }
-
-    pub fn if_else(self, yes: Formula, no: Formula) -> Formula {
-        Formula::call(Function::IfElse, vec![self, yes, no])
-    }
-
-    pub fn is_valid(column: &Column) -> Formula {
-        Formula::column(column.opaque()).apply(Function::IsValid)
-    }
-
-    pub fn logic(self, op: Logic, other: Formula) -> Formula {
-        Formula::call(Function::Logic(op), vec![self, other])
-    }
-
-    /// A function of this one operand.
-    pub fn apply(self, function: Function) -> Formula {
-        Formula::call(function, vec![self])
-    }
-
-    /// The expression's value for every row.
-    pub fn evaluate(&self) -> Result<Column> {
-        generate::evaluate(self)
+    /// Adds the names of the columns that it reads, in order of appearance.
+    fn visit_columns<'a>(&'a self, visit: &mut impl FnMut(&'a str)) {
+        match self.form() {
+            Form::Column(name) => visit(name),
+            Form::Call(_, operands) => operands.iter().for_each(|o| o.visit_columns(visit)),
+            Form::Literal(_) | Form::Invalid(_) => {}
+        }
     }
 }
 
-impl std::ops::Not for Formula {
-    type Output = Formula;
+fn too_deep() -> Error {
+    Error::InvalidInput(format!("an expression is nested more than {MOST_DEPTH} deep"))
+}
 
-    fn not(self) -> Formula {
-        self.apply(Function::Not)
+fn at(position: usize, error: Error) -> Error {
+    error.followed_by(&format!(" at position {position}"))
+}
+
+/// As much of a user's text as a message should repeat.
+fn excerpt(text: &str) -> String {
+    match text.char_indices().nth(120) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text.into(),
     }
 }

@@ -1,16 +1,15 @@
 //! Arithmetic and mathematical functions.
 
-use arrow::array::{ArrayData, make_array};
-use arrow::buffer::Buffer;
 use arrow::datatypes::DataType;
 
-use super::operand::{Operand, common_type, leaves};
-use crate::column::{Array, NativeType, Physical};
+use super::operand::{Operand, apply, single};
+use crate::column::{Array, NativeType};
 use crate::error::{Error, Result};
-use crate::expr::{ArithOp, Formula, Function, UnaryOp};
-use crate::gpu::batch;
+use crate::expr::Call;
+use crate::formula::{ArithOp, UnaryOp};
 
-/// Applies `op` row by row to integers or floats of one type. A null operand gives null.
+/// Applies `op` row by row to integers or floats of one type. Decimals and temporal values mix as
+/// in an [`Expr`](crate::Expr). A null operand gives null.
 ///
 /// ```
 /// use arrowmetal::arrow::array::{AsArray, Float64Array};
@@ -23,13 +22,7 @@ use crate::gpu::batch;
 /// # Ok::<(), arrowmetal::Error>(())
 /// ```
 pub fn arith(left: Operand, op: ArithOp, right: Operand) -> Result<Array> {
-    use ArithOp::*;
-    let data_type = common_type(op.name(), &[left, right])?;
-    check_number(op.name(), data_type, matches!(op, BitAnd | BitOr | BitXor | Shl | Shr))?;
-    batch(|| {
-        let operands = leaves(op.name(), &[left, right], data_type, None)?;
-        Ok(Array::new(data_type.clone(), Formula::call(Function::Arith(op), operands).evaluate()?))
-    })
+    apply(Call::Arith(op), &[left, right])
 }
 
 impl Array {
@@ -49,14 +42,10 @@ impl Array {
     /// # Ok::<(), arrowmetal::Error>(())
     /// ```
     pub fn arith_scalar<T: NativeType>(&self, op: ArithOp, value: T) -> Result<Array> {
-        let value = ArrayData::builder(T::DATA_TYPE)
-            .len(1)
-            .add_buffer(Buffer::from_vec(vec![value]))
-            .build()?;
-        arith(self.into(), op, Operand::Value(&make_array(value)))
+        arith(self.into(), op, Operand::Value(&single(T::DATA_TYPE, value)?))
     }
 
-    /// Applies `op` to every integer or float. Null stays null.
+    /// Applies `op` to every number; a duration takes `Negate` and `Abs`. Null stays null.
     ///
     /// ```
     /// use arrowmetal::{Array, UnaryOp, arrow::array::{AsArray, Float64Array, Int32Array}};
@@ -67,22 +56,7 @@ impl Array {
     /// # Ok::<(), arrowmetal::Error>(())
     /// ```
     pub fn unary(&self, op: UnaryOp) -> Result<Array> {
-        use UnaryOp::*;
-        let own = self.value_type();
-        check_number(op.name(), own, op == BitNot)?;
-        batch(|| {
-            let values = self.decode()?;
-            let operand = Formula::column(values.column()?);
-            let (operand, data_type) = match op {
-                Floor | Ceil | Round | Trunc if own.is_integer() => return Ok(values),
-                Sqrt | Exp | Ln | Log10 | Log2 if own.is_integer() => {
-                    (operand.cast(Physical::F64), DataType::Float64)
-                }
-                IsNan => (operand, DataType::Boolean),
-                _ => (operand, own.clone()),
-            };
-            Ok(Array::new(data_type, operand.apply(Function::Unary(op)).evaluate()?))
-        })
+        apply(Call::Unary(op), &[self.into()])
     }
 }
 

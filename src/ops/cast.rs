@@ -2,17 +2,18 @@
 
 use arrow::datatypes::DataType;
 
-use crate::column::{Array, Column, Kind, Physical};
-use crate::error::{Error, Result};
-use crate::expr::{Formula, Function};
-use crate::gpu::batch;
+use super::operand::apply;
+use crate::column::Array;
+use crate::error::Result;
+use crate::expr::Call;
 
 impl Array {
-    /// Converts among Booleans, integers and floats; between a temporal type and the signed integer
-    /// that stores it; or from `Null`. A dictionary is decoded first.
+    /// Converts among Booleans and numbers, among temporal types, between those and integers, among
+    /// string layouts, or from `Null`. A dictionary is decoded first.
     ///
     /// Integers wrap. A float becomes an integer by truncating and saturating, and NaN becomes 0.
-    /// Floats round to nearest. A number is true if it is not zero.
+    /// Floats round to nearest. A number is true if it is not zero. A decimal or temporal value
+    /// that does not fit its new type is an error.
     ///
     /// ```
     /// use arrowmetal::arrow::array::{AsArray, Float32Array, Int8Array};
@@ -27,8 +28,8 @@ impl Array {
         self.convert(to, false)
     }
 
-    /// As [`cast`](Self::cast), but between an integer and another number it is an error, naming
-    /// the first row, if any value would change.
+    /// As [`cast`](Self::cast), but it is an error, naming the first row, if an integer would
+    /// change, or a decimal digit or part of a second be lost.
     pub fn cast_checked(&self, to: &DataType) -> Result<Array> {
         self.convert(to, true)
     }
@@ -37,28 +38,8 @@ impl Array {
         if self.data_type() == to {
             return Ok(self.clone());
         }
-        let (from, physical) = (self.value_type(), Physical::of(to)?);
-        let is_number =
-            |own: &DataType| own.is_integer() || own.is_floating() || *own == DataType::Boolean;
-        let stores = |integer: &DataType, temporal: &DataType| {
-            integer.is_integer() && temporal.is_temporal()
-        };
-        let fixed_width = physical.kind != Kind::String && !matches!(to, DataType::Dictionary(..));
-        batch(|| {
-            let column = if from == to {
-                return self.decode();
-            } else if from.is_null() && fixed_width {
-                Column::nulls(physical, self.len())?
-            } else if is_number(from) && is_number(to) {
-                Formula::column(self.decode()?.column()?)
-                    .apply(Function::Cast { to: physical, checked })
-                    .evaluate()?
-            } else if (stores(from, to) || stores(to, from)) && Physical::of(from)? == physical {
-                self.decode()?.column()?
-            } else {
-                return Err(Error::Unsupported(format!("a cast from {from} to {to}")));
-            };
-            Ok(Array::new(to.clone(), column))
-        })
+        let result = apply(Call::Cast { to: to.clone(), checked }, &[self.into()])?;
+        // The layout of strings is only a label until they are exported.
+        Ok(result.labelled(to))
     }
 }

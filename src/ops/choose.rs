@@ -1,14 +1,9 @@
-//! Chooses each row's value from several operands of one fixed-width type.
+//! Chooses each row's value from several operands.
 
-use super::logic::boolean;
-use super::operand::{Operand, common_type, leaves};
-use crate::column::{Array, Column, Physical};
+use super::operand::{Operand, apply};
+use crate::column::Array;
 use crate::error::Result;
-use crate::expr::{Formula, Function};
-use crate::gpu::batch;
-
-/// Each operand binds its values and its validity, of Metal's 29 buffers.
-const KERNEL_OPERANDS: usize = 12;
+use crate::expr::Call;
 
 /// For each row, the first of `operands` that is not null there. At least one must be a column.
 ///
@@ -23,32 +18,13 @@ const KERNEL_OPERANDS: usize = 12;
 /// # Ok::<(), arrowmetal::Error>(())
 /// ```
 pub fn coalesce(operands: &[Operand]) -> Result<Array> {
-    let data_type = common_type("coalesce", operands)?;
-    batch(|| {
-        let mut rest = leaves("coalesce", operands, data_type, None)?;
-        let columns = rest.iter().filter_map(|leaf| {
-            if let Formula::Column(column) = leaf { Some(column) } else { None }
-        });
-        let rows = columns.map(Column::len).next().unwrap_or(0);
-        // A kernel takes its length from a column, and the last few operands may all be values.
-        if rest.len() > KERNEL_OPERANDS {
-            rest.push(Formula::column(Column::nulls(Physical::of(data_type)?, rows)?));
-        }
-        loop {
-            let last = rest.split_off(rest.len().saturating_sub(KERNEL_OPERANDS));
-            let column = Formula::call(Function::Coalesce, last).evaluate()?;
-            if rest.is_empty() {
-                return Ok(Array::new(data_type.clone(), column));
-            }
-            rest.push(Formula::column(column));
-        }
-    })
+    apply(Call::Coalesce, operands)
 }
 
 impl Array {
     /// The column with `fill` in place of its nulls.
     pub fn fill_null(&self, fill: Operand) -> Result<Array> {
-        coalesce(&[self.into(), fill])
+        apply(Call::FillNull, &[self.into(), fill])
     }
 
     /// `left` where this Boolean column is true, `right` where it is false, and null where it is null.
@@ -64,11 +40,6 @@ impl Array {
     /// # Ok::<(), arrowmetal::Error>(())
     /// ```
     pub fn if_else(&self, left: Operand, right: Operand) -> Result<Array> {
-        let data_type = common_type("if_else", &[left, right])?;
-        batch(|| {
-            let mut operands = vec![Formula::column(boolean("the condition", self)?)];
-            operands.extend(leaves("if_else", &[left, right], data_type, Some(self.len()))?);
-            Ok(Array::new(data_type.clone(), Formula::call(Function::IfElse, operands).evaluate()?))
-        })
+        apply(Call::IfElse, &[self.into(), left, right])
     }
 }

@@ -35,6 +35,15 @@ pub(super) struct Extent {
 }
 
 impl Extent {
+    /// The exponents of floats that have not been measured: any at all, with infinities.
+    pub const ANY_FLOAT: Self = Self {
+        low: EXPONENT_BIAS as u64 - 1074,
+        high: EXPONENT_BIAS as u64 + 1024,
+        any_bits: 0,
+        all_bits: 0,
+        flags: 2,
+    };
+
     /// The bits in which some two keys differ.
     pub fn varying_bits(&self) -> u64 {
         self.any_bits & !self.all_bits

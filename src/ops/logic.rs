@@ -5,7 +5,7 @@ use arrow::datatypes::DataType;
 use super::filter::Selection;
 use crate::column::{Array, Column, same_length};
 use crate::error::{Error, Result};
-use crate::expr::{Formula, Logic};
+use crate::formula::{Formula, Logic};
 use crate::gpu::batch;
 
 /// The column of `array`, which the message calls `what`, if it is Boolean.

@@ -1,11 +1,14 @@
 //! The arguments of element-wise calls.
 
-use arrow::array::{Array as ArrowArray, ArrayRef, AsArray, make_array};
+use arrow::array::{Array as ArrowArray, ArrayData, ArrayRef, make_array};
+use arrow::buffer::Buffer;
 use arrow::datatypes::DataType;
 
-use crate::column::{Array, Column, Kind, Physical, same_length};
+use super::evaluate::{Input, Scope};
+use crate::column::{Array, NativeType, same_length};
 use crate::error::{Error, Result};
-use crate::expr::Formula;
+use crate::expr::{Argument, Call, Literal};
+use crate::gpu::batch;
 
 /// A column, or one value that stands for every row. A dictionary counts as its values.
 #[derive(Debug, Clone, Copy)]
@@ -22,84 +25,45 @@ impl<'a> From<&'a Array> for Operand<'a> {
     }
 }
 
-impl<'a> Operand<'a> {
-    pub(super) fn value_type(self) -> &'a DataType {
+impl Operand<'_> {
+    fn value_type(self) -> Result<DataType> {
         match self {
-            Operand::Column(array) => array.value_type(),
-            Operand::Value(value) => {
-                value.as_any_dictionary_opt().map_or(value, |codes| codes.values()).data_type()
-            }
-        }
-    }
-
-    /// This operand in an expression over `physical` values, which are its own unless it is `Null`.
-    fn leaf(self, physical: Physical) -> Result<Formula> {
-        match self {
-            Operand::Column(array) if array.value_type().is_null() => {
-                Ok(Formula::column(Column::nulls(physical, array.len())?))
-            }
-            Operand::Column(array) => Ok(Formula::column(array.decode()?.column()?)),
-            Operand::Value(value) => Ok(Formula::literal(physical, bits_of(&single(value)?)?)),
+            Operand::Column(array) => Ok(array.value_type().clone()),
+            Operand::Value(value) => Ok(Literal::of_array(value)?.data_type()),
         }
     }
 }
 
-/// The one row of `value`, decoded.
-pub(super) fn single(value: &dyn ArrowArray) -> Result<ArrayRef> {
-    if value.len() != 1 {
-        return Err(Error::InvalidInput(format!("a value has length 1, not {}", value.len())));
+/// An array of one `value`, which is how `data_type` is stored.
+pub(super) fn single<T: NativeType>(data_type: DataType, value: T) -> Result<ArrayRef> {
+    let data = ArrayData::builder(data_type).len(1).add_buffer(Buffer::from_vec(vec![value]));
+    Ok(make_array(data.build()?))
+}
+
+/// One call of the expression language. Unlike there, integers and floats must be of one type.
+pub(super) fn apply(call: Call, operands: &[Operand]) -> Result<Array> {
+    let name = call.name();
+    let columns = operands.iter().filter_map(|operand| {
+        if let Operand::Column(array) = operand { Some(array) } else { None }
+    });
+    let no_column = || Error::InvalidInput(format!("{name} needs at least one column"));
+    let rows = columns.clone().next().ok_or_else(no_column)?.len();
+    columns.into_iter().try_for_each(|array| same_length("an operand", array, rows))?;
+
+    let types = operands.iter().map(|operand| operand.value_type()).collect::<Result<Vec<_>>>()?;
+    let mut numbers = types.iter().filter(|own| own.is_integer() || own.is_floating());
+    if let Some((first, other)) =
+        numbers.next().and_then(|first| Some((first, numbers.find(|&other| other != first)?)))
+    {
+        return Err(Error::InvalidInput(format!("{name} needs one type, not {first} and {other}")));
     }
-    Ok(match value.as_any_dictionary_opt() {
-        Some(dictionary) => arrow::compute::take(dictionary.values(), dictionary.keys(), None)?,
-        None => make_array(value.to_data()),
+    call.resolve(&types.into_iter().map(Argument::of_type).collect::<Vec<_>>())?;
+    batch(|| {
+        let scope = Scope::new(rows);
+        let input = |operand: &Operand| match operand {
+            Operand::Column(array) => scope.read(array, None).map(Input::Value),
+            Operand::Value(value) => Literal::of_array(*value).map(Input::Literal),
+        };
+        scope.array(scope.apply(&call, &operands.iter().map(input).collect::<Result<Vec<_>>>()?)?)
     })
-}
-
-/// The bits of the one fixed-width row of `value`, or `None` if it is null.
-pub(super) fn bits_of(value: &dyn ArrowArray) -> Result<Option<u128>> {
-    let (data, width) = (value.to_data(), Physical::of(value.data_type())?.bits / 8);
-    Ok((value.logical_null_count() == 0).then(|| match value.as_boolean_opt() {
-        Some(flags) => flags.value(0).into(),
-        None => from_little_endian(&data.buffers()[0][data.offset() * width..][..width]),
-    }))
-}
-
-pub(super) fn from_little_endian(bytes: &[u8]) -> u128 {
-    bytes.iter().rfold(0, |high, &byte| high << 8 | u128::from(byte))
-}
-
-/// The one type of the operands of `call`; `Null` goes with any.
-pub(super) fn common_type<'a>(call: &str, operands: &[Operand<'a>]) -> Result<&'a DataType> {
-    let mut types =
-        operands.iter().map(|operand| operand.value_type()).filter(|own| !own.is_null());
-    let first = types.next().unwrap_or(&DataType::Null);
-    match types.find(|&other| other != first) {
-        Some(other) => {
-            Err(Error::InvalidInput(format!("{call} needs one type, not {first} and {other}")))
-        }
-        None => Ok(first),
-    }
-}
-
-/// The operands of `call` as expressions of `data_type`. Columns must have `rows` rows, or without
-/// that be at least one and equally long.
-pub(super) fn leaves(
-    call: &str,
-    operands: &[Operand],
-    data_type: &DataType,
-    mut rows: Option<usize>,
-) -> Result<Vec<Formula>> {
-    let physical = Physical::of(data_type)?;
-    if physical.kind == Kind::String {
-        return Err(Error::Unsupported(format!("{call} of type {data_type}")));
-    }
-    for operand in operands {
-        if let Operand::Column(array) = operand {
-            same_length("an operand", array, *rows.get_or_insert(array.len()))?;
-        }
-    }
-    if rows.is_none() {
-        return Err(Error::InvalidInput(format!("{call} needs at least one column")));
-    }
-    operands.iter().map(|operand| operand.leaf(physical)).collect()
 }

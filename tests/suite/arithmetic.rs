@@ -159,9 +159,9 @@ fn bad_operands_are_named() {
     assert_refused(text.unary(UnaryOp::Abs), Error::InvalidInput, &["abs", "Utf8"]);
     assert_refused(
         ints.cast(&Date32).unwrap().unary(UnaryOp::Abs),
-        Error::Unsupported,
+        Error::InvalidInput,
         &["Date32"],
     );
     assert_refused(text.cast(&Int32), Error::Unsupported, &["Utf8", "Int32"]);
-    assert_refused(text.fill_null((&text).into()), Error::Unsupported, &["Utf8"]);
+    assert_refused(text.fill_null((&ints).into()), Error::InvalidInput, &["Utf8", "Int32"]);
 }

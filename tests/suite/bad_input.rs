@@ -43,12 +43,13 @@ fn a_wrong_type_is_named() {
 #[test]
 fn types_that_do_not_match_are_both_named() {
     let (op, integers) = (CompareOp::Lt, column(Int32, 9));
-    let [seconds, nanoseconds] = [TimeUnit::Second, TimeUnit::Nanosecond].map(Duration);
+    let [local, utc] = [None, Some("UTC".into())].map(|zone| Timestamp(TimeUnit::Second, zone));
     for (left, right) in [
         (Int32, Int64),
         (Int32, Utf8),
-        (Decimal128(15, 2), Decimal128(15, 3)),
-        (seconds, nanoseconds),
+        (Decimal128(15, 2), Date32),
+        (Duration(TimeUnit::Second), Date32),
+        (local, utc),
     ] {
         let names = [left.to_string(), right.to_string()];
         let result = column(left, 9).compare(op, &column(right, 9));

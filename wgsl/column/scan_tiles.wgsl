@@ -1,4 +1,4 @@
-// Both ends of a prefix sum of `items`: the byte lengths of strings, or the set bits of words.
+// Both ends of a prefix sum of `items`: the lengths of strings, signed lengths, or the set bits of words.
 // Without `out_bits`, writes the sum of each tile of 4,096 rows. With it, reads the sum of the
 // tiles before and writes each row's inclusive sum. A thread takes 16 adjacent rows.
 #from "lib/types.wgsl" import stored
@@ -15,6 +15,8 @@ var<storage, read_write> out: array<${stored(out_bits)}>;
 fn item(row: u32) -> u64 {
 #if items.kind == "string"
     return u64(select(0u, items_get(row).x, items_valid(row)));
+#elif items.kind == "signed"
+    return u64(select(0u, items_get(row), items_valid(row)));
 #else
     return u64(countOneBits(items_get(row)));
 #endif

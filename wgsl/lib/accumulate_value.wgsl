@@ -1,4 +1,4 @@
-// The statements of ops/aggregate/update.wgsl that fold `value`, of column `c`, into accumulator
+// The statements of ops/aggregate/update.wgsl that fold `value`, of type `c`, into accumulator
 // `a` at word `at` of `record`.
 #if a.op == "sum" and c.kind == "float"
 // The exact value, shifted to its place in a fixed-point number that spans the column's exponents.

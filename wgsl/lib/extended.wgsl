@@ -1,26 +1,6 @@
 // Floats with a 128-bit mantissa, truncating. A power multiplies the error of its logarithm by up
 // to 2^11, so 64 bits are too few for the intermediates. Needs lib/f64.wgsl.
-
-struct U128 {
-    high: u64,
-    low: u64,
-}
-
-fn add_u128(a: U128, b: U128) -> U128 {
-    return U128(a.high + b.high + u64(a.low + b.low < a.low), a.low + b.low);
-}
-
-fn negate_u128(a: U128) -> U128 {
-    return add_u128(U128(~a.high, ~a.low), U128(0lu, 1lu));
-}
-
-// By any count.
-fn shift_right_u128(a: U128, count: u32) -> U128 {
-    if count >= 64u {
-        return U128(0lu, select(0lu, a.high >> (count % 64u), count < 128u));
-    }
-    return U128(a.high >> count, (a.low >> count) | ((a.high << 1u) << (63u - count)));
-}
+#include "lib/u128.wgsl"
 
 // mantissa * 2^exponent. The mantissa's top bit is set, unless it is zero.
 struct Extended {

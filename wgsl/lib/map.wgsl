@@ -6,6 +6,7 @@
 // Narrow values and bitmaps are stored a whole word at a time, with zeros after the last row.
 #from "lib/types.wgsl" import load, stored
 #include "lib/rows.wgsl"
+#include "lib/ballot.wgsl"
 
 const TILE = 8192u;
 alias Out = ${stored(out.bits)};
@@ -36,16 +37,6 @@ fn ${name}(start: u32, lane: u32, lanes: u32) {
     }
 }
 #endmacro
-
-// The part of a ballot over rows `first..first + lanes` that falls in rows `32 * lane..` + 32.
-fn own_bits(ballot: vec4<u32>, first: u32, lane: u32, lanes: u32) -> u32 {
-    if lanes <= 32u {
-        return select(0u, ballot.x << (first % 32u), first / 32u == lane);
-    }
-    let index = lane - first / 32u;
-    let pair = select(ballot.zw, ballot.xy, index < 2u);
-    return select(0u, select(pair.y, pair.x, index % 2u == 0u), index < lanes / 32u);
-}
 
 #if out.bits == 1
 ${store_bits("store_values", "value", "out_values", "out_offset")}

@@ -159,14 +159,14 @@ impl Agg {
         })
     }
 
-    pub(super) fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         let same =
             |(_, agg): &&(&str, Agg)| std::mem::discriminant(agg) == std::mem::discriminant(&self);
         NAMES.iter().find(same).map_or("", |&(name, _)| name)
     }
 
     /// For a list or struct, the type of what it holds.
-    pub(super) fn result_type(self, input: &DataType) -> Result<DataType> {
+    pub(crate) fn result_type(self, input: &DataType) -> Result<DataType> {
         use DataType::*;
         if self != Agg::Count {
             Physical::of(input)?;

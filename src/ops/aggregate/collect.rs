@@ -4,7 +4,7 @@ use super::statistics::{aggregates, distinct_rows, ids};
 use super::{Agg, Groups, rows_in_each};
 use crate::column::{Array, Column, Physical};
 use crate::error::Result;
-use crate::expr::{ArithOp, CompareOp, Formula};
+use crate::formula::{ArithOp, CompareOp, Formula};
 use crate::ops::cumulative::{Running, running};
 use crate::ops::filter::Selection;
 use crate::ops::keys::{key_column, run_starts};

@@ -2,6 +2,7 @@
 
 mod agg;
 mod collect;
+mod computed;
 mod plan;
 mod statistics;
 mod table;
@@ -9,7 +10,8 @@ mod table;
 use arrow::datatypes::DataType;
 
 pub use agg::Agg;
-pub(super) use table::Groups;
+pub(super) use computed::{Source, aggregate_computed, largest};
+pub(super) use table::{Groups, Keyed};
 
 use self::plan::Request;
 use super::keys::{in_sorted_order, key_column};
@@ -17,7 +19,7 @@ use super::nested::struct_of;
 use super::take::gather;
 use crate::column::{Array, Column, Kind, Physical, decimal_scale, same_length};
 use crate::error::{Error, Result};
-use crate::expr::{Function, UnaryOp};
+use crate::formula::{Formula, Function, UnaryOp};
 
 /// How an aggregate's result comes about.
 enum Output {
@@ -40,7 +42,11 @@ pub(super) fn aggregate(
     let outputs =
         aggregates.iter().map(|&(agg, values)| prepare(groups, agg, values, &mut requests));
     let outputs = outputs.collect::<Result<Vec<_>>>()?;
-    let mut columns = plan::run(groups, &requests)?.into_iter();
+    finish(outputs, plan::run(&groups.into(), &requests)?)
+}
+
+fn finish(outputs: Vec<Output>, requested: Vec<Column>) -> Result<Vec<Array>> {
+    let mut columns = requested.into_iter();
     let mut next = || columns.next().expect("each request has a column");
     let finish = |output| match output {
         Output::Values(data_type) => {
@@ -62,7 +68,7 @@ fn prepare(
 ) -> Result<Output> {
     values.map_or(Ok(()), |values| same_length("the column of values", values, groups.rows))?;
     if agg == Agg::CountAll {
-        requests.push(Request { agg, column: None, scale: None });
+        requests.push(Request { agg, values: None, scale: None });
         return Ok(Output::Values(DataType::Int64));
     }
     let values = values
@@ -113,7 +119,7 @@ fn request(
         }
         _ => Output::Values(result_type),
     };
-    requests.push(Request { agg, column: Some(column), scale });
+    requests.push(Request { agg, values: Some(Formula::column(column)), scale });
     Ok(output)
 }
 
@@ -129,5 +135,5 @@ pub(super) fn rows_in_each(codes: &Column, count: usize) -> Result<Column> {
 
 fn of_codes(agg: Agg, codes: &Column, count: usize) -> Result<Column> {
     let groups = Groups { ids: Some(codes), rows: codes.len(), count, sparse: true };
-    Ok(plan::run(&groups, &[Request { agg, column: None, scale: None }])?.remove(0))
+    Ok(plan::run(&(&groups).into(), &[Request { agg, values: None, scale: None }])?.remove(0))
 }

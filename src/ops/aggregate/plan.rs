@@ -1,9 +1,12 @@
 //! Chooses the accumulators behind each aggregate, and runs them in one pass over the rows.
 
 use super::Agg;
-use super::table::{Accumulator, Groups, Record};
-use crate::column::{Column, Kind, Pass, Physical, power_of_ten, segment_rows, spans};
+use super::table::{Accumulator, Keyed, Record};
+use crate::column::{
+    Column, Kind, Pass, Physical, position_or_push, power_of_ten, segment_rows, spans,
+};
 use crate::error::{Error, Result};
+use crate::formula::{Formula, evaluate_all};
 use crate::gpu::{self, Dispatch, error_word};
 use crate::ops::extent::{EXPONENT_BIAS, Extent, Probe, measure};
 use crate::ops::keys::bits_for;
@@ -13,44 +16,60 @@ const PASS_AGGREGATES: usize = 10;
 /// Records may take this much for each row, or `LEAST_TABLE_BYTES`; groups beyond take further passes.
 const TABLE_BYTES_PER_ROW: usize = 16;
 const LEAST_TABLE_BYTES: usize = 16 << 20;
+/// A sum that spans every exponent takes about 70 words, and this many fit workgroup memory twice.
+const MOST_FULL_RANGE_SUMS: usize = 28;
 pub(super) const DECIMAL_DIGITS: u8 = 38;
 
-/// One aggregate over a column of fixed-width values. `First` and `Last` give row numbers.
+/// One aggregate of fixed-width values. `First` and `Last` give row numbers.
 pub(super) struct Request {
     pub agg: Agg,
-    pub column: Option<Column>,
-    /// If the column is of decimals.
+    pub values: Option<Formula>,
+    /// If the values are decimals.
     pub scale: Option<i8>,
 }
 
 impl Request {
-    fn float_sum(&self) -> Option<&Column> {
-        self.column
-            .as_ref()
-            .filter(|column| column.kind == Kind::Float && matches!(self.agg, Agg::Sum | Agg::Mean))
+    fn float_sum(&self) -> Option<&Formula> {
+        let sums = matches!(self.agg, Agg::Sum | Agg::Mean);
+        self.values.as_ref().filter(|values| sums && values.physical().kind == Kind::Float)
     }
 }
 
-/// One column for each request, with a row for each group.
-pub(super) fn run(groups: &Groups, requests: &[Request]) -> Result<Vec<Column>> {
-    let floats: Vec<_> = requests
+/// What each float sum adds, and the exponents that its accumulator must span. A column is measured.
+/// So is a formula, once it has been computed, unless accumulators for every exponent are few.
+fn float_sums(groups: &Keyed, requests: &[Request]) -> Result<Vec<(Formula, Extent)>> {
+    let mut distinct = Vec::new();
+    let sums = requests.iter().filter_map(Request::float_sum);
+    let indices: Vec<_> =
+        sums.map(|values| position_or_push(&mut distinct, values.clone())).collect();
+    if groups.count * distinct.len() > MOST_FULL_RANGE_SUMS {
+        distinct = evaluate_all(&distinct, groups.rows)?.into_iter().map(Formula::column).collect();
+    }
+    let columns: Vec<_> = distinct
         .iter()
-        .filter_map(Request::float_sum)
-        .map(|column| (column, Probe::Exponents))
+        .filter_map(|values| Some((values.as_column()?, Probe::Exponents)))
         .collect();
-    let mut exponents = measure(&floats)?.into_iter();
+    let mut measured = measure(&columns)?.into_iter();
+    let extent = |values: &Formula| {
+        values.as_column().and_then(|_| measured.next()).unwrap_or(Extent::ANY_FLOAT)
+    };
+    let extents: Vec<_> = distinct.iter().map(extent).collect();
+    Ok(indices.into_iter().map(|index| (distinct[index].clone(), extents[index])).collect())
+}
+
+/// One column for each request, with a row for each group.
+pub(super) fn run(groups: &Keyed, requests: &[Request]) -> Result<Vec<Column>> {
+    let mut float_sums = float_sums(groups, requests)?.into_iter();
     let mut results = Vec::new();
     for requests in requests.chunks(PASS_AGGREGATES) {
         let mut record = Record::default();
         let mut outputs = Vec::new();
         for request in requests {
-            outputs.push(plan(
-                &mut record,
-                groups,
-                request,
-                request.float_sum().and_then(|_| exponents.next()),
-            )?);
+            let (values, exponents) = request.float_sum().and_then(|_| float_sums.next()).unzip();
+            let request = Request { values: values.or(request.values.clone()), ..*request };
+            outputs.push(plan(&mut record, groups, &request, exponents)?);
         }
+        let loader = record.loader(groups)?;
         let budget = (TABLE_BYTES_PER_ROW * groups.rows)
             .max(LEAST_TABLE_BYTES)
             .min(gpu::limits()?.binding_bytes);
@@ -59,7 +78,7 @@ pub(super) fn run(groups: &Groups, requests: &[Request]) -> Result<Vec<Column>> 
         for span in spans(0..groups.count, segment_rows(widest)?) {
             for first in span.clone().step_by(window_groups) {
                 let window = first..span.end.min(first + window_groups);
-                let table = record.accumulate(groups, &window)?;
+                let table = record.accumulate(groups, &loader, &window)?;
                 for (finish, out) in &outputs {
                     let finish =
                         finish.clone().bind("table", &table).param("stride", record.stride());
@@ -76,16 +95,18 @@ pub(super) fn run(groups: &Groups, requests: &[Request]) -> Result<Vec<Column>> 
 /// the column for that to fill.
 fn plan(
     record: &mut Record,
-    groups: &Groups,
+    groups: &Keyed,
     request: &Request,
     exponents: Option<Extent>,
 ) -> Result<(Dispatch, Column)> {
-    let Request { agg, column, scale } = request;
+    let Request { agg, values, scale } = request;
     let reads_values = matches!(agg, Agg::Sum | Agg::Mean | Agg::Min | Agg::Max);
-    let has_nulls = column.as_ref().is_some_and(Column::nullable);
-    let input =
-        column.as_ref().filter(|_| reads_values || has_nulls).map(|column| record.input(column));
-    let source = column.as_ref().filter(|_| reads_values).map_or(Physical::INDEX, Column::physical);
+    let has_nulls = values.as_ref().is_some_and(Formula::nullable);
+    // A formula is evaluated even if it is only counted, because a row of it may fail.
+    let loaded = |values: &&Formula| reads_values || has_nulls || values.as_column().is_none();
+    let input = values.as_ref().filter(loaded).map(|values| record.input(values));
+    let source =
+        values.as_ref().filter(|_| reads_values).map_or(Physical::INDEX, Formula::physical);
     let count =
         Accumulator { op: "count", input: input.filter(|_| has_nulls), words: 1, option: 0 };
     let least = if matches!(agg, Agg::Min | Agg::First) { u32::MAX } else { 0 };

@@ -4,7 +4,7 @@ use super::plan::{self, Request};
 use super::{Agg, Groups, first_row_of_each};
 use crate::column::{Column, Kind, Physical};
 use crate::error::Result;
-use crate::expr::{ArithOp, CompareOp, Formula, Function, UnaryOp};
+use crate::formula::{ArithOp, CompareOp, Formula, Function, UnaryOp};
 use crate::ops::keys::{Classes, Layout};
 use crate::ops::sort::{SortOptions, sort_columns};
 use crate::ops::take::gather;
@@ -21,9 +21,12 @@ pub(super) fn aggregates<const N: usize>(
     groups: &Groups,
     wanted: [(Agg, &Column); N],
 ) -> Result<[Column; N]> {
-    let requests =
-        wanted.map(|(agg, column)| Request { agg, column: Some(column.clone()), scale: None });
-    let results = plan::run(groups, &requests)?;
+    let requests = wanted.map(|(agg, column)| Request {
+        agg,
+        values: Some(Formula::column(column.clone())),
+        scale: None,
+    });
+    let results = plan::run(&groups.into(), &requests)?;
     Ok(std::array::from_fn(|index| results[index].clone()))
 }
 

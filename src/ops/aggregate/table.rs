@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use crate::column::{Column, Pass, copy_bits, position_or_push};
+use crate::column::{Column, copy_bits, position_or_push};
 use crate::error::Result;
+use crate::formula::{Formula, Program, fit_together};
 use crate::gpu::{Buffer, Dispatch, defines};
 
 /// Workgroup memory in words: what is asked for when that is enough, and all that Metal has.
@@ -24,12 +25,26 @@ pub(in crate::ops) struct Groups<'a> {
     pub sparse: bool,
 }
 
+/// [`Groups`] whose ids may be computed. A row whose id is `count` or more is skipped.
+pub(in crate::ops) struct Keyed {
+    pub ids: Option<Formula>,
+    pub rows: usize,
+    pub count: usize,
+    pub sparse: bool,
+}
+
+impl From<&Groups<'_>> for Keyed {
+    fn from(&Groups { ids, rows, count, sparse }: &Groups) -> Self {
+        Self { ids: ids.cloned().map(Formula::column), rows, count, sparse }
+    }
+}
+
 /// Words of a record that wgsl/ops/aggregate/update.wgsl maintains.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) struct Accumulator {
     /// `"count"`, `"sum"`, `"infinities"`, `"extreme"` or `"row"`.
     pub op: &'static str,
-    /// The column whose valid rows it takes; `None` takes every row.
+    /// The input whose valid rows it takes; `None` takes every row.
     pub input: Option<usize>,
     pub words: usize,
     /// For a float sum, the exponent of bit 0. Otherwise all ones for the least, or zero.
@@ -39,13 +54,19 @@ pub(super) struct Accumulator {
 /// What one pass over the rows accumulates.
 #[derive(Default)]
 pub(super) struct Record {
-    columns: Vec<Column>,
+    inputs: Vec<Formula>,
     accumulators: Vec<Accumulator>,
 }
 
 impl Record {
-    pub fn input(&mut self, column: &Column) -> usize {
-        position_or_push(&mut self.columns, column.without_heap())
+    pub fn input(&mut self, values: &Formula) -> usize {
+        position_or_push(&mut self.inputs, values.clone())
+    }
+
+    /// What loads a row: the inputs, and then the group id if there is one.
+    pub fn loader(&self, groups: &Keyed) -> Result<Program> {
+        let formulas: Vec<_> = self.inputs.iter().chain(&groups.ids).cloned().collect();
+        Ok(Program::new(&fit_together(&formulas, groups.rows)?))
     }
 
     /// The first word of `accumulator`, which aggregates share if they can.
@@ -64,7 +85,12 @@ impl Record {
     }
 
     /// The records of the groups in `window`.
-    pub fn accumulate(&self, groups: &Groups, window: &Range<usize>) -> Result<Buffer> {
+    pub fn accumulate(
+        &self,
+        groups: &Keyed,
+        loader: &Program,
+        window: &Range<usize>,
+    ) -> Result<Buffer> {
         let bytes = 4 * self.stride() * window.len();
         let table = Buffer::zeroed(bytes)?;
         // Without 64-bit atomics, a wide extreme takes one round for each of its words.
@@ -76,20 +102,21 @@ impl Record {
             if active.is_empty() {
                 break;
             }
-            let mut kernel =
-                self.kernel(&active, window).define("round", round).bind("far", &table);
+            let mut kernel = self
+                .kernel(&active, window)
+                .define("round", round)
+                .define("keyed", groups.ids.is_some())
+                .bind("far", &table);
             if round > 0 {
                 let settled = Buffer::new(bytes)?;
                 copy_bits(&table, 0, &settled, 0, 8 * bytes)?;
                 kernel = kernel.bind("settled", &settled);
             }
-            let pass =
-                groups.ids.into_iter().fold(Pass::new(kernel), |pass, ids| pass.input("ids", ids));
-            for (launch, rows) in pass.list(&self.columns)?.launches(0..groups.rows)? {
+            for (launch, rows) in loader.pass(kernel)?.launches(0..groups.rows)? {
                 // A carry may ripple through every word of a record.
-                let bounded = rows
-                    .len()
-                    .div_ceil(256 * (THREAD_STEPS / (self.stride() + active.len())).max(17));
+                let bounded = rows.len().div_ceil(
+                    256 * (THREAD_STEPS / (self.stride() + active.len() + loader.steps())).max(17),
+                );
                 launch.run(rows.len().div_ceil(8192).min(WORKGROUPS).max(bounded))?;
             }
         }

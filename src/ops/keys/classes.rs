@@ -3,7 +3,7 @@
 use super::{Layout, Plane, hash};
 use crate::column::{Column, Pass, Physical, Vector};
 use crate::error::Result;
-use crate::expr::{CompareOp, Formula, Logic};
+use crate::formula::{CompareOp, Formula, Logic};
 use crate::ops::aggregate::first_row_of_each;
 use crate::ops::filter::Selection;
 use crate::ops::sort::sort_order;

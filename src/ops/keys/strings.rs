@@ -7,7 +7,7 @@ use super::classes::run_starts;
 use super::{Classes, hash};
 use crate::column::{Column, Kind, Pass, Physical, Vector};
 use crate::error::Result;
-use crate::expr::{CompareOp, Formula, Logic};
+use crate::formula::{CompareOp, Formula, Logic};
 use crate::gpu::{self, Buffer, Dispatch};
 use crate::ops::filter::Selection;
 use crate::ops::sort::{SortOptions, sort_columns};

@@ -7,8 +7,8 @@ use arrow::datatypes::DataType;
 use super::{constant, wide};
 use crate::column::{Array, Column, MAX_ROWS, Physical, Vector};
 use crate::error::{Error, Result};
-use crate::expr::ArithOp::{Add, Div, Mul, Rem, Shr, Sub};
-use crate::expr::{CompareOp, Formula, Function};
+use crate::formula::ArithOp::{Add, Div, Mul, Rem, Shr, Sub};
+use crate::formula::{CompareOp, Formula, Function};
 use crate::ops::cumulative::{Running, running};
 use crate::ops::take::{gather, scatter};
 

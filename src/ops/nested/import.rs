@@ -6,7 +6,7 @@ use arrow::datatypes::DataType;
 use super::{list_rows, wide};
 use crate::column::{Array, Column, Physical, import_offsets, import_validity, shift_codes};
 use crate::error::Result;
-use crate::expr::ArithOp;
+use crate::formula::ArithOp;
 
 /// Imports the list or struct chunks that `check_chunks` returned.
 pub(in crate::ops) fn import(chunks: &[&dyn ArrowArray]) -> Result<Array> {

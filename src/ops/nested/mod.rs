@@ -18,7 +18,7 @@ pub(super) use import::import;
 use super::cumulative::{Running, running};
 use crate::column::{Array, Column, Physical};
 use crate::error::Result;
-use crate::expr::{ArithOp, Formula};
+use crate::formula::{ArithOp, Formula};
 
 fn wide(column: &Column) -> Formula {
     Formula::column(column.clone()).cast(Physical::U64)

@@ -4,7 +4,7 @@
 use super::{sort_layout, sort_order};
 use crate::column::{Column, Kind, Vector};
 use crate::error::Result;
-use crate::expr::{CompareOp, Formula};
+use crate::formula::{CompareOp, Formula};
 use crate::ops::aggregate::rows_in_each;
 use crate::ops::filter::Selection;
 use crate::ops::keys::{Layout, bits_for};

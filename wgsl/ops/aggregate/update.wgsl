@@ -1,12 +1,12 @@
-// Folds the rows of `columns` into the records of groups `first_group..first_group + groups`.
-// Without `ids` there is one group. Every word of a record starts at zero and is added to or raised.
+// Folds the results of a formula into the records of groups `first_group..first_group + groups`.
+// If `keyed`, the last result is the group; otherwise there is one. Every word of a record starts
+// at zero and is added to or raised.
 //
 // Rows go to a table in workgroup memory, which is merged into the device's once. If all groups
 // fit there, each has `copies` records, so that lanes do not contend. Otherwise it is `cached`:
 // each slot belongs to the first group that asks for it, which a hot group almost always is, and
 // other rows go straight to the device's table. The host bounds the rows a thread takes.
-#include "lib/rows.wgsl"
-#include "lib/f64.wgsl"
+#include "formula/formula.wgsl"
 #include "lib/records.wgsl"
 
 param first_group: u32;
@@ -28,24 +28,13 @@ var<storage, read> settled: array<u32>;
 
 struct Row {
     group: u32,
-    number: u32,
-#for c in columns
-    ${c.name}: ${c.name}_t,
-    ${c.name}_valid: bool,
-#endfor
+    values: Evaluated,
 }
 
 fn load_row(wanted: u32) -> Row {
-    let row = min(wanted, params.rows - 1u);
-    let group = ${"ids_get(row) - params.first_group" if ids is defined else "0u"};
-    return Row(
-        select(params.groups, group, wanted == row),
-        params.first_row + row,
-#for c in columns
-        ${c.name}_get(row),
-        ${c.name}_valid(row),
-#endfor
-    );
+    let values = evaluate(min(wanted, params.rows - 1u));
+    let group = ${"values." ~ formula.results[-1].name ~ " - params.first_group" if keyed else "0u"};
+    return Row(select(params.groups, group, wanted < params.rows), values);
 }
 
 fn near_record(slot: u32) -> Record {
@@ -84,16 +73,16 @@ fn accumulate(row: Row, thread: u32) {
     }
     let record = record_of(row.group, thread);
 #for a in accumulators
-    if ${"true" if a.input is none else "row." ~ columns[a.input].name ~ "_valid"} {
+    if ${"true" if a.input is none else "row.values.v" ~ a.input ~ "_valid"} {
         let at = params.${a.name}_at;
         let option = params.${a.name}_option;
 #if a.op == "count"
         add_word(record, at, 1u);
 #elif a.op == "row"
-        raise_word(record, at, select(row.number + 1u, ~row.number, option != 0u));
+        raise_word(record, at, select(row.values.number + 1u, ~row.values.number, option != 0u));
 #else
-#set c = columns[a.input]
-        let value = row.${c.name};
+#set c = formula.results[a.input].type
+        let value = row.values.v${a.input};
 #include "lib/accumulate_value.wgsl"
 #endif
     }
@@ -125,12 +114,13 @@ fn main(
         atomicStore(&near[at], 0u);
     }
     workgroupBarrier();
-    // Four rows are in flight before the first atomic.
-    for (var first = workgroup.x * 1024u + thread; first < params.rows; first += workgroups.x * 1024u) {
-#for i in range(4)
+    // Several rows may be in flight before the first atomic.
+    const STEP = ${256 * formula.in_flight}u;
+    for (var first = workgroup.x * STEP + thread; first < params.rows; first += workgroups.x * STEP) {
+#for i in range(formula.in_flight)
         let row${i} = load_row(first + ${256 * i}u);
 #endfor
-#for i in range(4)
+#for i in range(formula.in_flight)
         accumulate(row${i}, thread);
 #endfor
     }

@@ -1,12 +1,11 @@
-//! The operators that an expression can apply.
+//! The operators of the public API.
 
 use std::str::FromStr;
 
-use crate::column::Physical;
 use crate::error::{Error, Result, choose, name_of};
 
 /// A comparison. Floats follow IEEE 754: the zeros are equal, and only `Ne` holds for a NaN.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum CompareOp {
     /// `==`
     Eq,
@@ -22,14 +21,24 @@ pub enum CompareOp {
     Ge,
 }
 
+impl CompareOp {
+    const WORDS: [(&str, Self); 6] = {
+        use CompareOp::*;
+        [("eq", Eq), ("ne", Ne), ("lt", Lt), ("le", Le), ("gt", Gt), ("ge", Ge)]
+    };
+
+    pub(crate) fn name(self) -> &'static str {
+        name_of(self, &Self::WORDS)
+    }
+}
+
 impl FromStr for CompareOp {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
         use CompareOp::*;
         let symbols = [("==", Eq), ("!=", Ne), ("<", Lt), ("<=", Le), (">", Gt), (">=", Ge)];
-        let words = [("eq", Eq), ("ne", Ne), ("lt", Lt), ("le", Le), ("gt", Gt), ("ge", Ge)];
-        choose("comparison", name, &[symbols, words].concat())
+        choose("comparison", name, &[symbols, Self::WORDS].concat())
     }
 }
 
@@ -37,7 +46,7 @@ impl FromStr for CompareOp {
 ///
 /// Integers wrap, and dividing one by zero gives 0. Float `+ - * /` are correctly rounded,
 /// subnormals included, and never fused.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ArithOp {
     /// `+`
@@ -110,7 +119,7 @@ impl FromStr for ArithOp {
 }
 
 /// A function of one number. The result keeps its type unless the variant says otherwise.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum UnaryOp {
     /// `-x`, wrapping.
@@ -176,33 +185,4 @@ impl FromStr for UnaryOp {
     fn from_str(name: &str) -> Result<Self> {
         choose("function", name, &Self::NAMES)
     }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Logic {
-    And,
-    Or,
-    AndKleene,
-    OrKleene,
-}
-
-/// What a node computes from its operands, which have the types that it needs.
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum Function {
-    Compare(CompareOp),
-    Logic(Logic),
-    Not,
-    IsValid,
-    Arith(ArithOp),
-    Unary(UnaryOp),
-    /// Among Booleans, integers and floats. If `checked`, it fails rather than change an integer
-    /// or make one that differs from the value.
-    Cast {
-        to: Physical,
-        checked: bool,
-    },
-    /// A condition, then the values for true and for false.
-    IfElse,
-    /// The first operand that is not null.
-    Coalesce,
 }

@@ -1,21 +1,21 @@
-// One expression over `columns`, for each row. src/expr/generate.rs writes `body` from the functions
-// of its `types`, each prefixed with the type's name. Literals and comparison operators are
-// parameters, so they compile nothing new. One function loops at most 191 times.
+// `evaluate(row)`, for a kernel that a `Program` runs. src/formula/emit.rs writes its body from the
+// functions of `formula.types`, each prefixed with the type's name, and those of `formula.libraries`.
+// Literals and comparison operators are parameters, so they compile nothing new.
 #from "lib/types.wgsl" import value_functions
-#include "lib/map.wgsl"
+#include "lib/rows.wgsl"
+#include "lib/f64.wgsl"
 
-#for index in range(constants)
+#for index in range(formula.constants)
 param k${index}: vec4<u32>;
+#endfor
+#for c in columns
+param ${c.name}_last: u32;
 #endfor
 
 // Raised to the complement of the first row that fails a check.
-var<storage, read_write> error: atomic<u32>;
-
-fn fail_if(failed: bool, row: u32) {
-    if failed {
-        atomicMax(&error, ~(params.first_row + row));
-    }
-}
+#for index in range(formula.faults)
+var<storage, read_write> fault${index}: atomic<u32>;
+#endfor
 
 // How two values compare. An operator is the set of outcomes that it accepts.
 const LESS = 1u;
@@ -27,13 +27,12 @@ fn outcome(a: u64, b: u64) -> u32 {
     return select(select(GREATER, EQUAL, a == b), LESS, a < b);
 }
 
-#if arithmetic
-#include "lib/f64.wgsl"
+#if formula.arithmetic
 #include "lib/f64_arithmetic.wgsl"
 #include "lib/f64_transcendental.wgsl"
 #endif
 
-#for t in types
+#for t in formula.types
 ${value_functions(t)}
 
 fn ${t.name}_literal(words: vec4<u32>) -> ${t.name}_t {
@@ -53,24 +52,30 @@ fn ${t.name}_compare(a: ${t.name}_t, b: ${t.name}_t) -> u32 {
 #endif
 }
 
-#if arithmetic and t.bits <= 64
+#if t.bits == 128
+fn ${t.name}_from_integer(wide: u64, negative: bool) -> vec4<u32> {
+    return vec4(split64(wide), vec2(0u - u32(negative)));
+}
+#elif formula.arithmetic
 #include ("lib/float_functions.wgsl" if t.kind == "float" else "lib/integer_functions.wgsl")
 #endif
 #endfor
 
+#if formula.reads_memory
+#include "formula/memory.wgsl"
+#endif
+#for library in formula.libraries
+#include "formula/" ~ library ~ ".wgsl"
+#endfor
+
 struct Evaluated {
-    value: Out,
-    valid: bool,
+    number: u32,
+#for v in formula.results
+    ${v.name}: ${v.type.name}_t,
+    ${v.name}_valid: bool,
+#endfor
 }
 
 fn evaluate(row: u32) -> Evaluated {
-${body}
-}
-
-fn value(row: u32) -> Out {
-    return evaluate(row).value;
-}
-
-fn valid(row: u32) -> bool {
-    return evaluate(row).valid;
+${formula.body}
 }

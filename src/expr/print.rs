@@ -1,0 +1,160 @@
+//! The canonical text of expressions and queries.
+
+use std::fmt::{self, Debug, Display, Formatter, Write};
+
+use arrow::datatypes::DataType;
+
+use super::types::{self, Family};
+use super::{Call, Expr, Form, Literal, Query, Stored, Terminal, TextCall};
+use crate::error::name_of;
+
+impl Display for Expr {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        match self.form() {
+            Form::Column(name) => write!(f, "(col {})", Quoted(name)),
+            Form::Literal(literal) => write!(f, "({literal})"),
+            Form::Invalid(error) => write!(f, "(invalid {})", Quoted(&error.to_string())),
+            Form::Call(call, operands) => {
+                write!(f, "({}", call.name())?;
+                operands.iter().try_for_each(|operand| write!(f, " {operand}"))?;
+                write_settings(f, call)?;
+                f.write_char(')')
+            }
+        }
+    }
+}
+
+impl Display for Query {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        f.write_str("(query")?;
+        self.filter.iter().try_for_each(|filter| write!(f, " (filter {filter})"))?;
+        if let Some(group) = &self.group {
+            write!(
+                f,
+                " (group_by {} {} {})",
+                group.count,
+                Quoted(&group.key.name),
+                group.key.value
+            )?;
+        }
+        match &self.terminal {
+            Some(Terminal::Project(outputs)) => {
+                f.write_str(" (project")?;
+                outputs
+                    .iter()
+                    .try_for_each(|o| write!(f, " (as {} {})", Quoted(&o.name), o.value))?;
+            }
+            Some(Terminal::Aggregate(outputs)) => {
+                f.write_str(" (aggregate")?;
+                for output in outputs {
+                    write!(f, " ({} {}", output.value.agg.name(), Quoted(&output.name))?;
+                    output.value.operand.iter().try_for_each(|operand| write!(f, " {operand}"))?;
+                    f.write_char(')')?;
+                }
+            }
+            None => return f.write_char(')'),
+        }
+        f.write_str("))")
+    }
+}
+
+impl Debug for Expr {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        Display::fmt(self, f)
+    }
+}
+
+impl Debug for Query {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        Display::fmt(self, f)
+    }
+}
+
+fn write_settings(f: &mut Formatter, call: &Call) -> fmt::Result {
+    match call {
+        Call::Cast { to, .. } => write!(f, " {}", enclosed_type(to)),
+        Call::RoundTo(digits) => write!(f, " {digits}"),
+        Call::Truncate(period) => write!(f, " {}", period.name()),
+        Call::Text(TextCall::Test(_, text) | TextCall::Strip(_, Some(text))) => {
+            write!(f, " {}", Quoted(text))
+        }
+        Call::Text(TextCall::Search(pattern)) => write!(f, " {}", Quoted(pattern.text())),
+        Call::Text(TextCall::Substr { start, length }) => {
+            write!(f, " {start}")?;
+            length.iter().try_for_each(|length| write!(f, " {length}"))
+        }
+        _ => Ok(()),
+    }
+}
+
+impl Display for Literal {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let (data_type, value) = match self {
+            Literal::Int(value) => return write!(f, "int {value}"),
+            Literal::Float(value) => return write!(f, "float {}", float(value)),
+            Literal::Typed(data_type, None) => {
+                return write!(f, "null {}", enclosed_type(data_type));
+            }
+            Literal::Typed(data_type, Some(value)) => (data_type, value),
+        };
+        write!(f, "{} ", type_words(data_type))?;
+        match (value, Family::of(data_type)) {
+            (Stored::Integer(flag), Family::Bool) => write!(f, "{}", *flag != 0),
+            (Stored::Integer(value), _) => write!(f, "{value}"),
+            (Stored::Float(value), _) if *data_type == DataType::Float64 => {
+                f.write_str(&float(value))
+            }
+            (Stored::Float(value), _) => f.write_str(&float(*value as f32)),
+            (Stored::Bytes(bytes), Family::Str) => {
+                write!(f, "{}", Quoted(&String::from_utf8_lossy(bytes)))
+            }
+            (Stored::Bytes(bytes), _) => write!(f, "\"{}\"", hex::encode(bytes.as_slice())),
+        }
+    }
+}
+
+/// The shortest digits that read back as `value`.
+fn float(value: impl Debug) -> String {
+    format!("{value:?}").to_lowercase()
+}
+
+fn type_words(data_type: &DataType) -> String {
+    let unit = name_of(types::unit(data_type), &types::UNITS);
+    match (Family::of(data_type), types::zone(data_type)) {
+        (Family::Str, _) => "str".into(),
+        (Family::Binary, _) => "binary".into(),
+        (Family::Null, _) => "bool".into(),
+        (Family::Other, _) => Quoted(&data_type.to_string()).to_string(),
+        (Family::Decimal, _) => {
+            let (precision, scale) = types::digits(data_type);
+            format!("decimal {precision} {scale}")
+        }
+        (Family::Time, _) => format!("time {unit}"),
+        (Family::Duration, _) => format!("duration {unit}"),
+        (Family::Timestamp, None) => format!("timestamp {unit}"),
+        (Family::Timestamp, Some(zone)) => format!("timestamp {unit} {}", Quoted(zone)),
+        _ => name_of(data_type.clone(), &types::NAMES).into(),
+    }
+}
+
+fn enclosed_type(data_type: &DataType) -> String {
+    match type_words(data_type) {
+        words if words.contains(' ') => format!("({words})"),
+        word => word,
+    }
+}
+
+struct Quoted<'a>(&'a str);
+
+impl Display for Quoted<'_> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        f.write_char('"')?;
+        self.0.chars().try_for_each(|character| match character {
+            '"' | '\\' => write!(f, "\\{character}"),
+            '\n' => f.write_str("\\n"),
+            '\t' => f.write_str("\\t"),
+            other => f.write_char(other),
+        })?;
+        f.write_char('"')
+    }
+}

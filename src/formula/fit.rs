@@ -1,0 +1,100 @@
+//! Cuts formulas that are too much for one kernel, by computing some of their parts first.
+
+use std::collections::HashMap;
+
+use super::program::Needs;
+use super::{Formula, Node, Op, Program, post_order};
+use crate::column::{Column, Pass};
+use crate::error::Result;
+use crate::gpu::Dispatch;
+
+/// Metal's 29 buffers, less the parameters.
+const MOST_BUFFERS: usize = 28;
+/// Drivers take time and registers out of proportion beyond this, and it bounds the parameters.
+const MOST_WEIGHT: usize = 300;
+/// A thread evaluates 32 rows, within the software adapter's cap of 65,535 loop steps.
+const MOST_STEPS: usize = 1800;
+/// A formula's values and validity, or the two tables of an aggregation.
+const RESULT_BUFFERS: usize = 2;
+
+/// The largest share of any limit that `roots` take in one kernel; over 1 if they do not fit.
+fn load(roots: &[Formula], other_buffers: usize) -> Result<f64> {
+    let needs = Needs::of(&post_order(roots));
+    let shares = [
+        (needs.buffers()? + other_buffers, MOST_BUFFERS),
+        (needs.columns.len(), Pass::LISTED.len()),
+        (needs.cost.weight, MOST_WEIGHT),
+        (needs.cost.steps, MOST_STEPS),
+    ];
+    Ok(shares.into_iter().map(|(used, most)| used as f64 / most as f64).fold(0.0, f64::max))
+}
+
+/// The columns of `formulas`, computed by as few kernels as can hold them.
+pub(crate) fn evaluate_all(formulas: &[Formula], rows: usize) -> Result<Vec<Column>> {
+    let fitted = fit_each(formulas, rows)?;
+    let computed: Vec<_> = fitted.iter().filter(|f| f.as_column().is_none()).cloned().collect();
+    let (mut columns, mut rest) = (Vec::new(), &computed[..]);
+    while !rest.is_empty() {
+        let mut count = 1;
+        while count < rest.len() && load(&rest[..=count], RESULT_BUFFERS * (count + 1))? <= 1.0 {
+            count += 1;
+        }
+        columns.extend(run(&rest[..count], rows)?);
+        rest = &rest[count..];
+    }
+    let mut columns = columns.into_iter();
+    Ok(fitted.iter().filter_map(|f| f.as_column().cloned().or_else(|| columns.next())).collect())
+}
+
+/// Formulas of the same values, which one aggregating kernel can load. They would as columns.
+pub(crate) fn fit_together(formulas: &[Formula], rows: usize) -> Result<Vec<Formula>> {
+    let mut fitted = fit_each(formulas, rows)?;
+    while load(&fitted, RESULT_BUFFERS)? > 1.0 && compute_largest(&mut fitted, rows)?.is_some() {}
+    Ok(fitted)
+}
+
+/// Formulas of the same values, each of which fits a kernel.
+fn fit_each(roots: &[Formula], rows: usize) -> Result<Vec<Formula>> {
+    if load(roots, RESULT_BUFFERS)? <= 1.0 {
+        return Ok(roots.to_vec());
+    }
+    let mut fitted: HashMap<*const Node, Formula> = HashMap::new();
+    for formula in post_order(roots) {
+        let Node { physical, nullable, op, operands: original } = &*formula.0;
+        let mut operands: Vec<_> = original.iter().map(|o| fitted[&o.id()].clone()).collect();
+        let node = loop {
+            let node = Formula::node(*physical, *nullable, op.clone(), operands.clone());
+            if load(std::slice::from_ref(&node), RESULT_BUFFERS)? <= 1.0 {
+                break node;
+            }
+            let Some(index) = compute_largest(&mut operands, rows)? else { break node };
+            fitted.insert(original[index].id(), operands[index].clone());
+        };
+        fitted.insert(formula.id(), node);
+    }
+    Ok(roots.iter().map(|root| fitted[&root.id()].clone()).collect())
+}
+
+/// Replaces the largest of `formulas` by its column, and returns its index; `None` if all are leaves.
+fn compute_largest(formulas: &mut [Formula], rows: usize) -> Result<Option<usize>> {
+    let mut largest = (0.0, None);
+    for (index, formula) in formulas.iter().enumerate() {
+        let share = load(std::slice::from_ref(formula), 0)?;
+        if matches!(formula.0.op, Op::Call(_) | Op::Take(_)) && share >= largest.0 {
+            largest = (share, Some(index));
+        }
+    }
+    if let Some(index) = largest.1 {
+        formulas[index] = Formula::column(run(&formulas[index..=index], rows)?.remove(0));
+    }
+    Ok(largest.1)
+}
+
+fn run(formulas: &[Formula], rows: usize) -> Result<Vec<Column>> {
+    let outs = formulas.iter().map(|f| Column::new(f.physical(), rows, f.nullable()));
+    let outs = outs.collect::<Result<Vec<_>>>()?;
+    if rows > 0 {
+        Program::new(formulas).pass(Dispatch::new("formula/evaluate"))?.fill(&outs)?;
+    }
+    Ok(outs)
+}

@@ -1,0 +1,239 @@
+//! Element-wise computation over fixed-width values, without their Arrow meaning. A formula
+//! becomes one kernel, or the part of another kernel that loads its rows.
+
+mod emit;
+mod fit;
+mod function;
+mod operator;
+mod program;
+
+use std::collections::HashSet;
+use std::rc::Rc;
+use std::sync::Arc;
+
+pub use operator::{ArithOp, CompareOp, UnaryOp};
+
+pub(crate) use fit::{evaluate_all, fit_together};
+pub(crate) use function::{Cost, Fault, Function, Logic, Routine};
+pub(crate) use program::Program;
+
+use crate::column::{Column, Heap, Physical};
+use crate::error::Result;
+
+/// A well-typed expression over equally long columns. A clone is the same node, computed once.
+#[derive(Clone)]
+pub(crate) struct Formula(Rc<Node>);
+
+struct Node {
+    physical: Physical,
+    nullable: bool,
+    op: Op,
+    operands: Vec<Formula>,
+}
+
+#[derive(Clone)]
+enum Op {
+    Column(Column),
+    /// A column of one segment, at the 32-bit index that is the operand.
+    Take(Column),
+    /// The value's bits, zero-extended, or null. It is a parameter of the kernel.
+    Literal(Option<u128>),
+    /// Bits that are part of the kernel's code.
+    Constant(u128),
+    /// The row's own number.
+    Row,
+    Memory(Memory),
+    /// A zeroed heap for a routine to write to. A kernel has at most one.
+    Target(Arc<Heap>),
+    Call(Function),
+}
+
+/// Bytes that a routine reads at will, through wgsl/formula/memory.wgsl.
+#[derive(Clone)]
+pub(crate) struct Memory {
+    pub heap: Arc<Heap>,
+    /// Whether the bytes come from a query's text. All such share one binding of a kernel.
+    pub literal: bool,
+}
+
+impl Memory {
+    pub fn literal(bytes: impl Into<arrow::buffer::Buffer>) -> Self {
+        Self { heap: Arc::new(Heap::of_views(vec![bytes.into()])), literal: true }
+    }
+}
+
+impl Formula {
+    fn node(physical: Physical, nullable: bool, op: Op, operands: Vec<Formula>) -> Formula {
+        Formula(Rc::new(Node { physical, nullable, op, operands }))
+    }
+
+    pub fn column(column: Column) -> Formula {
+        Formula::node(column.physical(), column.nullable(), Op::Column(column), vec![])
+    }
+
+    /// `column` at `index`, which must be within it or null. The column must be one segment.
+    pub fn take(column: Column, index: &Formula) -> Formula {
+        let (physical, nullable) = (column.physical(), column.nullable() || index.nullable());
+        Formula::node(physical, nullable, Op::Take(column), vec![index.cast(Physical::INDEX)])
+    }
+
+    pub fn literal(physical: Physical, bits: Option<u128>) -> Formula {
+        Formula::node(physical, bits.is_none(), Op::Literal(bits), vec![])
+    }
+
+    /// For a value that follows from types alone. The driver can then multiply where it would divide.
+    pub fn constant(physical: Physical, bits: u128) -> Formula {
+        Formula::node(physical, false, Op::Constant(bits), vec![])
+    }
+
+    pub fn row() -> Formula {
+        Formula::node(Physical::INDEX, false, Op::Row, vec![])
+    }
+
+    pub fn memory(memory: &Memory) -> Formula {
+        Formula::node(Physical::U64, false, Op::Memory(memory.clone()), vec![])
+    }
+
+    pub fn target(heap: &Arc<Heap>) -> Formula {
+        Formula::node(Physical::INDEX, false, Op::Target(heap.clone()), vec![])
+    }
+
+    pub fn call(function: Function, operands: Vec<Formula>) -> Formula {
+        let (physical, nullable) = (function.result(&operands), function.nullable(&operands));
+        Formula::node(physical, nullable, Op::Call(function), operands)
+    }
+
+    /// Compares `column` with the bits of a value of its type.
+    pub fn compare_literal(column: Column, op: CompareOp, bits: u128) -> Formula {
+        let literal = Formula::literal(column.physical(), Some(bits));
+        Formula::column(column).compare(op, literal)
+    }
+
+    pub fn compare_columns(left: Column, op: CompareOp, right: Column) -> Formula {
+        Formula::column(left).compare(op, Formula::column(right))
+    }
+
+    pub fn compare(&self, op: CompareOp, other: Formula) -> Formula {
+        Formula::call(Function::Compare(op), vec![self.clone(), other])
+    }
+
+    pub fn arith(&self, op: ArithOp, other: Formula) -> Formula {
+        Formula::call(Function::Arith(op), vec![self.clone(), other])
+    }
+
+    pub fn logic(&self, op: Logic, other: Formula) -> Formula {
+        Formula::call(Function::Logic(op), vec![self.clone(), other])
+    }
+
+    /// An unchecked cast.
+    pub fn cast(&self, to: Physical) -> Formula {
+        if self.physical() == to { self.clone() } else { self.apply(Function::Cast(to)) }
+    }
+
+    pub fn if_else(&self, yes: Formula, no: Formula) -> Formula {
+        Formula::call(Function::IfElse, vec![self.clone(), yes, no])
+    }
+
+    /// This value, or `other` where it is null.
+    pub fn or_else(&self, other: Formula) -> Formula {
+        Formula::call(Function::Coalesce, vec![self.clone(), other])
+    }
+
+    /// This value, or zero or false where it is null.
+    pub fn or_zero(&self) -> Formula {
+        self.or_else(Formula::constant(self.physical(), 0))
+    }
+
+    pub fn is_valid(column: &Column) -> Formula {
+        Formula::column(column.opaque()).apply(Function::IsValid)
+    }
+
+    /// A function of this one operand.
+    pub fn apply(&self, function: Function) -> Formula {
+        Formula::call(function, vec![self.clone()])
+    }
+
+    pub fn physical(&self) -> Physical {
+        self.0.physical
+    }
+
+    pub fn nullable(&self) -> bool {
+        self.0.nullable
+    }
+
+    /// The column, if the formula only reads it.
+    pub fn as_column(&self) -> Option<&Column> {
+        match &self.0.op {
+            Op::Column(column) => Some(column),
+            _ => None,
+        }
+    }
+
+    /// Whether it has a value for each row, rather than being memory for a routine.
+    pub fn is_value(&self) -> bool {
+        !matches!(self.0.op, Op::Memory(_) | Op::Target(_))
+    }
+
+    /// The same operand for many launches: literal memory is uploaded once rather than with each.
+    pub fn resident(&self) -> Formula {
+        match &self.0.op {
+            Op::Memory(memory) => Formula::memory(&Memory { literal: false, ..memory.clone() }),
+            _ => self.clone(),
+        }
+    }
+
+    /// The value for every row of the columns that it reads.
+    pub fn evaluate(&self) -> Result<Column> {
+        let nodes = post_order(std::slice::from_ref(self));
+        self.evaluate_over(nodes.into_iter().find_map(Formula::as_column).map_or(0, Column::len))
+    }
+
+    pub fn evaluate_over(&self, rows: usize) -> Result<Column> {
+        Ok(evaluate_all(std::slice::from_ref(self), rows)?.remove(0))
+    }
+
+    fn id(&self) -> *const Node {
+        Rc::as_ptr(&self.0)
+    }
+}
+
+/// The same node, or the same column.
+impl PartialEq for Formula {
+    fn eq(&self, other: &Self) -> bool {
+        self.id() == other.id() || self.as_column().is_some_and(|c| Some(c) == other.as_column())
+    }
+}
+
+/// A long chain of nodes would overflow the stack if each dropped the next.
+impl Drop for Node {
+    fn drop(&mut self) {
+        while let Some(operand) = self.operands.pop() {
+            if let Some(mut node) = Rc::into_inner(operand.0) {
+                self.operands.append(&mut node.operands);
+            }
+        }
+    }
+}
+
+impl std::ops::Not for Formula {
+    type Output = Formula;
+
+    fn not(self) -> Formula {
+        self.apply(Function::Not)
+    }
+}
+
+/// Every node beneath `roots`, once, after its operands.
+fn post_order(roots: &[Formula]) -> Vec<&Formula> {
+    let (mut order, mut seen) = (Vec::new(), HashSet::new());
+    let mut stack: Vec<_> = roots.iter().rev().map(|root| (root, false)).collect();
+    while let Some((formula, expanded)) = stack.pop() {
+        if expanded {
+            order.push(formula);
+        } else if seen.insert(formula.id()) {
+            stack.push((formula, true));
+            stack.extend(formula.0.operands.iter().rev().map(|operand| (operand, false)));
+        }
+    }
+    order
+}

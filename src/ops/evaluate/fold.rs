@@ -1,0 +1,78 @@
+//! Loops over strings of any length.
+//!
+//! A fold is a routine that advances a 128-bit state by a bounded number of steps. The state starts
+//! at zero; its first word is the result, and its last is 1 when that is final. Where one call is
+//! enough for the longest string, the fold is part of the kernel. Otherwise the rows that remain
+//! are gathered and called again, so no thread runs long and short rows do not wait.
+
+use super::{Scope, Value};
+use crate::column::{Column, Physical};
+use crate::error::Result;
+use crate::formula::{CompareOp, Cost, Formula, Function, Routine};
+use crate::ops::filter::Selection;
+use crate::ops::take::gather;
+
+/// `WINDOW` of wgsl/formula/memory.wgsl.
+const WINDOW: usize = 1024;
+
+#[derive(Clone, Copy)]
+pub(super) struct Fold {
+    pub library: &'static str,
+    pub name: &'static str,
+    /// Enough for every row.
+    pub steps: usize,
+}
+
+impl Fold {
+    /// One that may take a step for each byte of `strings`.
+    pub fn by_bytes(library: &'static str, name: &'static str, strings: &Value) -> Result<Self> {
+        Ok(Self { library, name, steps: strings.strings().longest()? + 1 })
+    }
+
+    /// One that takes four bytes a step.
+    pub fn by_words(library: &'static str, name: &'static str, strings: &Value) -> Result<Self> {
+        Self::by_bytes(library, name, strings)
+            .map(|fold| Self { steps: fold.steps / 4 + 1, ..fold })
+    }
+
+    fn advance(self, state: Formula, operands: &[Formula]) -> Formula {
+        let Self { library, name, steps } = self;
+        let cost = Cost { weight: 20, steps: steps.min(WINDOW) + 1 };
+        let routine = Routine { library, name, result: Physical::I128, cost };
+        Formula::call(Function::Routine(routine), [&[state], operands].concat())
+    }
+
+    /// The final states. Rows that are not there yet get `calls` more, and then twice as many.
+    fn finish(self, states: Column, operands: &[Formula], calls: usize) -> Result<Column> {
+        let held = Formula::column(states.clone());
+        let open = held
+            .apply(Function::Word(3))
+            .compare(CompareOp::Eq, Formula::constant(Physical::INDEX, 0));
+        let pending = Selection::new(&open.evaluate()?)?;
+        if pending.count() == 0 {
+            return Ok(states);
+        }
+        let of_pending = |operand: &Formula| match operand.is_value() {
+            true => pending.apply(&operand.evaluate_over(states.len())?).map(Formula::column),
+            false => Ok(operand.resident()),
+        };
+        let operands = operands.iter().map(of_pending).collect::<Result<Vec<_>>>()?;
+        let mut later = pending.apply(&states)?;
+        for _ in 0..calls {
+            later = self.advance(Formula::column(later), &operands).evaluate()?;
+        }
+        let later = gather(&self.finish(later, &operands, 2 * calls)?, &pending.positions()?)?;
+        open.if_else(Formula::column(later), held).evaluate()
+    }
+}
+
+impl Scope {
+    /// The fold's 32-bit result, which is null if an operand is.
+    pub(super) fn fold(&self, fold: Fold, operands: &[Formula]) -> Result<Formula> {
+        let mut states = fold.advance(Formula::constant(Physical::I128, 0), operands);
+        if fold.steps > WINDOW {
+            states = Formula::column(fold.finish(states.evaluate_over(self.rows)?, operands, 1)?);
+        }
+        Ok(states.apply(Function::Word(0)))
+    }
+}

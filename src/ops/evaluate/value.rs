@@ -1,0 +1,181 @@
+//! A formula with its Arrow meaning.
+
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+use arrow::buffer::Buffer as HostBuffer;
+use arrow::datatypes::DataType;
+
+use super::Scope;
+use crate::column::{Array, Column, Physical};
+use crate::error::Result;
+use crate::expr::types::Family;
+use crate::expr::{Argument, Literal, Stored};
+use crate::formula::{Formula, Function, Memory, evaluate_all};
+use crate::ops::aggregate::largest;
+use crate::ops::take::gather;
+
+/// An operand. A literal has no formula until the other operands have settled its type.
+#[derive(Clone)]
+pub(in crate::ops) enum Input {
+    Literal(Literal),
+    Value(Value),
+}
+
+impl Input {
+    pub fn argument(&self) -> Argument<'_> {
+        match self {
+            Input::Literal(literal) => Argument::of_literal(literal),
+            Input::Value(value) => Argument::of_type(value.data_type.clone()),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(in crate::ops) struct Value {
+    pub data_type: DataType,
+    /// For strings, their views.
+    pub formula: Formula,
+    pub(super) text: Option<Rc<Text>>,
+    /// If there are codes, the formula is over the entries of a dictionary.
+    pub(super) codes: Option<Codes>,
+    pub(super) is_literal: bool,
+}
+
+#[derive(Clone)]
+pub(super) struct Codes {
+    formula: Formula,
+    pub entries: usize,
+}
+
+/// The bytes of some strings. Parts of those strings share it.
+pub(super) struct Text {
+    pub memory: Memory,
+    lengths: Formula,
+    rows: usize,
+    longest: OnceCell<usize>,
+}
+
+impl Text {
+    pub fn new(memory: Memory, views: &Formula, rows: usize) -> Rc<Self> {
+        Rc::new(Self { memory, lengths: length_of(views), rows, longest: OnceCell::new() })
+    }
+
+    /// The most bytes in a string, which bounds the loops over it. Waits for the device.
+    pub fn longest(&self) -> Result<usize> {
+        match self.longest.get() {
+            Some(&longest) => Ok(longest),
+            None => {
+                largest(&self.lengths, self.rows).map(|bytes| *self.longest.get_or_init(|| bytes))
+            }
+        }
+    }
+}
+
+/// The number of bytes, 32 bits wide.
+pub(super) fn length_of(views: &Formula) -> Formula {
+    views.apply(Function::Word(0))
+}
+
+impl Value {
+    pub fn new(data_type: DataType, formula: Formula) -> Self {
+        Self { data_type, formula, text: None, codes: None, is_literal: false }
+    }
+
+    pub(super) fn literal(data_type: DataType, stored: Option<&Stored>) -> Result<Self> {
+        let formula =
+            Formula::literal(Physical::of(&data_type)?, stored.map(|own| own.bits(&data_type)));
+        let text = Family::of(&data_type).is_bytes().then(|| {
+            let bytes = if let Some(Stored::Bytes(bytes)) = stored {
+                bytes.clone()
+            } else {
+                HostBuffer::default()
+            };
+            let longest = bytes.len().into();
+            Rc::new(Text {
+                memory: Memory::literal(bytes),
+                lengths: length_of(&formula),
+                rows: 1,
+                longest,
+            })
+        });
+        Ok(Self { text, is_literal: true, ..Self::new(data_type, formula) })
+    }
+
+    pub fn family(&self) -> Family {
+        Family::of(&self.data_type)
+    }
+
+    /// Other strings in the same bytes, and no longer than these.
+    pub(super) fn with_views(&self, views: Formula) -> Self {
+        Self { formula: views, is_literal: false, ..self.clone() }
+    }
+
+    pub(super) fn strings(&self) -> &Text {
+        self.text.as_ref().expect("typing lets only strings through")
+    }
+
+    pub(super) fn memory(&self) -> Formula {
+        Formula::memory(&self.strings().memory)
+    }
+}
+
+impl Scope {
+    /// The rows of `array`, or those that are `picked`.
+    pub fn read(&self, array: &Array, picked: Option<&Column>) -> Result<Value> {
+        let column = array.column()?;
+        let formula = match picked {
+            Some(rows) => self.take(column.clone(), &Formula::column(rows.clone()))?,
+            None => Formula::column(column.clone()),
+        };
+        let Some(dictionary) = array.dictionary() else {
+            return Ok(self.typed(array.data_type(), &column, formula));
+        };
+        let (data_type, entries) = (dictionary.data_type(), dictionary.column()?);
+        if entries.heap.is_some() && entries.len() <= self.rows {
+            let codes = Some(Codes { formula, entries: entries.len() });
+            return Ok(Value { codes, ..Scope::new(entries.len()).read(dictionary, None)? });
+        }
+        Ok(self.typed(data_type, &entries, self.take(entries.clone(), &formula)?))
+    }
+
+    /// `formula`, whose values come from `source`.
+    pub(super) fn typed(&self, data_type: &DataType, source: &Column, formula: Formula) -> Value {
+        let memory = source.heap.clone().map(|heap| Memory { heap, literal: false });
+        let text = memory.map(|memory| Text::new(memory, &formula, self.rows));
+        Value { text, ..Value::new(data_type.clone(), formula) }
+    }
+
+    /// The value with a formula over rows, not entries.
+    pub fn decoded(&self, mut value: Value) -> Result<Value> {
+        if let Some(codes) = value.codes.take() {
+            value.formula =
+                self.take(value.formula.evaluate_over(codes.entries)?, &codes.formula)?;
+        }
+        Ok(value)
+    }
+
+    fn take(&self, source: Column, index: &Formula) -> Result<Formula> {
+        if source.len() <= source.values.segment_rows() {
+            return Ok(Formula::take(source, index));
+        }
+        Ok(Formula::column(gather(&source, &index.evaluate_over(self.rows)?)?))
+    }
+
+    /// Computes `values`, in one kernel if they fit.
+    pub fn arrays(&self, values: Vec<Value>) -> Result<Vec<Array>> {
+        let values =
+            values.into_iter().map(|value| self.decoded(value)).collect::<Result<Vec<_>>>()?;
+        let formulas: Vec<_> = values.iter().map(|value| value.formula.clone()).collect();
+        let array = |(value, column): (Value, Column)| {
+            let heap = value.text.map(|text| text.memory.heap.clone());
+            let kind = Physical::of(&value.data_type)?.kind;
+            Ok(Array::new(value.data_type, Column { kind, heap, ..column }))
+        };
+        values.into_iter().zip(evaluate_all(&formulas, self.rows)?).map(array).collect()
+    }
+
+    pub fn array(&self, value: Value) -> Result<Array> {
+        Ok(self.arrays(vec![value])?.remove(0))
+    }
+}

@@ -1,0 +1,86 @@
+//! Functions of strings, and hashes. Each gives null for a null row.
+
+use super::operand::apply;
+use crate::column::Array;
+use crate::error::Result;
+use crate::expr::{Call, Pattern, TextCall, TextTest};
+
+impl Array {
+    /// The number of bytes in each string, as `Int32`.
+    pub fn byte_length(&self) -> Result<Array> {
+        self.text(TextCall::ByteLength)
+    }
+
+    /// The number of characters in each string, as `Int32`.
+    pub fn char_length(&self) -> Result<Array> {
+        self.text(TextCall::CharLength)
+    }
+
+    /// The strings in upper case, by Unicode's one-to-one mappings.
+    ///
+    /// ```
+    /// use arrowmetal::{Array, arrow::array::{AsArray, StringArray}};
+    ///
+    /// let names = Array::from_arrow(&StringArray::from(vec!["Zoë"]))?;
+    /// assert_eq!(names.upper()?.to_arrow()?.as_string::<i32>().value(0), "ZOË");
+    /// # Ok::<(), arrowmetal::Error>(())
+    /// ```
+    pub fn upper(&self) -> Result<Array> {
+        self.text(TextCall::Upper)
+    }
+
+    /// The strings in lower case, by Unicode's one-to-one mappings.
+    pub fn lower(&self) -> Result<Array> {
+        self.text(TextCall::Lower)
+    }
+
+    /// Whether each string is `text`.
+    pub fn str_equals(&self, text: &str) -> Result<Array> {
+        self.text(TextCall::Test(TextTest::Equals, text.into()))
+    }
+
+    /// Whether each string starts with `text`.
+    pub fn starts_with(&self, text: &str) -> Result<Array> {
+        self.text(TextCall::Test(TextTest::StartsWith, text.into()))
+    }
+
+    /// Whether each string ends with `text`.
+    pub fn ends_with(&self, text: &str) -> Result<Array> {
+        self.text(TextCall::Test(TextTest::EndsWith, text.into()))
+    }
+
+    /// Whether each string contains `text`, which may have up to 8,192 bytes.
+    pub fn str_contains(&self, text: &str) -> Result<Array> {
+        self.text(TextCall::Search(Pattern::literal(text)))
+    }
+
+    /// Whether a regular expression, in the syntax of the `regex` crate, matches anywhere in each
+    /// string. One whose automaton passes 8,192 states is unsupported.
+    ///
+    /// ```
+    /// use arrowmetal::{Array, arrow::array::{AsArray, BooleanArray, StringArray}};
+    ///
+    /// let codes = Array::from_arrow(&StringArray::from(vec!["AB-12", "AB-x"]))?;
+    /// let valid = codes.str_matches(r"^[A-Z]+-\d+$")?.to_arrow()?;
+    /// assert_eq!(valid.as_boolean(), &BooleanArray::from(vec![true, false]));
+    /// # Ok::<(), arrowmetal::Error>(())
+    /// ```
+    pub fn str_matches(&self, regex: &str) -> Result<Array> {
+        self.text(TextCall::Search(Pattern::regex(regex)))
+    }
+
+    /// MurmurHash3 x86_32 of each string, with seed 0, as `UInt32`.
+    pub fn hash32(&self) -> Result<Array> {
+        self.text(TextCall::Hash32)
+    }
+
+    /// A `UInt64` hash of each value: MurmurHash3's `fmix64` of a number, with one zero and one NaN
+    /// among floats, and [`hash32`](Self::hash32) of a string.
+    pub fn hash64(&self) -> Result<Array> {
+        apply(Call::Hash64, &[self.into()])
+    }
+
+    fn text(&self, call: TextCall) -> Result<Array> {
+        apply(Call::Text(call), &[self.into()])
+    }
+}
