@@ -13,6 +13,7 @@ impl Aggregate {
             (Agg::Variance { .. }, Some(ddof)) => Agg::Variance { ddof: ddof as u32 },
             (Agg::Stddev { .. }, Some(ddof)) => Agg::Stddev { ddof: ddof as u32 },
             (Agg::Quantile(_), Some(q)) => Agg::Quantile(q),
+            (Agg::TDigest(_), Some(q)) => Agg::TDigest(q),
             (agg, _) => agg,
         })
     }

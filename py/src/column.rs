@@ -7,7 +7,7 @@ use pyo3::types::PyCapsule;
 use crate::aggregate::Aggregate;
 use crate::boundary::{DropDetached, detached};
 use crate::capsules;
-use crate::elementwise::Argument;
+use crate::elementwise::{self, Argument};
 use crate::sort::Order;
 
 #[pyclass(frozen, module = "arrowmetal._native")]
@@ -30,6 +30,13 @@ impl Column {
         work: impl FnOnce() -> Result<Vec<Array>, Error> + Send,
     ) -> PyResult<Vec<Self>> {
         Ok(detached(py, work)?.into_iter().map(Self::from).collect())
+    }
+
+    fn compute_pair(
+        py: Python<'_>,
+        work: impl FnOnce() -> Result<(Array, Array), Error> + Send,
+    ) -> PyResult<Vec<Self>> {
+        Self::compute_many(py, || Ok(<[Array; 2]>::from(work()?).into()))
     }
 
     pub fn arrays(columns: &[Py<Self>]) -> Vec<&Array> {
@@ -101,9 +108,39 @@ impl Column {
     }
 
     fn dictionary_encode(&self, py: Python<'_>, order: &str) -> PyResult<Vec<Self>> {
-        Self::compute_many(py, || {
-            Ok(<[Array; 2]>::from(self.array.dictionary_encode(order.parse()?)?).into())
-        })
+        Self::compute_pair(py, || self.array.dictionary_encode(order.parse()?))
+    }
+
+    fn min_max(&self, py: Python<'_>) -> PyResult<Vec<Self>> {
+        Self::compute_pair(py, || self.array.min_max())
+    }
+
+    fn value_counts(&self, py: Python<'_>, order: &str) -> PyResult<Vec<Self>> {
+        Self::compute_pair(py, || self.array.value_counts(order.parse()?))
+    }
+
+    fn cumulative_sum(&self, py: Python<'_>) -> PyResult<Self> {
+        Self::compute(py, || self.array.cumulative_sum())
+    }
+
+    fn cumulative_min(&self, py: Python<'_>) -> PyResult<Self> {
+        Self::compute(py, || self.array.cumulative_min())
+    }
+
+    fn cumulative_max(&self, py: Python<'_>) -> PyResult<Self> {
+        Self::compute(py, || self.array.cumulative_max())
+    }
+
+    fn is_in(&self, py: Python<'_>, values: &Self, nulls: &str) -> PyResult<Self> {
+        Self::compute(py, || self.array.is_in(&values.array, nulls.parse()?))
+    }
+
+    fn index_in(&self, py: Python<'_>, values: &Self, nulls: &str) -> PyResult<Self> {
+        Self::compute(py, || self.array.index_in(&values.array, nulls.parse()?))
+    }
+
+    fn test_strings(&self, py: Python<'_>, op: &str, pattern: &str) -> PyResult<Self> {
+        Self::compute(py, || elementwise::test_strings(&self.array, op, pattern))
     }
 
     fn compare(&self, py: Python<'_>, op: &str, other: &Self) -> PyResult<Self> {
@@ -116,7 +153,7 @@ impl Column {
     }
 
     fn unary(&self, py: Python<'_>, op: &str) -> PyResult<Self> {
-        Self::compute(py, || self.array.unary(op.parse()?))
+        Self::compute(py, || elementwise::unary(&self.array, op))
     }
 
     fn fill_null(&self, py: Python<'_>, fill: Argument) -> PyResult<Self> {

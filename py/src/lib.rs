@@ -10,6 +10,7 @@ mod column;
 mod device;
 mod elementwise;
 mod group;
+mod query;
 mod sort;
 
 #[pyo3::pymodule]
@@ -22,6 +23,7 @@ mod _native {
         device::{Batch, Profiler, device_info, stats, version},
         elementwise::{arith, coalesce},
         group::Groups,
+        query::Query,
         sort::lexsort,
     };
 }

@@ -71,6 +71,23 @@ def column(dtype: pa.DataType, seed: int = 0, rows: int = ROWS) -> pa.Array:
     return pa.array(values, dtype).slice(3)
 
 
+def nested(dtype: pa.DataType, seed: int = 0, rows: int = ROWS) -> pa.Array:
+    """A slice of lists or structs, with nulls at every level."""
+    rng = random.Random(seed)
+
+    def value(dtype: pa.DataType) -> object:
+        if rng.random() < 0.1:
+            return None
+        if pa.types.is_struct(dtype):
+            return {field.name: value(field.type) for field in dtype}
+        if pa.types.is_nested(dtype):
+            length = getattr(dtype, "list_size", rng.randrange(4))
+            return [value(dtype.value_type) for _ in range(length)]
+        return rng.choice(_values(dtype, rng))
+
+    return pa.array([value(dtype) for _ in range(rows + 3)], dtype).slice(3)
+
+
 def _values(dtype: pa.DataType, rng: random.Random) -> list[Any]:
     if pa.types.is_null(dtype):
         return [None]
@@ -120,6 +137,11 @@ def _python_values(values: pa.Array) -> list[Any]:
     if pa.types.is_temporal(values.type):  # `datetime` has no nanoseconds.
         return [scalar.value for scalar in values]
     return list(values.to_pylist())
+
+
+def raises(cause: str) -> Any:
+    """Expects an ArrowMetalError that matches `cause` and is no panic."""
+    return pytest.raises(am.ArrowMetalError, match=f"(?s)^(?!.*internal error).*(?:{cause})")
 
 
 def python(*arguments: object, **environment: str) -> subprocess.CompletedProcess[str]:

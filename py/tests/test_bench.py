@@ -9,7 +9,7 @@ import pytest
 
 import arrowmetal as am
 from arrowmetal.bench.__main__ import main
-from arrowmetal.bench.checks import WrongAnswer, check_groups, check_sorted
+from arrowmetal.bench.checks import WrongAnswer, check_close, check_groups, check_sorted
 from support import python
 
 
@@ -26,6 +26,9 @@ def test_every_case_is_right(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) ->
     assert all(result["checked"] for result in results.values())
     assert set(results["sort f"]["ours"]) == {"cold", "resident", "first"}
     assert results["sum by 1M keys, hot key"]["goal"]["measured"] > 0
+    regex = results["regular expression"]
+    faster = regex["peer"]["seconds"] / regex["ours"]["resident"]["seconds"]
+    assert (regex["goal"]["measured"], regex["goal"]["at_least"]) == (pytest.approx(faster), 15)
     assert "parquet: a.parquet, 3 rows" in results
     assert plot.read_bytes().startswith(b"\x89PNG")
 
@@ -60,3 +63,5 @@ def test_checks_notice_values_that_differ_or_change_rows(values: list[float | No
         check_groups(ours, theirs, keys=1)
     with pytest.raises(WrongAnswer):
         check_sorted(ours, theirs, by=["k"])
+    with pytest.raises(WrongAnswer):
+        check_close(ours[1:, "v":], theirs[1:, "v":])

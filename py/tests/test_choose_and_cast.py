@@ -30,6 +30,8 @@ def tagged(*values: int | None) -> am.MetalArray:
         (pa.date32(), dt.date(1960, 2, 29)),
         (pa.timestamp("ns", "Europe/Paris"), dt.datetime(2020, 1, 1, tzinfo=dt.timezone.utc)),
         (DECIMAL, Decimal("-1.5")),
+        (pa.string(), "more than twelve bytes"),
+        (pa.large_binary(), b"\xff"),
     ],
     ids=str,
 )

@@ -17,7 +17,19 @@ ARRAY_ERRORS: list[tuple[Call, str]] = [
     (lambda a: am.array(object()), "cannot import object"),
     (lambda a: am.array([1, "x"]), "cannot import list"),
     (lambda a: am.array([[1]]).sort(), "List"),
+    (lambda a: am.array([[1]]) == 1, "lists and structs"),
     (lambda a: am.array(pa.table({"a": [1]})).sum(), "Struct"),
+    (lambda a: a.upper(), "(?i)i(nt)?64"),
+    (lambda a: a.starts_with("1"), "(?i)i(nt)?64"),
+    (lambda a: am.array(["x"]).str_contains(1), "pattern must be a str"),
+    (lambda a: am.array(["x"]).str_contains("\ud800"), "valid Unicode"),
+    (lambda a: am.array(["x"]).str_matches("("), "unclosed"),
+    (lambda a: am.array(["x"]).cumulative_sum(), "Utf8"),
+    (lambda a: a.is_in(1), "values must be a collection"),
+    (lambda a: a.is_in("12"), "a collection or a column"),
+    (lambda a: a.is_in(["1"]), "compare int64 with str: expected a number"),
+    (lambda a: a.is_in([1, True]), "compare int64 with bool: expected a number"),
+    (lambda a: a.index_in([1], "drop"), "null_matching_behavior must be one of"),
     (lambda a: am.MetalArray([1]), "arrowmetal.array"),  # type: ignore[arg-type]
     (lambda a: am.array(["x"]).sum(), "Utf8"),
     (lambda a: a.any(), "needs Booleans, not type Int64"),
@@ -77,7 +89,9 @@ FRAME_ERRORS: list[tuple[Call, str]] = [
     (lambda f: am.from_polars(pl.LazyFrame()), "collect"),  # type: ignore[call-overload]
     (lambda f: am.from_polars([1]), "Series or DataFrame"),  # type: ignore[call-overload]
     (lambda f: am.from_polars(pl.Series("o", [object()])), "'o' has the unsupported type Object"),
-    (lambda f: am.from_polars(pl.Series([[1]])), "List"),
+    (lambda f: am.from_polars(pl.Series([[1]], dtype=pl.List(pl.Int128))), "List"),
+    (lambda f: f.query(am.project("z")), "z"),
+    (lambda f: pl.Series("e", ["a"], pl.Enum(["a"])).arrowmetal.cum_sum(), "cum_sum of the Enum"),  # type: ignore[attr-defined]
     (lambda f: am.from_polars(pl.Series([1], dtype=pl.Int128)), "Int128"),
     (lambda f: am.from_polars(pl.Series([1]).append(pl.Series([2])), rechunk=False), "2 chunks"),
     (lambda f: am.to_polars({"a": am.array([1, 2]), "b": am.array([1, 2, 3])}), "DataFrame"),

@@ -5,6 +5,7 @@ import random
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 import arrowmetal as am
@@ -29,7 +30,8 @@ def test_keys_and_ids(dtype: pa.DataType) -> None:
 @pytest.mark.parametrize(
     ("dtype", "hows"),
     [
-        (pa.int32(), ["sum", "mean", "count", "min", "max", "first", "last"]),
+        (pa.int32(), ["sum", "mean", "count", "min", "max", "first", "last", "product"]),
+        (pa.int8(), ["min_max", "first_last"]),
         (DECIMAL, ["sum", "min", "max"]),
         (pa.string(), ["count", "min", "max", "first", "last"]),
         (pa.bool_(), ["any", "all", "sum"]),
@@ -49,6 +51,22 @@ def test_aggregates_by_two_keys(dtype: pa.DataType, hows: list[str]) -> None:
     for how, result in zip(hows, together, strict=True):
         assert_same(result, expected[f"v_{how}"])
         assert_same(getattr(groups, how)(table["v"]), expected[f"v_{how}"])
+
+
+def test_lists_moments_and_quantiles() -> None:
+    table = pa.table({"k": [row % 7 for row in range(ROWS)], "v": column(pa.int8())})
+    groups, values = am.group_by(table["k"]), table["v"]
+    requests = [("v", how) for how in ("list", "distinct", "skew", "kurtosis")]
+    expected = table.group_by("k", use_threads=False).aggregate(requests).sort_by("k").to_pydict()
+    lists = [[value for value in group if value is not None] for group in expected["v_list"]]
+    assert_same(groups.list(values), lists)
+    distinct = groups.distinct(values).to_arrow().to_pylist()
+    assert list(map(sorted, distinct)) == list(map(sorted, expected["v_distinct"]))
+    assert all(map(list.__contains__, lists, groups.one(values).to_arrow().to_pylist()))
+    for how in ("skew", "kurtosis"):
+        ours = getattr(groups, how)(values).to_arrow().to_pylist()
+        assert ours == pytest.approx(expected[f"v_{how}"], rel=1e-11)
+    assert_same(groups.tdigest(values, 0.25), [pc.quantile(v, 0.25)[0].as_py() for v in lists])
 
 
 def test_float_sums_are_exact() -> None:

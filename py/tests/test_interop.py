@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 import arrowmetal as am
-from support import ALL_TYPES, LAYOUTS, assert_same, column, over
+from support import ALL_TYPES, LAYOUTS, assert_same, check, column, nested, over
 
 
 @over(ALL_TYPES)
@@ -33,6 +33,26 @@ def test_chunked_empty_and_all_null(dtype: pa.DataType) -> None:
 )
 def test_accepts_what_pyarrow_accepts(source: object) -> None:
     assert_same(am.MetalArray.from_arrow(source), [1, 2, 3])
+
+
+@over(
+    [
+        pa.list_(pa.int32()),
+        pa.large_list(pa.list_(pa.string())),
+        pa.list_(pa.float64(), 2),
+        pa.struct({"a": pa.bool_(), "b": pa.list_(pa.struct({"c": pa.string()}))}),
+    ]
+)
+def test_lists_and_structs(dtype: pa.DataType) -> None:
+    source, mask, indices = nested(dtype), column(pa.bool_(), 1), [900, None, 0, 0, 31]
+    metal = am.array(pa.chunked_array([source[:33], source[33:]]))
+    assert metal.null_count == source.null_count
+    check(metal, source)
+    check(metal.filter(mask), source.filter(mask))
+    check(metal.take(indices), source.take(indices))
+    check(metal.slice(501, 77), source.slice(501, 77))
+    check(metal.drop_null(), source.drop_null())
+    check(metal.is_null(), source.is_null())
 
 
 def test_a_device_column_is_not_imported_again() -> None:

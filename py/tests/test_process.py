@@ -122,8 +122,9 @@ def test_import_is_light_and_works_without_an_adapter() -> None:
     ],
 )
 def test_namespaces_register(imports: str) -> None:
-    check = "print(hasattr(polars.Series, 'arrowmetal'), hasattr(polars.DataFrame, 'arrowmetal'))"
-    assert output_of(f"{imports}; {check}", **NO_ADAPTER) == ["True True"]
+    owners = "polars.Series, polars.DataFrame, polars.LazyFrame"
+    check = f"print(all(hasattr(owner, 'arrowmetal') for owner in [{owners}]))"
+    assert output_of(f"{imports}; {check}", **NO_ADAPTER) == ["True"]
 
 
 def test_out_of_device_memory_and_then_a_working_call() -> None:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pytest
 
 import arrowmetal as am
-from support import DECIMAL, INTEGERS, LAYOUTS, ROWS, column, over, plain
+from support import DECIMAL, INTEGERS, LAYOUTS, ROWS, check, column, over, plain
 
 
 @over([*INTEGERS, DECIMAL, pa.bool_()])
@@ -20,6 +20,22 @@ def test_sum_and_mean(dtype: pa.DataType) -> None:
     metal = am.array(source)
     assert metal.sum() == pc.sum(source).as_py()
     assert metal.mean() == pytest.approx(float(sum(values)) / len(values), rel=1e-15)
+
+
+@over([pa.int8(), pa.uint64(), pa.float32()])
+def test_product(dtype: pa.DataType) -> None:
+    source = pa.array([3, None, 127, *[5, 7] * 4, *[1] * ROWS], dtype)
+    assert am.array(source).product() == pc.product(source).as_py()
+    assert am.array(source[1:2]).product() is None
+
+
+@over([pa.int8(), pa.uint64(), pa.float64()])
+@pytest.mark.parametrize("how", ["cumulative_sum", "cumulative_min", "cumulative_max"])
+def test_scans(dtype: pa.DataType, how: str) -> None:
+    # Whole floats add exactly, in whatever order.
+    source = column(dtype if pa.types.is_integer(dtype) else pa.int32()).cast(dtype)
+    start = {"start": source.drop_null()[0]} if how != "cumulative_sum" else {}
+    check(getattr(am.array(source), how)(), getattr(pc, how)(source, skip_nulls=True, **start))
 
 
 def test_float_sum_is_exact() -> None:

@@ -94,6 +94,13 @@ def test_distinct_values_match_pyarrow(dtype):
     assert_same(ours.unique(), pc.unique(values))
     assert_same(ours.unique("sorted"), ascending)
 
+    distinct, counts = ours.value_counts()
+    assert_same(distinct, pc.value_counts(values).field("values"))
+    assert_same(counts, pc.value_counts(values).field("counts"))
+    distinct, counts = ours.value_counts("sorted")
+    assert_same(distinct, ascending)
+    assert_same(counts, pc.value_counts(values.drop_null().sort()).field("counts"))
+
     encoded = values.dictionary_encode()
     for order, codes, dictionary in [
         ("first_appearance", encoded.indices, encoded.dictionary),

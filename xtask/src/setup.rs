@@ -1,6 +1,6 @@
 //! What the commands share: the Python environment and a Vulkan driver.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
@@ -8,6 +8,8 @@ use xshell::{Shell, cmd};
 
 /// What the tests and the linters need beside the package's `bench` extra.
 const DEVELOPMENT_TOOLS: [&str; 3] = ["pytest", "ruff", "mypy"];
+
+const OLDEST_POLARS: &str = "1.0.0";
 
 const SOFTWARE_ADAPTER: [&str; 2] = ["mesa-vulkan-drivers", "libvulkan1"];
 
@@ -46,6 +48,19 @@ pub fn python(extra: &str, requirements: &[&str]) -> Result<Shell> {
 /// The shell of [`python`], with all that the tests and the linters need.
 pub fn development() -> Result<Shell> {
     python("bench", &DEVELOPMENT_TOOLS)
+}
+
+/// Installs the oldest Polars that the bridge supports, and returns its folder for `PYTHONPATH`.
+pub fn oldest_polars(sh: &Shell) -> Result<PathBuf> {
+    let directory = root().join(format!("target/polars-{OLDEST_POLARS}"));
+    if !directory.join("polars").exists() {
+        cmd!(
+            sh,
+            "python -m pip install --quiet --no-deps --target {directory} polars=={OLDEST_POLARS}"
+        )
+        .run()?;
+    }
+    Ok(directory)
 }
 
 /// Installs the software adapter on a Linux machine that has no Vulkan driver.

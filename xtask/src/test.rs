@@ -44,6 +44,11 @@ pub fn run() -> Result<()> {
         SUITE_SWEEP.map(|settings| (cmd!(sh, "cargo test --quiet --test suite"), settings)),
     );
     runs.extend(PYTHON_SWEEP.map(|settings| (cmd!(sh, "pytest --quiet py/tests"), settings)));
+    let oldest = setup::oldest_polars(&sh)?;
+    runs.push((
+        cmd!(sh, "env PYTHONPATH={oldest} pytest --quiet py/tests/test_polars.py"),
+        DEFAULT,
+    ));
 
     // A failure stops nothing, so that one run shows which settings it depends on.
     let outcomes: Vec<_> =

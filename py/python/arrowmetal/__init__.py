@@ -22,28 +22,54 @@ from arrowmetal._device import (
     stats,
     version,
 )
+from arrowmetal._elementwise import STRING_VIEW_CONVERTS, STRING_VIEW_KERNELS
 from arrowmetal._group import GroupByKeys, group_by
 from arrowmetal._native import ArrowMetalError
+from arrowmetal._query import query, query_canonical
+from arrowmetal.expressions import (
+    Expr,
+    Query,
+    coalesce_expr,
+    col,
+    filter,
+    if_else,
+    lit,
+    null,
+    project,
+)
 
 __version__ = version()
 
 # The bridge's functions are left out, so that `from arrowmetal import *` works without Polars.
 __all__ = [
+    "STRING_VIEW_CONVERTS",
+    "STRING_VIEW_KERNELS",
     "ArrowMetalError",
     "DeviceInfo",
+    "Expr",
     "GroupByKeys",
     "KernelTiming",
     "MetalArray",
     "Profile",
+    "Query",
     "array",
     "batch",
     "coalesce",
+    "coalesce_expr",
+    "col",
     "device_info",
     "device_name",
+    "filter",
     "filter_columns",
     "group_by",
+    "if_else",
     "lexsort_indices",
+    "lit",
+    "null",
     "profile",
+    "project",
+    "query",
+    "query_canonical",
     "stats",
     "version",
 ]

@@ -11,6 +11,7 @@ from arrowmetal._native import ArrowMetalError
 
 NullPlacement: TypeAlias = Literal["at_end", "at_start"]
 FloatOrder: TypeAlias = Literal["ieee", "total", "nan_largest"]
+NullMatching: TypeAlias = Literal["skip", "match", "emit_null", "inconclusive"]
 
 MAX_LENGTH = 2**32 - 1
 
@@ -39,6 +40,15 @@ def instance(name: str, value: object, kind: type[T]) -> T:
     if not isinstance(value, kind):
         raise wrong(name, f"a {kind.__name__}", value)
     return value
+
+
+def text(name: str, value: object) -> str:
+    """A string that has a UTF-8 form, which one with a lone surrogate has not."""
+    string = instance(name, value, str)
+    if not string.isascii():
+        with failing_as(f"{name} must be valid Unicode"):
+            string.encode()
+    return string
 
 
 def choice(name: str, value: object, choices: Collection[str]) -> str:
@@ -74,13 +84,19 @@ def row_limit(name: str, value: object) -> int:
     return min(_natural(name, value), MAX_LENGTH)
 
 
+def integer(name: str, value: object, expected: str = "an integer") -> int:
+    if not isinstance(value, SupportsIndex) or isinstance(value, bool):
+        raise wrong(name, expected, value)
+    with failing_as(f"{name} must be an integer"):
+        return operator.index(value)
+
+
 def _natural(name: str, value: object) -> int:
-    if isinstance(value, SupportsIndex) and not isinstance(value, bool):
-        with failing_as(f"{name} must be an integer"):
-            number = operator.index(value)
-        if number >= 0:
-            return number
-    raise wrong(name, "a non-negative integer", value)
+    expected = "a non-negative integer"
+    number = integer(name, value, expected)
+    if number < 0:
+        raise wrong(name, expected, value)
+    return number
 
 
 def sort_order(
@@ -98,7 +114,7 @@ def aggregate(how: str, parameter: object = None) -> tuple[str, float | None]:
     """The native module's `(name, ddof or q)`."""
     if how in ("variance", "stddev"):
         return how, row_limit("ddof", 0 if parameter is None else parameter)
-    if how == "quantile":
+    if how in ("quantile", "tdigest"):
         if isinstance(parameter, bool) or not isinstance(parameter, Real):
             raise wrong("q", "a number", parameter)
         with failing_as("q must be a float"):

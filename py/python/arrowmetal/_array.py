@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any, get_args
 
-from arrowmetal import _literal
+from arrowmetal import _literal, _value_set
 from arrowmetal._arguments import (
     DistinctOrder,
     FloatOrder,
+    NullMatching,
     NullPlacement,
     aggregate,
     choice,
@@ -22,6 +23,7 @@ from arrowmetal._device import batch
 from arrowmetal._elementwise import Elementwise
 from arrowmetal._literal import CompareOp
 from arrowmetal._native import Column
+from arrowmetal._operands import refuse_logical
 from arrowmetal._pyarrow import pa
 
 
@@ -33,22 +35,23 @@ class MetalArray(Elementwise):
 
     __slots__ = ()
 
-    __hash__ = None  # type: ignore[assignment]
-
     # Reduce: nulls are ignored, and the result is None when no value remains.
 
-    def _reduce(self, *aggs: str, parameter: object = None) -> list[Any]:
+    def _reduce(self, how: str, parameter: object = None) -> Any:
         with batch():
-            results = [self._column.reduce(aggregate(agg, parameter)) for agg in aggs]
-            return [_to_python(pa.array(result)[0]) for result in results]
+            return only_value(self._column.reduce(aggregate(how, parameter)))
 
     def sum(self) -> Any:
         """The sum: wrapping for integers, exact for decimals, and rounded once for floats."""
-        return self._reduce("sum")[0]
+        return self._reduce("sum")
+
+    def product(self) -> Any:
+        """The product: wrapping at 64 bits for integers, and a float for floats."""
+        return self._reduce("product")
 
     def mean(self) -> float | None:
         """The exact sum divided by the count."""
-        result: float | None = self._reduce("mean")[0]
+        result: float | None = self._reduce("mean")
         return result
 
     def count(self) -> int:
@@ -57,42 +60,43 @@ class MetalArray(Elementwise):
 
     def min(self) -> Any:
         """The smallest value, ignoring NaN."""
-        return self._reduce("min")[0]
+        return self._reduce("min")
 
     def max(self) -> Any:
         """The largest value, ignoring NaN."""
-        return self._reduce("max")[0]
+        return self._reduce("max")
 
     def min_max(self) -> tuple[Any, Any]:
-        """`(min(), max())`, in one submission."""
-        smallest, largest = self._reduce("min", "max")
+        """`(min(), max())`, in one pass."""
+        with batch():
+            smallest, largest = map(only_value, self._column.min_max())
         return smallest, largest
 
     def first(self) -> Any:
         """The first value that is not null."""
-        return self._reduce("first")[0]
+        return self._reduce("first")
 
     def last(self) -> Any:
         """The last value that is not null."""
-        return self._reduce("last")[0]
+        return self._reduce("last")
 
     def any(self) -> bool | None:
         """Whether any value of a Boolean column is true."""
-        result: bool | None = self._reduce("any")[0]
+        result: bool | None = self._reduce("any")
         return result
 
     def all(self) -> bool | None:
         """Whether every value of a Boolean column is true."""
-        result: bool | None = self._reduce("all")[0]
+        result: bool | None = self._reduce("all")
         return result
 
     def count_distinct(self) -> int:
         """The number of distinct values. Both zeros are one value, as are all NaNs."""
-        result: int = self._reduce("count_distinct")[0]
+        result: int = self._reduce("count_distinct")
         return result
 
     def _statistic(self, how: str, parameter: object = None) -> float | None:
-        result: float | None = self._reduce(how, parameter=parameter)[0]
+        result: float | None = self._reduce(how, parameter)
         return result
 
     def variance(self, ddof: int = 0) -> float | None:
@@ -117,6 +121,13 @@ class MetalArray(Elementwise):
         """The distinct values. Null is one of them, unless they are `"sorted"`."""
         return self._rows(self._column.unique(choice("order", order, get_args(DistinctOrder))))
 
+    def value_counts(
+        self, order: DistinctOrder = "first_appearance"
+    ) -> tuple[MetalArray, MetalArray]:
+        """`(values, counts)`: `unique(order)`, and the int64 number of rows that hold each."""
+        values, counts = self._column.value_counts(choice("order", order, get_args(DistinctOrder)))
+        return self._rows(values), MetalArray(counts)
+
     def dictionary_encode(
         self, order: DistinctOrder = "first_appearance"
     ) -> tuple[MetalArray, MetalArray]:
@@ -126,33 +137,43 @@ class MetalArray(Elementwise):
         is_decoded = self._column.is_dictionary()
         return MetalArray(codes), MetalArray(values) if is_decoded else self._rows(values)
 
+    def is_in(self, values: object, null_matching_behavior: NullMatching = "skip") -> MetalArray:
+        """Whether each row is among `values`, which may be of any size. Nulls are as in pyarrow."""
+        with batch():
+            members, _ = _value_set.of_type(values, self._value_type())
+            return MetalArray(self._column.is_in(members, _nulls(null_matching_behavior)))
+
+    def index_in(self, values: object, null_matching_behavior: NullMatching = "skip") -> MetalArray:
+        """The int32 position of each row's first match in `values`, or null."""
+        with batch():
+            members, positions = _value_set.of_type(values, self._value_type())
+            found = MetalArray(self._column.index_in(members, _nulls(null_matching_behavior)))
+            return found if positions is None else array(pa.array(positions, "int32")).take(found)
+
+    # Scan: a null row stays null, and the running value continues past it.
+
+    def cumulative_sum(self) -> MetalArray:
+        """The running sum, in the column's type. Integers wrap."""
+        refuse_logical("cumulative_sum", self._value_logical_type())
+        return MetalArray(self._column.cumulative_sum())
+
+    def cumulative_min(self) -> MetalArray:
+        """The smallest value so far."""
+        return MetalArray(self._column.cumulative_min(), self._value_logical_type())
+
+    def cumulative_max(self) -> MetalArray:
+        """The largest value so far."""
+        return MetalArray(self._column.cumulative_max(), self._value_logical_type())
+
     # Compare
 
     def compare(self, op: CompareOp, other: object) -> MetalArray:
-        """Compares with a column of the same type, or exactly with a scalar. Null gives null."""
+        """Compares with a column, or exactly with a scalar. Null gives null."""
         symbol = _literal.symbol(op)
         if is_column(other):
             return MetalArray(self._column.compare(symbol, array(other)._column))
-        storage = pa.field(self._column).type
-        return MetalArray(self._column.compare_value(*_literal.restate(symbol, other, storage)))
-
-    def __eq__(self, other: object) -> MetalArray:  # type: ignore[override]
-        return self.compare("==", other)
-
-    def __ne__(self, other: object) -> MetalArray:  # type: ignore[override]
-        return self.compare("!=", other)
-
-    def __lt__(self, other: object) -> MetalArray:
-        return self.compare("<", other)
-
-    def __le__(self, other: object) -> MetalArray:
-        return self.compare("<=", other)
-
-    def __gt__(self, other: object) -> MetalArray:
-        return self.compare(">", other)
-
-    def __ge__(self, other: object) -> MetalArray:
-        return self.compare(">=", other)
+        restated = _literal.restate(symbol, other, self._value_type())
+        return MetalArray(self._column.compare_value(*restated))
 
     # Logic and nulls
 
@@ -255,8 +276,13 @@ def operand(name: str, obj: object, default_type: str) -> Column:
     return array(obj)._column
 
 
-def _to_python(scalar: pa.Scalar) -> Any:
-    """A Python value, or the pyarrow scalar for a temporal value that `datetime` cannot hold."""
+def _nulls(behavior: object) -> str:
+    return choice("null_matching_behavior", behavior, get_args(NullMatching))
+
+
+def only_value(column: Column) -> Any:
+    """The one row as a Python value, or as a pyarrow scalar if `datetime` cannot hold it."""
+    scalar = pa.array(column)[0]
     try:
         return scalar.as_py()
     except (OverflowError, ValueError):

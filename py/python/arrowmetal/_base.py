@@ -20,8 +20,6 @@ class ArrayBase:
 
     __slots__ = ("_column", "_logical_type")
 
-    __array_ufunc__ = None  # NumPy leaves `numpy_scalar < column` to this class.
-
     def __init__(self, column: Column, logical_type: object = None) -> None:
         if not isinstance(column, Column):
             raise ArrowMetalError("make a MetalArray with arrowmetal.array(...)")
@@ -34,6 +32,10 @@ class ArrayBase:
         """Wraps a column whose rows come from this one."""
         return type(self)(column, self._logical_type)
 
+    def _value_type(self) -> pa.DataType:
+        """The storage type of the decoded values."""
+        return value_type(pa.field(self._column).type)
+
     def _value_logical_type(self) -> object:
         """The logical type of the decoded values, which a dictionary's does not describe."""
         return None if self._column.is_dictionary() else self._logical_type
@@ -44,7 +46,7 @@ class ArrayBase:
         if isinstance(obj, cls):
             return obj
         with failing_as(f"cannot import {type(obj).__name__}"):
-            source = obj if _exports_arrow(obj) else pa.array(obj)
+            source = obj if exports_arrow(obj) else pa.array(obj)
             return cls(Column(source), logical_type(getattr(source, "type", None)))
 
     def to_arrow(self) -> pa.Array:
@@ -99,10 +101,15 @@ def logical_type(dtype: object) -> object:
     return dtype if getattr(dtype, "ordered", False) or hasattr(dtype, "storage_type") else None
 
 
-def _exports_arrow(obj: object) -> bool:
+def value_type(dtype: pa.DataType) -> pa.DataType:
+    """The type of a dictionary's values, or any other type as it is."""
+    return dtype.value_type if pa.types.is_dictionary(dtype) else dtype
+
+
+def exports_arrow(obj: object) -> bool:
     return hasattr(obj, "__arrow_c_array__") or hasattr(obj, "__arrow_c_stream__")
 
 
 def is_column(obj: object) -> bool:
     is_text = isinstance(obj, str | bytes | bytearray | memoryview)
-    return _exports_arrow(obj) or (isinstance(obj, Sized) and not is_text)
+    return exports_arrow(obj) or (isinstance(obj, Sized) and not is_text)

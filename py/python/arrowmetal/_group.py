@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import overload
 
 from arrowmetal import _native
 from arrowmetal._arguments import aggregate, choice, wrong
@@ -11,12 +12,23 @@ from arrowmetal._base import is_column
 from arrowmetal._columns import column_list
 from arrowmetal._device import batch
 from arrowmetal._pyarrow import pa
+from arrowmetal.expressions import Expr, Query
 
 # Aggregates whose result is one of the group's own values.
-SELECTING = ("min", "max", "first", "last")
+SELECTING = ("min", "max", "first", "last", "one")
 # Those that do arithmetic on them.
-NUMERIC = ("sum", "mean", "variance", "stddev", "median", "quantile")
-AGGREGATES = (*NUMERIC, "count", "count_all", "count_distinct", *SELECTING, "any", "all")
+NUMERIC = (
+    *("sum", "product", "mean", "variance", "stddev", "skew", "kurtosis"),
+    *("median", "quantile", "tdigest"),
+)
+# Those that give a struct or a list of them.
+_NESTING = ("min_max", "first_last", "list", "distinct")
+AGGREGATES = (
+    *NUMERIC,
+    *("count", "count_all", "count_distinct", "any", "all"),
+    *SELECTING,
+    *_NESTING,
+)
 
 
 class GroupByKeys:
@@ -136,10 +148,57 @@ class GroupByKeys:
         """The exact quantile, interpolated linearly and ignoring NaN. `q` is clamped to [0, 1]."""
         return self._agg("quantile", values, q)
 
+    def tdigest(self, values: object, q: float = 0.5) -> MetalArray:
+        """`quantile`, under pyarrow's name for an estimate of it."""
+        return self._agg("tdigest", values, q)
 
-def group_by(keys: object) -> GroupByKeys:
-    """Groups rows by one key column, or by a list of them."""
-    return GroupByKeys(keys)
+    def product(self, values: object) -> MetalArray:
+        """The product: wrapping at 64 bits for integers, and float64 for floats."""
+        return self._agg("product", values)
+
+    def skew(self, values: object) -> MetalArray:
+        """The skewness of the population, as float64."""
+        return self._agg("skew", values)
+
+    def kurtosis(self, values: object) -> MetalArray:
+        """The excess kurtosis of the population, as float64."""
+        return self._agg("kurtosis", values)
+
+    def one(self, values: object) -> MetalArray:
+        """Any one value that is not null."""
+        return self._agg("one", values)
+
+    def min_max(self, values: object) -> MetalArray:
+        """A struct of `min` and `max`."""
+        return self._agg("min_max", values)
+
+    def first_last(self, values: object) -> MetalArray:
+        """A struct of `first` and `last`."""
+        return self._agg("first_last", values)
+
+    def distinct(self, values: object) -> MetalArray:
+        """A list of the distinct values."""
+        return self._agg("distinct", values)
+
+    def list(self, values: object) -> MetalArray:
+        """A list of the values, in row order."""
+        return self._agg("list", values)
+
+
+@overload
+def group_by(keys: object) -> GroupByKeys: ...
+@overload
+def group_by(expr: Expr | str, key_count: int, name: str = ...) -> Query: ...
+def group_by(  # type: ignore[misc]  # The two forms name their first argument differently.
+    keys: object = None, key_count: int | None = None, name: str = "key", *, expr: object = None
+) -> GroupByKeys | Query:
+    """Groups rows by one key column, or by a list of them.
+
+    With an expression and a `key_count`, starts a query instead: see `Query.group_by`.
+    """
+    if key_count is None and expr is None and not isinstance(keys, Expr):
+        return GroupByKeys(keys)
+    return Query().group_by(keys if expr is None else expr, key_count, name)  # type: ignore[arg-type]
 
 
 def _request(request: object) -> tuple[tuple[str, float | None], MetalArray | None]:

@@ -26,10 +26,13 @@ def symbol(op: object) -> str:
     return _SYMBOLS.get(name, name)
 
 
+def operator_name(op: object) -> str:
+    """The name of an operator given by symbol or by name."""
+    return next(name for name, its_symbol in _SYMBOLS.items() if its_symbol == symbol(op))
+
+
 def restate(op: str, value: object, dtype: pa.DataType) -> tuple[str, pa.Array]:
     """An operator and a one-row array of `dtype` that select the same rows as `op` and `value`."""
-    if pa.types.is_dictionary(dtype):
-        dtype = dtype.value_type
     with failing_as(f"cannot compare {dtype} with {type(value).__name__}"):
         value = _scalar.unwrap(value)
         if value is None or pa.types.is_null(dtype):

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 from arrowmetal import _scalar
 from arrowmetal._arguments import failing_as, wrong
-from arrowmetal._base import ArrayBase, is_column, logical_type
-from arrowmetal._native import ArrowMetalError, Format
+from arrowmetal._base import ArrayBase, is_column, logical_type, value_type
+from arrowmetal._native import ArrowMetalError, Column, Format
 from arrowmetal._pyarrow import pa
 
 
-def of_one_type(operands: Sequence[object]) -> tuple[list[Any], object]:
+def of_one_type(
+    operands: Sequence[object], fit: Callable[[object, pa.DataType], pa.Array] = _scalar.fit
+) -> tuple[list[Any], object]:
     """Native columns and one-row arrays for some columns and scalars, and their logical type.
 
     Scalars and Null columns take the type of the first other column. The core checks the rest.
@@ -32,9 +35,10 @@ def of_one_type(operands: Sequence[object]) -> tuple[list[Any], object]:
     for item in items:
         if isinstance(item, pa.ExtensionScalar) and item.type != logical:
             raise ArrowMetalError(f"the types {logical or dtype} and {item.type} differ")
-    if pa.types.is_dictionary(dtype):
-        dtype = dtype.value_type
-    return [_native_operand(item, dtype) for item in items], logical
+    dtype = value_type(dtype)
+    return [
+        _as_type(item, dtype) if isinstance(item, ArrayBase) else fit(item, dtype) for item in items
+    ], logical
 
 
 def _type_of_scalars(scalars: list[object]) -> pa.DataType:
@@ -46,10 +50,35 @@ def _type_of_scalars(scalars: list[object]) -> pa.DataType:
         return pa.array([scalar for scalar in scalars if not isinstance(scalar, pa.Scalar)]).type
 
 
-def _native_operand(item: object, dtype: pa.DataType) -> object:
-    if not isinstance(item, ArrayBase):
-        return _scalar.fit(item, dtype)
-    return item._column.cast(dtype, False) if item.format == "n" else item._column
+def _as_type(column: ArrayBase, dtype: pa.DataType) -> Column:
+    return column._column.cast(dtype, False) if column.format == "n" else column._column
+
+
+def fit_for_arithmetic(value: object, dtype: pa.DataType) -> pa.Array:
+    """`fit`, but a scalar beside decimals keeps its digits, and one beside times its own kind."""
+    with failing_as(f"the {type(value).__name__} does not fit {dtype}"):
+        plain = _scalar.unwrap(value)
+        if isinstance(plain, pa.Scalar):
+            own = _in_unit_of(plain.type, dtype)
+        elif plain is not None and pa.types.is_decimal(dtype):
+            _scalar.number(plain)
+            value = Decimal(str(plain))  # Of a float, its shortest digits.
+            own = pa.scalar(value).type
+        else:
+            own = pa.int64() if isinstance(plain, int) and pa.types.is_duration(dtype) else dtype
+    return _scalar.fit(value, own)
+
+
+def _in_unit_of(own: pa.DataType, dtype: pa.DataType) -> pa.DataType:
+    """A temporal scalar's type, with the unit of a temporal column so that the result keeps it."""
+    if not pa.types.is_temporal(dtype):
+        return own
+    unit = "s" if pa.types.is_date32(dtype) else getattr(dtype, "unit", "ms")
+    if pa.types.is_duration(own):
+        return pa.duration(unit)
+    if pa.types.is_timestamp(own):
+        return pa.timestamp(unit, own.tz)
+    return dtype if pa.types.is_time(own) and pa.types.is_time(dtype) else own
 
 
 def refuse_logical(op: str, logical: object) -> None:
@@ -58,7 +87,7 @@ def refuse_logical(op: str, logical: object) -> None:
         raise ArrowMetalError(f"{op} is not defined for {logical}: cast it to a number first")
 
 
-def cast_target(target: object) -> pa.DataType:
+def named_type(name: str, target: object) -> pa.DataType:
     """The type that a pyarrow type, a pyarrow alias or a C format string names."""
     if isinstance(target, pa.DataType):
         return target
@@ -67,4 +96,4 @@ def cast_target(target: object) -> pa.DataType:
             return pa.type_for_alias(target)
         with suppress(ValueError, pa.ArrowException):
             return pa.field(Format(target)).type
-    raise wrong("target", "a pyarrow type, an alias or a C format string", target)
+    raise wrong(name, "a pyarrow type, an alias or a C format string", target)

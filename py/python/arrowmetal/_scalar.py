@@ -18,8 +18,8 @@ Exact: TypeAlias = Fraction | float
 
 _FLOAT_FORMATS = {16: "<e", 32: "<f", 64: "<d"}
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
-_BINARY_TYPES = ("binary", "large_binary", "binary_view")
-_STRING_TYPES = ("string", "large_string", "string_view")
+BINARY_TYPES = ("binary", "large_binary", "binary_view")
+STRING_TYPES = ("string", "large_string", "string_view")
 
 
 def fit(value: object, dtype: pa.DataType) -> pa.Array:
@@ -32,19 +32,28 @@ def fit(value: object, dtype: pa.DataType) -> pa.Array:
             # A Fraction has no negative zero.
             return float_row(number(value) or float(str(value)), dtype)
         if counts_units(dtype):
-            return integer_row(_whole(units(value, dtype), dtype), dtype)
+            count = units(value, dtype)
+            if reason := _misfit(count, dtype):
+                raise ArrowMetalError(reason)
+            return integer_row(int(count), dtype)
         return plain_row(value, dtype)
 
 
-def _whole(count: Exact, dtype: pa.DataType) -> int:
+def is_held(value: object, dtype: pa.DataType) -> bool:
+    """False where `fit` would refuse a value of the right kind for its size or its last digits."""
+    with failing_as(f"cannot compare {dtype} with {type(value).__name__}"):
+        value = unwrap(value)
+        return value is None or not counts_units(dtype) or not _misfit(units(value, dtype), dtype)
+
+
+def _misfit(count: Exact, dtype: pa.DataType) -> str | None:
     lowest, highest = integer_range(dtype)
     if pa.types.is_decimal(dtype):
         lowest, highest = 1 - 10**dtype.precision, 10**dtype.precision - 1
     if not lowest <= count <= highest:
-        raise ArrowMetalError("it is out of range")
-    if count % (86_400_000 if pa.types.is_date64(dtype) else 1):
-        raise ArrowMetalError("it would be rounded")
-    return int(count)
+        return "it is out of range"
+    step = 86_400_000 if pa.types.is_date64(dtype) else 1
+    return "it would be rounded" if count % step else None
 
 
 def unwrap(value: object) -> object:
@@ -135,7 +144,9 @@ def float_row(value: Exact, dtype: pa.DataType) -> pa.Array:
 
 def plain_row(value: object, dtype: pa.DataType) -> pa.Array:
     """One row of a string, binary or Boolean type."""
-    kind = str if str(dtype) in _STRING_TYPES else bytes if str(dtype) in _BINARY_TYPES else bool
+    if pa.types.is_nested(dtype):
+        raise ArrowMetalError("lists and structs cannot be computed on")
+    kind = str if str(dtype) in STRING_TYPES else bytes if str(dtype) in BINARY_TYPES else bool
     if not isinstance(value, kind):
         raise ArrowMetalError(f"expected {kind.__name__}")
     return pa.array([value], dtype)

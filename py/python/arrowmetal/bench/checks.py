@@ -1,5 +1,7 @@
 """Compares our answers with Polars'. Each check is a few vectorised passes."""
 
+import math
+
 import polars as pl
 
 from arrowmetal import ArrowMetalError
@@ -21,6 +23,13 @@ def check_equal(ours: pl.DataFrame, theirs: pl.DataFrame) -> None:
     _check_shape(ours, theirs)
     for mine, other in zip(ours.get_columns(), theirs.get_columns(), strict=True):
         expect(mine.equals(other, check_dtypes=True), f"column {mine.name!r} equals Polars'")
+
+
+def check_close(ours: pl.DataFrame, theirs: pl.DataFrame) -> None:
+    """Two frames that each hold one float sum."""
+    _check_shape(ours, theirs)
+    agree = math.isclose(ours.item() or 0, theirs.item(), rel_tol=_TOLERANCE)
+    expect(agree, f"the sum is Polars' {theirs.item()}, not {ours.item()}")
 
 
 def check_sorted(ours: pl.DataFrame, theirs: pl.DataFrame, by: list[str]) -> None:

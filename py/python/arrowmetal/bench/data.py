@@ -10,6 +10,12 @@ import polars as pl
 _NULL_FRACTION = 0.1
 _HOT_FRACTION = 0.5
 
+_WORDS = """
+    about accounts after along blithely bold carefully deposits even express final furiously ideas
+    instructions ironic packages pending platelets quickly regular requests slyly special unusual
+"""
+_WORDS_IN_TEXT = 4
+
 
 def _generator(name: str) -> np.random.Generator:
     return np.random.default_rng(zlib.crc32(name.encode()))
@@ -20,12 +26,26 @@ def column(name: str, rows: int) -> pl.Series:
     """The column of this name.
 
     `k<n>`: Int32 keys in [0, n). `v`: Int64 in ±1e9. `f`: Float64 in [0, 1). `wide`: Float64 of
-    either sign from 1e-300 to 1e300. `int32`, `int64`: the type's full range.
+    either sign from 1e-300 to 1e300. `int32`, `int64`: the type's full range. `g`, `h`: as
+    `f`. `text`: four random words. `price`: Decimal(15, 2) below 100,000. `quantity`:
+    Decimal(15, 0) from 1 to 50.
     """
     rng = _generator(name)
+    if name == "text":
+        words = pl.Series(_WORDS.split())
+        picks = (
+            rng.integers(len(words), size=rows, dtype=np.uint32) for _ in range(_WORDS_IN_TEXT)
+        )
+        parts = [pl.lit(words.gather(pick)) for pick in picks]
+        return pl.select(pl.concat_str(parts, separator=" ").alias(name)).to_series()
+    if name == "price":
+        cents = pl.Series(name, rng.integers(10**7, size=rows)).cast(pl.Decimal(15, 2))
+        return (cents / 100).cast(pl.Decimal(15, 2))
+    if name == "quantity":
+        return pl.Series(name, rng.integers(1, 50, rows, endpoint=True)).cast(pl.Decimal(15, 0))
     if name == "v":
         return pl.Series(name, rng.integers(-(10**9), 10**9, rows, endpoint=True))
-    if name == "f":
+    if name in ("f", "g", "h"):
         return pl.Series(name, rng.random(rows))
     if name == "wide":
         exponents = rng.integers(-996, 996, rows, dtype=np.int32, endpoint=True)

@@ -1,6 +1,6 @@
 """The query cases. Each is written three times: cold, resident, and in Polars."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,7 @@ import polars as pl
 import arrowmetal as am
 from arrowmetal.bench import data
 from arrowmetal.bench.checks import check_equal, check_groups, check_sorted
+from arrowmetal.bench.results import State
 from arrowmetal.demo.load import load
 from arrowmetal.polars_bridge import FrameMethods
 
@@ -22,11 +23,12 @@ class QueryCase:
     name: str
     frame: Callable[[], pl.DataFrame]
     cold: Callable[[pl.DataFrame], pl.DataFrame]
-    resident: Callable[[Columns], Columns | dict[str, int]]
+    resident: Callable[[Columns], Mapping[str, object]]
     polars: Callable[[pl.DataFrame], pl.LazyFrame]
     check: Callable[[pl.DataFrame, pl.DataFrame], None]
     target: float | None = None
-    """Polars' time over ours, cold, at 50M rows."""
+    """Polars' time over ours, at 50M rows."""
+    target_state: State = "cold"
     plain: str | None = None
     """The case of which this one is a variant."""
 

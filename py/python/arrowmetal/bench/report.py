@@ -82,6 +82,17 @@ _TABLES: dict[str, tuple[str, list[tuple[str, _Cell]]]] = {
             *_GOAL,
         ],
     ),
+    "expressions": (
+        "Expressions",
+        [
+            *_POLARS,
+            *_COLD,
+            ("faster", _speedup("cold")),
+            *_RESIDENT,
+            ("faster", _speedup("resident")),
+            *_GOAL,
+        ],
+    ),
     "kernels": (
         "Kernels",
         [("PyTorch", lambda result: _ms(result.peer)), *_RESIDENT, ("measured", _measured), *_GOAL],

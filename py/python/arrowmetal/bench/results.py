@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 from arrowmetal import Profile
 
 State: TypeAlias = Literal["cold", "resident", "first"]
+Table: TypeAlias = Literal["queries", "variants", "expressions", "kernels"]
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Result:
     """One case. A failed one has its `error`, and whatever was measured before it."""
 
     case: str
-    table: Literal["queries", "variants", "kernels"]
+    table: Table
     ours: dict[State, Timing] = field(default_factory=dict)
     peer_name: str | None = None
     peer: Timing | None = None

@@ -12,11 +12,12 @@ import arrowmetal as am
 from arrowmetal._command import progress
 from arrowmetal.bench import data
 from arrowmetal.bench.checks import expect
+from arrowmetal.bench.expressions import expression_cases
 from arrowmetal.bench.first import FIRST_CASES, time_first
 from arrowmetal.bench.kernels import KernelCase, kernel_cases
 from arrowmetal.bench.pytorch import time_pytorch
 from arrowmetal.bench.queries import QueryCase, query_cases
-from arrowmetal.bench.results import Goal, Result, Settings
+from arrowmetal.bench.results import Goal, Result, Settings, Table
 from arrowmetal.bench.timing import time_polars, time_warmed
 
 # The most that a variant of a group-by may take, resident, over its plain case.
@@ -27,6 +28,7 @@ def run(settings: Settings, only: str, parquet: Path | None) -> list[Result]:
     am.device_info()  # Without an adapter the run fails once, and not case by case.
     everything: list[QueryCase | KernelCase] = [
         *query_cases(settings.rows, parquet),
+        *expression_cases(settings.rows),
         *kernel_cases(settings.rows),
     ]
     cases = [case for case in everything if re.search(only, case.name)]
@@ -42,7 +44,7 @@ def run(settings: Settings, only: str, parquet: Path | None) -> list[Result]:
                 result = results[case.name] = Result(case.name, "kernels")
                 _measure_kernel(case, settings, result)
             else:
-                result = Result(case.name, "variants" if case.plain else "queries")
+                result = Result(case.name, _table(case))
                 results[case.name] = result
                 _measure_query(case, settings, result)
                 result.goal = _query_goal(case, result, results.get(case.plain or ""))
@@ -50,6 +52,12 @@ def run(settings: Settings, only: str, parquet: Path | None) -> list[Result]:
             result.error = str(error)
         _report_progress(result)
     return list(results.values())
+
+
+def _table(case: QueryCase) -> Table:
+    if case.plain:
+        return "variants"
+    return "expressions" if case.target_state == "resident" else "queries"
 
 
 def _measure_query(case: QueryCase, settings: Settings, result: Result) -> None:
@@ -77,7 +85,7 @@ def _measure_query(case: QueryCase, settings: Settings, result: Result) -> None:
 
 def _query_goal(case: QueryCase, result: Result, plain: Result | None) -> Goal:
     if case.plain is None:
-        return Goal(result.speedup("cold"), "x faster", at_least=case.target)
+        return Goal(result.speedup(case.target_state), "x faster", at_least=case.target)
     base = plain.ours.get("resident") if plain else None
     ratio = result.ours["resident"].seconds / base.seconds if base else None
     return Goal(ratio, "x plain", at_most=_VARIANT_TARGET)

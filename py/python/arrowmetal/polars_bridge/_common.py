@@ -58,7 +58,7 @@ class DeviceColumns:
 
 def check_aggregate(how: str, series: pl.Series) -> None:
     """Refuses arithmetic on an Enum, which the device knows only as integer codes."""
-    if how in NUMERIC and isinstance(series.dtype, pl.Enum):
+    if how in (*NUMERIC, "cum_sum") and isinstance(series.dtype, pl.Enum):
         raise ArrowMetalError(f"cannot take the {how} of the Enum column {series.name!r}")
 
 

@@ -16,6 +16,7 @@ from arrowmetal._array import MetalArray, array
 from arrowmetal._device import batch
 from arrowmetal._native import ArrowMetalError, Column
 from arrowmetal._pyarrow import pa
+from arrowmetal.polars_bridge import _versions
 
 StringLayout = Literal["view", "offsets"]
 
@@ -50,34 +51,48 @@ def from_polars(
     if not rechunk and obj.n_chunks() > 1:
         raise ArrowMetalError(f"column {obj.name!r} has {obj.n_chunks()} chunks, and rechunk=False")
     if string_layout == "offsets" and obj.dtype in (pl.String, pl.Binary):
-        return array(_unnamed(obj).to_arrow(compat_level=pl.CompatLevel.oldest()))
+        return array(_versions.with_offsets(_unnamed(obj)))
     return _import(obj, arrow_source(obj))
 
 
 def import_column(series: pl.Series) -> MetalArray:
     """`from_polars`, but an Enum becomes its bare codes, which order as Polars orders it."""
     is_enum = isinstance(series.dtype, pl.Enum)
-    return _import(series, _unnamed(series).to_physical() if is_enum else arrow_source(series))
+    return _import(series, _codes(series) if is_enum else arrow_source(series))
 
 
 def arrow_source(series: pl.Series) -> Any:
     """An object that exports the buffers of `series` as Arrow data."""
     dtype = series.dtype
-    if dtype.is_nested() or dtype in (pl.Object, pl.Int128, pl.UInt128):
+    if any(leaf in _versions.UNSUPPORTED for leaf in _leaves(dtype)):
         raise ArrowMetalError(f"column {series.name!r} has the unsupported type {dtype}")
-    if not isinstance(dtype, pl.Categorical | pl.Enum):
-        return _unnamed(series)
+    if dtype.is_nested():
+        # Polars exports a Null child with a buffer, which arrow-rs refuses and pyarrow drops.
+        return pa.chunked_array(_versions.chunks(_unnamed(series)))
+    if not isinstance(dtype, pl.Categorical | pl.Enum) or not _versions.HAS_CODES:
+        return _versions.chunks(_unnamed(series))
     categories = dtype.categories if isinstance(dtype, pl.Enum) else dtype.categories.to_series()
     dictionary = categories.rechunk().to_arrow(compat_level=pl.CompatLevel.newest())
-    codes = pa.chunked_array(_unnamed(series).to_physical())
+    codes = pa.chunked_array(_codes(series))
     return pa.chunked_array(
         [pa.DictionaryArray.from_arrays(chunk, dictionary, safe=False) for chunk in codes.chunks],
         pa.dictionary(codes.type, dictionary.type),
     )
 
 
+def _codes(series: pl.Series) -> Any:
+    return _versions.chunks(_unnamed(series).to_physical())
+
+
+def _leaves(dtype: Any) -> list[Any]:
+    """The dtypes at the bottom of any lists and structs."""
+    if isinstance(dtype, pl.Struct):
+        return [leaf for field in dtype.fields for leaf in _leaves(field.dtype)]
+    return _leaves(dtype.inner) if isinstance(dtype, pl.List | pl.Array) else [dtype]
+
+
 def _import(series: pl.Series, source: object) -> MetalArray:
-    has_codes = isinstance(series.dtype, pl.Categorical | pl.Enum)
+    has_codes = any(isinstance(leaf, pl.Categorical | pl.Enum) for leaf in _leaves(series.dtype))
     with failing_as(f"cannot import column {series.name!r}"):
         return MetalArray(Column(source), series.dtype if has_codes else None)
 
@@ -113,7 +128,8 @@ def to_polars(obj: object, name: str | None = None) -> Any:
 def _to_series(column: MetalArray) -> pl.Series:
     dtype = column._logical_type
     with failing_as("cannot export to Polars"):
-        if not isinstance(dtype, pl.Categorical | pl.Enum):
-            return pl.Series(column._column)
-        codes = column.to_arrow().indices if column._column.is_dictionary() else column._column
-        return pl.Series(codes).cat.to(dtype)
+        if isinstance(dtype, pl.Categorical | pl.Enum) and _versions.HAS_CODES:
+            codes = column.to_arrow().indices if column._column.is_dictionary() else column._column
+            return pl.Series(codes).cat.to(dtype)
+        series = _versions.from_column(column._column)
+        return series.cast(dtype) if isinstance(dtype, pl.DataType) else series

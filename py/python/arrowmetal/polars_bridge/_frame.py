@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import polars as pl
 
@@ -10,6 +11,8 @@ from arrowmetal._arguments import flag, flags, row_limit
 from arrowmetal._array import MetalArray
 from arrowmetal._columns import filter_columns, lexsort_indices
 from arrowmetal._device import batch
+from arrowmetal._query import parse, run
+from arrowmetal.expressions import Query
 from arrowmetal.polars_bridge._common import DeviceColumns, describe_device, import_mask
 from arrowmetal.polars_bridge._convert import from_polars, to_polars
 from arrowmetal.polars_bridge._group import GpuGroupBy
@@ -57,6 +60,10 @@ class FrameMethods:
     def group_by(self, *keys: str | Sequence[str]) -> GpuGroupBy:
         """Groups the rows by the named columns, given one by one or as a list."""
         return GpuGroupBy(DeviceColumns(self._frame), keys[0] if len(keys) == 1 else keys)
+
+    def query(self, q: Query | str) -> Any:
+        """`arrowmetal.query` of this frame, but a projection or a group-by gives a DataFrame."""
+        return run(self._frame, parse(q), to_polars)
 
     def to_metal(self, *, rechunk: bool = True) -> dict[str, MetalArray]:
         """`from_polars` of this frame."""

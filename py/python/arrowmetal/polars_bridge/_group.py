@@ -20,7 +20,8 @@ AggregateSpec: TypeAlias = str | tuple[str | None, str]
 
 # Polars' name for each aggregate, with the core's name and parameter.
 _HOWS: dict[str, tuple[str, int | None]] = {
-    **{how: (how, None) for how in ("sum", "mean", "count", *SELECTING, "any", "all", "median")},
+    **{how: (how, None) for how in ("sum", "product", "mean", "median", "count", "any", "all")},
+    **{how: (how, None) for how in ("min", "max", "first", "last")},
     "len": ("count_all", None),
     "n_unique": ("count_distinct", None),
     "std": ("stddev", 1),

@@ -15,7 +15,7 @@ class ZeroCopyReport(NamedTuple):
     """The address of a column's first value as Polars holds it, and as the GPU reads it."""
 
     source_address: int | None
-    """None for a column without values."""
+    """None for a column without values of its own, such as a List or a Struct."""
     device_address: int | None
     """None where the GPU has memory of its own."""
     same: bool
@@ -34,7 +34,7 @@ def zero_copy(s: pl.Series) -> bool:
 
 
 def _first_value_address(series: pl.Series) -> int | None:
-    if series.is_empty() or series.dtype == pl.Null:
+    if series.is_empty() or series.dtype == pl.Null or series.dtype.is_nested():
         return None
     chunk = next(chunk for chunk in pa.chunked_array(arrow_source(series)).chunks if len(chunk))
     bits = _VIEW_BITS if series.dtype in (pl.String, pl.Binary) else chunk.type.bit_width

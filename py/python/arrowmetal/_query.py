@@ -1,0 +1,90 @@
+"""Runs a query over named columns."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+from arrowmetal import _native
+from arrowmetal._arguments import failing_as, text, wrong
+from arrowmetal._array import MetalArray, array, only_value
+from arrowmetal._device import batch
+from arrowmetal._pyarrow import pa
+from arrowmetal.expressions import Query
+from arrowmetal.expressions._text import QUOTED, unquote
+
+# An output that is a bare column. Other strings match too, so that nothing within them does.
+_BARE_COLUMN = re.compile(rf"\(as ({QUOTED}) \(col ({QUOTED})\)\)|{QUOTED}")
+
+
+def query(data: object, q: Query | str) -> Any:
+    """Runs a query, or its text, importing only the columns that it mentions.
+
+    `data` is a dict of columns, a pyarrow Table or RecordBatch, or a Polars DataFrame. A projection
+    or a group-by gives a dict of pyarrow arrays, one aggregate a scalar, and several a dict.
+    """
+    return run(data, parse(q), lambda columns: {k: v.to_arrow() for k, v in columns.items()})
+
+
+def query_canonical(q: Query | str) -> str:
+    """The text of a query as the core prints it, once it has parsed it."""
+    return parse(q).canonical()
+
+
+def parse(q: object) -> _native.Query:
+    if not isinstance(q, Query | str):
+        raise wrong("q", "a Query that ends in project or an aggregate, or its text", q)
+    return _native.Query(q.sexpr() if isinstance(q, Query) else text("q", q))
+
+
+def run(
+    data: object, parsed: _native.Query, export: Callable[[dict[str, MetalArray]], object]
+) -> Any:
+    """The scalar or dict of scalars of an aggregate, or else `export` of the result's columns."""
+    with batch():
+        inputs = _import(data, parsed.columns())
+        outputs = parsed.run([(name, column._column) for name, column in inputs.items()])
+        if parsed.returns_scalars():
+            scalars = {name: only_value(column) for name, column in outputs}
+            return scalars if len(scalars) > 1 else scalars.popitem()[1]
+        wrap = dict.fromkeys((name for name, _ in outputs), MetalArray) | _carried(parsed, inputs)
+        return export({name: wrap[name](column) for name, column in outputs})
+
+
+def _carried(
+    parsed: _native.Query, inputs: dict[str, MetalArray]
+) -> dict[str, Callable[[_native.Column], MetalArray]]:
+    """For each output that is a bare column, what restores that column's logical type."""
+    if all(column._logical_type is None for column in inputs.values()):
+        return {}
+    pairs = _BARE_COLUMN.findall(parsed.canonical())
+    return {unquote(name): inputs[unquote(source)]._rows for name, source in pairs if name}
+
+
+def _import(data: object, wanted: list[str]) -> dict[str, MetalArray]:
+    """The columns of these names. The core reports a missing one, with its place in the query."""
+    names, load, rows = _open(data)
+    if not wanted:  # The query still needs to know the number of rows.
+        with failing_as("cannot count the rows of data"):
+            return {"": array(pa.nulls(rows()))}
+    columns = {}
+    for name in filter(names.__contains__, wanted):
+        with failing_as(f"column {name!r}"):
+            columns[name] = load(name)
+    return columns
+
+
+def _open(data: Any) -> tuple[Collection[str], Callable[[str], MetalArray], Callable[[], int]]:
+    """The names of the columns of `data`, what imports one, and what counts the rows."""
+    polars = sys.modules.get("polars")
+    if polars and isinstance(data, polars.DataFrame):
+        from arrowmetal.polars_bridge import from_polars
+
+        return data.columns, lambda name: from_polars(data.get_column(name)), data.__len__
+    if isinstance(data, pa.Table | pa.RecordBatch):
+        return data.schema.names, lambda name: array(data.column(name)), data.__len__
+    if isinstance(data, Mapping):
+        return data, lambda name: array(data[name]), lambda: len(next(iter(data.values()), ()))
+    raise wrong("data", "a dict of columns, a pyarrow Table or RecordBatch, or a DataFrame", data)

@@ -1,0 +1,65 @@
+"""An expression's functions of strings."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from arrowmetal.expressions._form import Form
+from arrowmetal.expressions._text import digits, quote
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+class StringFunctions(Form):
+    """They take every string layout, and dictionaries of strings."""
+
+    __slots__ = ()
+
+    def _test(self, function: str, pattern: str) -> Self:
+        return self._call(function, quote("pattern", pattern))
+
+    def str_equals(self, pattern: str) -> Self:
+        """Whether the string is this literal text."""
+        return self._test("str_eq", pattern)
+
+    def starts_with(self, pattern: str) -> Self:
+        """Whether the string begins with this literal text."""
+        return self._test("starts_with", pattern)
+
+    def ends_with(self, pattern: str) -> Self:
+        """Whether the string ends with this literal text."""
+        return self._test("ends_with", pattern)
+
+    def contains(self, pattern: str) -> Self:
+        """Whether the string holds this literal text."""
+        return self._test("contains", pattern)
+
+    def matches(self, pattern: str) -> Self:
+        """Whether a regular expression, in Rust's syntax, matches anywhere in the string."""
+        return self._test("matches", pattern)
+
+    def substr(self, start: int, length: int | None = None) -> Self:
+        """The characters `[start:][:length]`. A negative `start` counts from the end."""
+        rest = [] if length is None else [digits("length", length)]
+        return self._call("substr", digits("start", start), *rest)
+
+    def concat(self, *others: object) -> Self:
+        """This string and then each of the others. Null if any is."""
+        return self._of("concat", self, *others)
+
+    def _strip(self, function: str, characters: str | None) -> Self:
+        rest = [] if characters is None else [quote("characters", characters)]
+        return self._call(function, *rest)
+
+    def strip(self, characters: str | None = None) -> Self:
+        """Removes these characters, or white space, from both ends."""
+        return self._strip("strip", characters)
+
+    def lstrip(self, characters: str | None = None) -> Self:
+        """Removes these characters, or white space, from the start."""
+        return self._strip("lstrip", characters)
+
+    def rstrip(self, characters: str | None = None) -> Self:
+        """Removes these characters, or white space, from the end."""
+        return self._strip("rstrip", characters)

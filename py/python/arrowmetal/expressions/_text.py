@@ -1,0 +1,108 @@
+"""Strings, integers, types and literals as the grammar writes them."""
+
+from __future__ import annotations
+
+import math
+import re
+from decimal import Decimal
+
+from arrowmetal import _scalar
+from arrowmetal._arguments import failing_as, integer, text, wrong
+from arrowmetal._base import is_column, value_type
+from arrowmetal._native import ArrowMetalError
+from arrowmetal._operands import named_type
+from arrowmetal._pyarrow import pa
+
+_ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t"}
+_ESCAPE = str.maketrans(_ESCAPES)
+_UNESCAPE = {escaped: plain for plain, escaped in _ESCAPES.items()}
+
+QUOTED = r'"[^"\\]*(?:\\.[^"\\]*)*"'
+
+# By pyarrow's name.
+_PLAIN_TYPES = {
+    **{f"{kind}{bits}": f"{kind[0]}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)},
+    **dict.fromkeys(_scalar.STRING_TYPES, "str"),
+    **dict.fromkeys(_scalar.BINARY_TYPES, "binary"),
+    "halffloat": "f16",
+    "float": "f32",
+    "double": "f64",
+    "bool": "bool",
+    "date32[day]": "date32",
+    "date64[ms]": "date64",
+}
+
+
+def quote(name: str, value: object) -> str:
+    return f'"{text(name, value).translate(_ESCAPE)}"'
+
+
+def unquote(quoted: str) -> str:
+    return re.sub(r"\\.", lambda escape: _UNESCAPE[escape[0]], quoted[1:-1])
+
+
+def digits(name: str, value: object) -> str:
+    return str(Decimal(integer(name, value)))  # `str` of an int refuses thousands of digits.
+
+
+def arrow_type(target: object) -> pa.DataType:
+    if isinstance(target, str) and target in ("i8", "u8"):
+        raise ArrowMetalError(
+            f"{target!r} is 8 bits in an expression's text and 64 in pyarrow: "
+            "write a name such as 'int8' or 'uint64'"
+        )
+    return value_type(named_type("type", target))
+
+
+def _type_words(dtype: pa.DataType) -> str:
+    if pa.types.is_decimal(dtype):
+        return f"decimal {dtype.precision} {dtype.scale}"
+    if pa.types.is_timestamp(dtype):
+        return f"timestamp {dtype.unit}" + (f" {quote('a zone', dtype.tz)}" if dtype.tz else "")
+    if pa.types.is_time(dtype):
+        return f"time {dtype.unit}"
+    if pa.types.is_duration(dtype):
+        return f"duration {dtype.unit}"
+    if str(dtype) not in _PLAIN_TYPES:
+        raise ArrowMetalError(f"an expression cannot have the type {dtype}")
+    return _PLAIN_TYPES[str(dtype)]
+
+
+def type_name(dtype: pa.DataType) -> str:
+    words = _type_words(dtype)
+    return f"({words})" if " " in words else words
+
+
+def literal(value: object) -> str:
+    """Integers and floats adapt to the other operand. Any other scalar has a type of its own."""
+    if isinstance(value, bool):
+        return f"(bool {str(value).lower()})"
+    if isinstance(value, int):
+        return f"(int {value:d})" if abs(value) < 2**64 else f"(int {digits('an int', value)})"
+    if isinstance(value, float):
+        return f"(float {float(value)!r})"
+    if isinstance(value, str):
+        return f"(str {quote('a string', value)})"
+    if value is None:
+        raise ArrowMetalError("None has no type: write arrowmetal.null(type)")
+    if isinstance(value, pa.Scalar):
+        return typed_literal(value, arrow_type(value.type))
+    if is_column(value):
+        raise wrong("an operand", "an expression or a scalar", value)
+    with failing_as(f"cannot make a literal of the {type(value).__name__}"):
+        value = _scalar.unwrap(value)
+        is_plain = value is None or isinstance(value, int | float | str | pa.Scalar)
+        return literal(value if is_plain else pa.scalar(value))
+
+
+def typed_literal(value: object, dtype: pa.DataType) -> str:
+    """A float type rounds `value`; any other must hold it exactly."""
+    words = _type_words(dtype)
+    row = _scalar.fit(value, dtype)[0]
+    if not row.is_valid:
+        return f"(null {type_name(dtype)})"
+    if _scalar.counts_units(dtype):
+        return f"({words} {math.floor(_scalar.units(_scalar.unwrap(row), dtype))})"
+    if pa.types.is_floating(dtype):
+        return f"({words} {float(row.as_py())!r})"
+    return f'(binary "{row.as_py().hex()}")' if words == "binary" else literal(row.as_py())
