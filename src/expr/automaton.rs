@@ -1,4 +1,4 @@
-//! Turns a pattern into the table that wgsl/formula/search.wgsl runs.
+//! Turns a pattern into the table that wgsl/lib/formula/search.wgsl runs.
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};

@@ -101,10 +101,10 @@ impl Display for Literal {
         match (value, Family::of(data_type)) {
             (Stored::Integer(flag), Family::Bool) => write!(f, "{}", *flag != 0),
             (Stored::Integer(value), _) => write!(f, "{value}"),
-            (Stored::Float(value), _) if *data_type == DataType::Float64 => {
-                f.write_str(&float(value))
+            (Stored::Float(value), _) if *data_type == DataType::Float32 => {
+                f.write_str(&float(*value as f32))
             }
-            (Stored::Float(value), _) => f.write_str(&float(*value as f32)),
+            (Stored::Float(value), _) => f.write_str(&float(value)),
             (Stored::Bytes(bytes), Family::Str) => {
                 write!(f, "{}", Quoted(&String::from_utf8_lossy(bytes)))
             }

@@ -1,4 +1,4 @@
-//! Writes the body of `evaluate` in wgsl/formula/formula.wgsl.
+//! Writes the body of `evaluate` in wgsl/lib/formula/formula.wgsl.
 //!
 //! The code never depends on a literal's value. Parts without literals are shared because their
 //! code is equal. A costly call that differs from an earlier one in literals at most is skipped

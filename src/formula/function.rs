@@ -41,7 +41,7 @@ pub(crate) enum Function {
 /// A function of a WGSL file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Routine {
-    /// A file of wgsl/formula, without its extension.
+    /// A file of wgsl/lib/formula, without its extension.
     pub library: &'static str,
     pub name: &'static str,
     pub result: Physical,

@@ -48,7 +48,7 @@ enum Op {
     Call(Function),
 }
 
-/// Bytes that a routine reads at will, through wgsl/formula/memory.wgsl.
+/// Bytes that a routine reads at will, through wgsl/lib/formula/memory.wgsl.
 #[derive(Clone)]
 pub(crate) struct Memory {
     pub heap: Arc<Heap>,

@@ -1,4 +1,4 @@
-//! Gives a kernel the code and the bindings of wgsl/formula/formula.wgsl.
+//! Gives a kernel the code and the bindings of wgsl/lib/formula/formula.wgsl.
 
 use std::sync::Arc;
 

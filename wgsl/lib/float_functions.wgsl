@@ -1,4 +1,4 @@
-// The arithmetic and conversions of the float type `t`, for formula/formula.wgsl. Narrow types compute
+// The arithmetic and conversions of the float type `t`, for lib/formula/formula.wgsl. Narrow types compute
 // in binary64, which has more than twice their digits, so rounding twice still rounds correctly.
 #set T = t.name
 

@@ -1,4 +1,4 @@
-// The arithmetic and conversions of the integer or Boolean type `t`, for formula/formula.wgsl.
+// The arithmetic and conversions of the integer or Boolean type `t`, for lib/formula/formula.wgsl.
 // Arithmetic wraps. Division works on magnitudes, because drivers disagree on signed remainders.
 #set T = t.name
 #set word = "u64" if t.bits == 64 else "u32"

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::expr::types::{Family, tick};
 use crate::formula::{CompareOp, Formula};
 
-/// `EQUAL` of wgsl/formula/formula.wgsl, which lies between `LESS` and `GREATER`.
+/// `EQUAL` of wgsl/lib/formula/formula.wgsl, which lies between `LESS` and `GREATER`.
 const EQUAL: u128 = 2;
 
 /// What to multiply two stored integers by, so that they count the same unit; `None` if they do.

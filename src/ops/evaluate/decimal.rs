@@ -1,4 +1,4 @@
-//! Decimal arithmetic, on wgsl/formula/decimal.wgsl.
+//! Decimal arithmetic, on wgsl/lib/formula/decimal.wgsl.
 //!
 //! A literal's digits decide its scale, and so those of the results that it goes into. Every power
 //! of ten is therefore a parameter, and is applied even if it is 1.

@@ -12,7 +12,7 @@ use crate::formula::{CompareOp, Cost, Formula, Function, Routine};
 use crate::ops::filter::Selection;
 use crate::ops::take::gather;
 
-/// `WINDOW` of wgsl/formula/memory.wgsl.
+/// `WINDOW` of wgsl/lib/formula/memory.wgsl.
 const WINDOW: usize = 1024;
 
 #[derive(Clone, Copy)]

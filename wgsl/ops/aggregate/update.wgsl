@@ -6,7 +6,7 @@
 // fit there, each has `copies` records, so that lanes do not contend. Otherwise it is `cached`:
 // each slot belongs to the first group that asks for it, which a hot group almost always is, and
 // other rows go straight to the device's table. The host bounds the rows a thread takes.
-#include "formula/formula.wgsl"
+#include "lib/formula/formula.wgsl"
 #include "lib/records.wgsl"
 
 param first_group: u32;

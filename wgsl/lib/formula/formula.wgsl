@@ -62,10 +62,10 @@ fn ${t.name}_from_integer(wide: u64, negative: bool) -> vec4<u32> {
 #endfor
 
 #if formula.reads_memory
-#include "formula/memory.wgsl"
+#include "lib/formula/memory.wgsl"
 #endif
 #for library in formula.libraries
-#include "formula/" ~ library ~ ".wgsl"
+#include "lib/formula/" ~ library ~ ".wgsl"
 #endfor
 
 struct Evaluated {
