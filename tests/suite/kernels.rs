@@ -8,7 +8,7 @@ use std::path::Path;
 use arrow::array::{DictionaryArray, UInt32Array};
 use arrow::datatypes::DataType::*;
 use arrow::datatypes::Int8Type;
-use arrowmetal::{Array, CompareOp, SortOptions};
+use arrowmetal::{Array, CompareOp, SortOptions, col};
 
 use crate::check::*;
 use crate::child::in_child;
@@ -55,6 +55,13 @@ fn workload() {
         assert_sort(&column, SortOptions::default(), 5);
         assert_group_by(std::slice::from_ref(&column)).assert_aggregates(&column);
     }
+    // Formulas include only the routines that they call.
+    crate::query::assert_decimals_and_dates();
+    crate::text::assert_functions(&crate::text::sentences(161, &Utf8, len), "aa");
+    let number = random.column(&Float64, len);
+    let hashed = col("a").hash64().is_in([1, 2])
+        | col("a").cast(Int64).cast(Decimal128(19, 0)).hash64().gt(1);
+    assert_eq!(export(crate::query::project(hashed, &[&number]), "hashes").len(), len);
     // The scans have code of their own for each operation and kind of number.
     for data_type in [Int8, Float64, Decimal128(15, 2)] {
         let column = random.column(&data_type, len);

@@ -47,6 +47,11 @@ fn they_compare() {
 }
 
 #[test]
+fn they_are_searched_measured_and_rewritten() {
+    crate::text::assert_functions(&columns(["z", "z", " ", "é", "Z"])[1].slice(2, 5), "é");
+}
+
+#[test]
 fn they_sort() {
     for (column, descending) in columns(ENDINGS).iter().zip([false, true]) {
         assert_sort(column, SortOptions { descending, ..Default::default() }, 3);
