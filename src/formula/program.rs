@@ -6,7 +6,7 @@ use super::emit::Body;
 use super::{Cost, Fault, Formula, Function, Memory, Op, post_order};
 use crate::column::{Column, Heap, Pass, position_or_push};
 use crate::error::Result;
-use crate::gpu::{Buffer, Define, Dispatch, defines, error_word};
+use crate::gpu::{Buffer, Define, Dispatch, ErrorWord, defines};
 
 /// Up to this weight, loads take the time, and a thread keeps four rows in flight.
 const LIGHT: usize = 40;
@@ -99,8 +99,8 @@ impl Program {
             kernel = kernel.bits(format!("k{index}"), constant);
         }
         for (index, &fault) in needs.faults.iter().enumerate() {
-            let word = error_word(move |word| fault.in_row(!word))?;
-            kernel = kernel.bind(format!("fault{index}"), &word);
+            let word = ErrorWord::new(move |word| fault.in_row(!word))?;
+            kernel = kernel.raises(format!("fault{index}"), word);
         }
         let mut heaps = Vec::new();
         for (index, heap) in needs.heaps.iter().enumerate() {

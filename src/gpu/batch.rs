@@ -29,9 +29,22 @@ struct Unsettled {
     outcome: Outcome,
 }
 
+/// A zeroed word for kernels to raise, and what its value then means. It is read by the first wait
+/// after each launch that has it, however many waits came since it was made.
+#[derive(Clone)]
+pub(crate) struct ErrorWord {
+    pub(super) word: Buffer,
+    error: Arc<dyn Fn(u32) -> Error + Send + Sync>,
+}
+
+impl ErrorWord {
+    pub fn new(error: impl Fn(u32) -> Error + Send + Sync + 'static) -> Result<Self> {
+        Ok(Self { word: Buffer::zeroed(4)?, error: Arc::new(error) })
+    }
+}
+
 struct Check {
-    word: Buffer,
-    error: Box<dyn Fn(u32) -> Error + Send>,
+    raised: ErrorWord,
     /// Of the results made from this check until the next.
     outcome: Outcome,
 }
@@ -122,22 +135,23 @@ pub fn batch<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     Ok(value)
 }
 
-pub(super) fn note_work(submission: u64, held: impl IntoIterator<Item = Buffer>) {
+pub(super) fn note_work(
+    submission: u64,
+    held: impl IntoIterator<Item = Buffer>,
+    raised: Vec<ErrorWord>,
+) {
     CURRENT.with(|state| {
         let mut state = state.lock();
         debug_assert!(state.depth > 0, "work was queued outside a batch");
         state.first_submission.get_or_insert(submission);
-        state.unsettled.get_or_insert_default().held.extend(held);
+        let work = state.unsettled.get_or_insert_default();
+        work.held.extend(held);
+        for raised in raised {
+            if work.checks.iter().all(|check| check.raised.word != raised.word) {
+                work.checks.push(Check { raised, outcome: Outcome::default() });
+            }
+        }
     });
-}
-
-/// A zeroed word for kernels to raise. If it is not zero when the batch next waits, `error` turns
-/// its value into the batch's error.
-pub(crate) fn error_word(error: impl Fn(u32) -> Error + Send + 'static) -> Result<Buffer> {
-    let word = Buffer::zeroed(4)?;
-    let check = Check { word: word.clone(), error: Box::new(error), outcome: Outcome::default() };
-    CURRENT.with(|state| state.lock().unsettled.get_or_insert_default().checks.push(check));
-    Ok(word)
 }
 
 /// Waits for this thread's work and reports its errors.
@@ -161,7 +175,7 @@ fn settle(
 ) -> Result<()> {
     let (error, spared) = match read_words(first, &work.checks, transfers) {
         Ok(words) => match words.iter().position(|&word| word != 0) {
-            Some(raised) => ((work.checks[raised].error)(words[raised]), raised + 1),
+            Some(raised) => ((work.checks[raised].raised.error)(words[raised]), raised + 1),
             None => return Ok(()),
         },
         Err(error) => (error, 0),
@@ -186,7 +200,7 @@ fn read_words(
                 transfers(encoder);
                 for (index, check) in checks.iter().enumerate() {
                     encoder.copy_buffer_to_buffer(
-                        check.word.raw(),
+                        check.raised.word.raw(),
                         0,
                         receipt.raw(),
                         (marker_bytes + 4 * index) as u64,

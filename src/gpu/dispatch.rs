@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::num::NonZero;
 
-use super::batch;
+use super::batch::{self, ErrorWord};
 use super::buffer::Buffer;
 use super::define::Define;
 use super::device::{Gpu, gpu, guarded};
@@ -22,13 +22,14 @@ pub(crate) struct Dispatch {
     variant: Variant,
     buffers: Vec<(Name, Buffer)>,
     params: Vec<(Name, u128)>,
+    raised: Vec<ErrorWord>,
 }
 
 impl Dispatch {
     /// A launch of wgsl/`name`.wgsl.
     pub fn new(name: &'static str) -> Self {
         let variant = Variant { name, defines: Vec::new() };
-        Self { variant, buffers: Vec::new(), params: Vec::new() }
+        Self { variant, buffers: Vec::new(), params: Vec::new(), raised: Vec::new() }
     }
 
     /// Sets a template value. Each distinct set of these is compiled as its own kernel.
@@ -39,6 +40,13 @@ impl Dispatch {
 
     pub fn bind(mut self, name: impl Into<Name>, buffer: &Buffer) -> Self {
         self.buffers.push((name.into(), buffer.clone()));
+        self
+    }
+
+    /// Binds a word that fails the batch if the kernel raises it.
+    pub fn raises(mut self, name: impl Into<Name>, error: ErrorWord) -> Self {
+        self = self.bind(name, &error.word);
+        self.raised.push(error);
         self
     }
 
@@ -61,7 +69,7 @@ impl Dispatch {
         let gpu = gpu()?;
         let submission = gpu.queue.push(gpu, self.prepare(gpu, workgroups)?)?;
         let buffers = self.buffers.into_iter().map(|(_, buffer)| buffer);
-        batch::note_work(submission, buffers.filter(Buffer::wraps_host_memory));
+        batch::note_work(submission, buffers.filter(Buffer::wraps_host_memory), self.raised);
         Ok(())
     }
 

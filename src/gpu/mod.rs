@@ -30,7 +30,7 @@ pub use device::{device_info, device_name};
 pub use profile::{KernelTiming, Profiler, profile};
 pub use stats::{Stats, stats};
 
-pub(crate) use batch::{Outcome, error_word, wait};
+pub(crate) use batch::{ErrorWord, Outcome, wait};
 pub(crate) use buffer::Buffer;
 pub(crate) use define::{Define, defines};
 pub(crate) use device::limits;

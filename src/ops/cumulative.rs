@@ -10,7 +10,7 @@ use arrow::datatypes::{DECIMAL128_MAX_PRECISION, DataType};
 use super::arith::check_number;
 use crate::column::{Array, Column, Kind, Pass, Physical, decimal_scale, segment_rows, spans};
 use crate::error::{Error, Result};
-use crate::gpu::{Dispatch, batch, error_word};
+use crate::gpu::{Dispatch, ErrorWord, batch};
 
 /// The rows of one thread in wgsl/lib/running.wgsl, and of one workgroup.
 const BLOCK: usize = 32;
@@ -64,7 +64,7 @@ impl Level<'_> {
             let overflow =
                 move |_| Error::InvalidInput(format!("a decimal sum overflows {digits} digits"));
             kernel = kernel
-                .bind("error", &error_word(overflow)?)
+                .raises("error", ErrorWord::new(overflow)?)
                 .bits("limit", 10u128.pow(digits.into()));
         }
         let carried = self.carried()?;

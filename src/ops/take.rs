@@ -5,7 +5,7 @@
 
 use crate::column::{Array, Column, Pass, Vector};
 use crate::error::{Error, Result};
-use crate::gpu::{Dispatch, batch, error_word};
+use crate::gpu::{Dispatch, ErrorWord, batch};
 
 /// `source[indices]`. A null index gives null; one that is out of range gives zero or null.
 pub(crate) fn gather(source: &Column, indices: &Column) -> Result<Column> {
@@ -64,13 +64,13 @@ impl Array {
         }
         batch(|| {
             let (indices, rows) = (indices.column()?, self.len());
-            let error = error_word(move |word| {
+            let error = ErrorWord::new(move |word| {
                 Error::InvalidInput(format!(
                     "the index at position {} is out of range for {rows} rows",
                     !word
                 ))
             })?;
-            let check = Dispatch::new("ops/take/check").param("limit", rows).bind("error", &error);
+            let check = Dispatch::new("ops/take/check").param("limit", rows).raises("error", error);
             Pass::new(check).input("indices", &indices).visit(0..indices.len())?;
             self.gathered(&indices)
         })

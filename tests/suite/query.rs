@@ -3,6 +3,7 @@
 
 use arrow::array::{
     AsArray, Date32Array, Decimal128Array, Float64Array, Int32Array, Int64Array, StringArray,
+    StringViewArray,
 };
 use arrow::compute::kernels::numeric::{mul, sub};
 use arrow::compute::kernels::temporal;
@@ -139,6 +140,16 @@ fn only_kept_rows_fail_and_by_their_input_number() {
 }
 
 #[test]
+fn a_failure_is_reported_though_strings_arrive_after_its_check() {
+    let money = Column::of(Decimal128Array::from(vec![10_i128.pow(38) - 1; 2]));
+    let strings = || Column::of(StringViewArray::from(vec!["more than twelve bytes"; 2]));
+    let sum = Query::new().filter(col("b").contains("twelve")).sum("out", col("a"));
+    assert_refused(run(sum, &[&money, &strings()]), InvalidInput, &["38 digits"]);
+    let both = Query::new().project("x", col("a") * 2).project("y", col("b").contains("twelve"));
+    assert_refused(run(both, &[&money, &strings()]), InvalidInput, &["row 0"]);
+}
+
+#[test]
 fn decimals_and_dates_agree_with_arrow() {
     assert_decimals_and_dates();
 }
@@ -214,7 +225,7 @@ fn an_expression_is_one_kernel_whatever_its_literals() {
         assert_eq!(kernels(summed), [("ops/aggregate/finish", 1), ("ops/aggregate/update", 1)]);
 
         let compiled = |n: i64, x: f64, word: &str| {
-            let before = arrowmetal::stats().pipelines_compiled;
+            let before = arrowmetal::stats().kernels_compiled;
             let found =
                 col("c").contains(word) | col("c").starts_with(word) | col("c").is_in([word, "x"]);
             let query = Query::new()
@@ -226,7 +237,7 @@ fn an_expression_is_one_kernel_whatever_its_literals() {
                 )
                 .max("z", col("c").substr(-n, None).char_length());
             run(query, &[&number, &money, &text]).unwrap();
-            arrowmetal::stats().pipelines_compiled - before
+            arrowmetal::stats().kernels_compiled - before
         };
         assert!(compiled(1, 0.5, "row") > 0);
         assert_eq!(compiled(1000, 0.125, "longer than a view holds"), 0);

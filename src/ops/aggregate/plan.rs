@@ -7,7 +7,7 @@ use crate::column::{
 };
 use crate::error::{Error, Result};
 use crate::formula::{Formula, evaluate_all};
-use crate::gpu::{self, Dispatch, error_word};
+use crate::gpu::{self, Dispatch, ErrorWord};
 use crate::ops::extent::{EXPONENT_BIAS, Extent, Probe, measure};
 use crate::ops::keys::bits_for;
 
@@ -169,7 +169,7 @@ fn plan(
         let overflow =
             |_| Error::InvalidInput(format!("a decimal sum overflows {DECIMAL_DIGITS} digits"));
         finish = finish
-            .bind("error", &error_word(overflow)?)
+            .raises("error", ErrorWord::new(overflow)?)
             .bits("limit", 10u128.pow(DECIMAL_DIGITS.into()));
     }
     Ok((finish, Column::new(physical, groups.count, nullable)?))

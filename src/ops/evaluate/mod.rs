@@ -19,7 +19,7 @@ use arrow::datatypes::DataType;
 use crate::column::Physical;
 use crate::error::Result;
 use crate::expr::types::Family;
-use crate::expr::{Call, Signature};
+use crate::expr::{Call, Literal, Signature};
 use crate::formula::{ArithOp, Cost, Fault, Formula, Function, Logic, Routine, UnaryOp};
 
 /// The rows that values are computed for.
@@ -40,8 +40,12 @@ impl Scope {
     pub fn apply(&self, call: &Call, inputs: &[Input]) -> Result<Value> {
         let signature = call.resolve(&inputs.iter().map(Input::argument).collect::<Vec<_>>())?;
         let (inputs, members) = inputs.split_at(if *call == Call::IsIn { 1 } else { inputs.len() });
+        // Beside a null, an operand's change of unit cannot fail.
+        let changes_units =
+            matches!(call, Call::Arith(_)) && Family::of(&signature.result).is_temporal();
+        let scope = if changes_units { &self.where_valid(inputs) } else { self };
         let operands =
-            inputs.iter().zip(&signature.operands).map(|(input, to)| self.coerce(input, to));
+            inputs.iter().zip(&signature.operands).map(|(input, to)| scope.coerce(input, to));
         let operands = operands.collect::<Result<Vec<_>>>()?;
 
         // What one dictionary and literals give is computed for each entry rather than each row.
@@ -139,6 +143,17 @@ impl Scope {
         }
         let formulas = branches.iter().map(|branch| Ok(self.cast(branch, result, false)?.formula));
         Ok(Value::new(result.clone(), pick(&formulas.collect::<Result<Vec<_>>>()?)))
+    }
+
+    /// The same rows, of which those with a null input cannot fail.
+    fn where_valid(&self, inputs: &[Input]) -> Scope {
+        let valid = inputs.iter().filter_map(|input| match input {
+            Input::Value(value) => Some(value.formula.apply(Function::IsValid)),
+            Input::Literal(Literal::Typed(_, None)) => Some(Formula::constant(Physical::BOOL, 0)),
+            Input::Literal(_) => None,
+        });
+        let kept = valid.chain(self.kept.clone()).reduce(|a, b| a.logic(Logic::And, b));
+        Scope { kept, ..self.clone() }
     }
 
     /// `value`, which fails the operation in a row where `holds` is false.
