@@ -1,7 +1,8 @@
 //! Apache Arrow compute on the GPU that you already own, through Metal or Vulkan.
 //!
 //! Bring a column to the device as an [`Array`], filter, sort or group it there, and take the
-//! result back with [`Array::to_arrow`]. The device opens on first use.
+//! result back with [`Array::to_arrow`]. A [`Query`] fuses expressions over several columns. The
+//! device opens on first use.
 //!
 //! ```
 //! use arrowmetal::arrow::array::{AsArray, Float64Array, Int32Array};
@@ -25,14 +26,14 @@ pub use arrow;
 
 pub use column::{Array, NativeType, Scalar};
 pub use error::{Error, Result};
-pub use expr::{DatePart, Expr, Period, Query, coalesce_expr, col, concat_expr, lit};
+pub use expr::{Agg, DatePart, Expr, Period, Query, coalesce_expr, col, concat_expr, lit};
 pub use formula::{ArithOp, CompareOp, UnaryOp};
 pub use gpu::{
     Batch, DeviceInfo, KernelTiming, Profiler, Stats, batch, device_info, device_name, profile,
     stats,
 };
 pub use ops::{
-    Agg, DistinctOrder, FloatOrder, GroupBy, NullMatching, Operand, SortOptions, arith, coalesce,
+    DistinctOrder, FloatOrder, GroupBy, NullMatching, Operand, SortOptions, arith, coalesce,
     filter_columns, group_by, lexsort, lexsort_top_k,
 };
 

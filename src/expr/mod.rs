@@ -1,6 +1,7 @@
 //! The expression language of docs/expressions.md: its trees, text, builder and types.
 //! src/ops/evaluate runs it.
 
+mod agg;
 mod automaton;
 mod build;
 mod call;
@@ -15,6 +16,7 @@ mod typing;
 
 use std::sync::Arc;
 
+pub use agg::Agg;
 pub use build::{coalesce_expr, col, concat_expr, lit};
 pub use call::{DatePart, Period};
 pub use query::Query;

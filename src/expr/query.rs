@@ -5,9 +5,8 @@ use std::collections::HashSet;
 use arrow::datatypes::DataType;
 
 use super::types::Family;
-use super::{Expr, Form, at};
+use super::{Agg, Expr, Form, at};
 use crate::error::{Error, Result};
-use crate::ops::Agg;
 
 pub(super) const MOST_KEYS: usize = i32::MAX as usize;
 

@@ -162,6 +162,17 @@ pub(super) fn zone(data_type: &DataType) -> Option<&std::sync::Arc<str>> {
     }
 }
 
+/// For a `call` that takes only integers and floats.
+pub(crate) fn check_number(call: &str, data_type: &DataType) -> Result<()> {
+    if data_type.is_integer() || data_type.is_floating() {
+        Ok(())
+    } else if data_type.is_numeric() || data_type.is_temporal() {
+        Err(Error::Unsupported(format!("{call} of type {data_type}")))
+    } else {
+        Err(Error::InvalidInput(format!("{call} needs numbers, not type {data_type}")))
+    }
+}
+
 /// Refuses a type that Arrow can write down but gives no meaning.
 pub(super) fn check_valid(data_type: &DataType) -> Result<()> {
     let valid = match Family::of(data_type) {

@@ -1,10 +1,8 @@
 //! Arithmetic and mathematical functions.
 
-use arrow::datatypes::DataType;
-
 use super::operand::{Operand, apply, single};
 use crate::column::{Array, NativeType};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::expr::Call;
 use crate::formula::{ArithOp, UnaryOp};
 
@@ -57,17 +55,5 @@ impl Array {
     /// ```
     pub fn unary(&self, op: UnaryOp) -> Result<Array> {
         apply(Call::Unary(op), &[self.into()])
-    }
-}
-
-pub(super) fn check_number(call: &str, data_type: &DataType, integers_only: bool) -> Result<()> {
-    if data_type.is_integer() || data_type.is_floating() && !integers_only {
-        Ok(())
-    } else if integers_only {
-        Err(Error::InvalidInput(format!("{call} needs integers, not type {data_type}")))
-    } else if data_type.is_numeric() || data_type.is_temporal() {
-        Err(Error::Unsupported(format!("{call} of type {data_type}")))
-    } else {
-        Err(Error::InvalidInput(format!("{call} needs numbers, not type {data_type}")))
     }
 }

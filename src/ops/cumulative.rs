@@ -7,9 +7,9 @@ use std::ops::Range;
 
 use arrow::datatypes::{DECIMAL128_MAX_PRECISION, DataType};
 
-use super::arith::check_number;
 use crate::column::{Array, Column, Kind, Pass, Physical, decimal_scale, segment_rows, spans};
 use crate::error::{Error, Result};
+use crate::expr::types::check_number;
 use crate::gpu::{Dispatch, ErrorWord, batch};
 
 /// The rows of one thread in wgsl/lib/running.wgsl, and of one workgroup.
@@ -145,7 +145,7 @@ impl Array {
         let data_type = match (own, decimal_scale(own)) {
             (_, Some(scale)) => DataType::Decimal128(DECIMAL128_MAX_PRECISION, scale),
             (DataType::Null | DataType::Duration(_), _) => own.clone(),
-            _ => check_number("cumulative_sum", own, false).map(|()| own.clone())?,
+            _ => check_number("cumulative_sum", own).map(|()| own.clone())?,
         };
         self.cumulative(Running::Sum, &data_type)
     }

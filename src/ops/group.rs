@@ -1,10 +1,11 @@
 //! Divides rows into groups by their keys.
 
-use super::aggregate::{Agg, Groups, aggregate};
+use super::aggregate::{Groups, aggregate};
 use super::keys::{Classes, Layout, as_int32, check_keys, in_order_of_appearance, key_column};
 use super::sort::{FloatOrder, SortOptions};
 use crate::column::{Array, Column, Kind};
 use crate::error::{Error, Result};
+use crate::expr::Agg;
 use crate::gpu::batch;
 
 /// Rows divided into groups, ready for any number of aggregates. Cloning it is cheap.

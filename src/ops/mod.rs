@@ -24,7 +24,6 @@ mod text;
 mod transfer;
 mod unify;
 
-pub use aggregate::Agg;
 pub use arith::arith;
 pub use choose::coalesce;
 pub use distinct::DistinctOrder;

@@ -1,8 +1,9 @@
 //! Aggregates of a whole column.
 
-use super::aggregate::{Agg, Groups, aggregate};
+use super::aggregate::{Groups, aggregate};
 use crate::column::{Array, Scalar};
 use crate::error::Result;
+use crate::expr::Agg;
 use crate::gpu::batch;
 
 impl Array {

@@ -1,6 +1,5 @@
 //! Aggregates, of whole columns and of groups alike.
 
-mod agg;
 mod collect;
 mod computed;
 mod plan;
@@ -9,7 +8,6 @@ mod table;
 
 use arrow::datatypes::DataType;
 
-pub use agg::Agg;
 pub(super) use computed::{Source, aggregate_computed, largest};
 pub(super) use table::{Groups, Keyed};
 
@@ -19,6 +17,7 @@ use super::nested::struct_of;
 use super::take::gather;
 use crate::column::{Array, Column, Kind, Physical, decimal_scale, same_length};
 use crate::error::{Error, Result};
+use crate::expr::Agg;
 use crate::formula::{Formula, Function, UnaryOp};
 
 /// How an aggregate's result comes about.

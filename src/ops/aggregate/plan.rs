@@ -6,6 +6,7 @@ use crate::column::{
     Column, Kind, Pass, Physical, position_or_push, power_of_ten, segment_rows, spans,
 };
 use crate::error::{Error, Result};
+use crate::expr::types::MOST_DIGITS;
 use crate::formula::{Formula, evaluate_all};
 use crate::gpu::{self, Dispatch, ErrorWord};
 use crate::ops::extent::{EXPONENT_BIAS, Extent, Probe, measure};
@@ -18,7 +19,6 @@ const TABLE_BYTES_PER_ROW: usize = 16;
 const LEAST_TABLE_BYTES: usize = 16 << 20;
 /// A sum that spans every exponent takes about 70 words, and this many fit workgroup memory twice.
 const MOST_FULL_RANGE_SUMS: usize = 28;
-pub(super) const DECIMAL_DIGITS: u8 = 38;
 
 /// One aggregate of fixed-width values. `First` and `Last` give row numbers.
 pub(super) struct Request {
@@ -167,10 +167,10 @@ fn plan(
         .bits("divisor", power_of_ten(scale.unwrap_or(0)).to_bits().into());
     if op == "sum" && scale.is_some() {
         let overflow =
-            |_| Error::InvalidInput(format!("a decimal sum overflows {DECIMAL_DIGITS} digits"));
+            |_| Error::InvalidInput(format!("a decimal sum overflows {MOST_DIGITS} digits"));
         finish = finish
             .raises("error", ErrorWord::new(overflow)?)
-            .bits("limit", 10u128.pow(DECIMAL_DIGITS.into()));
+            .bits("limit", 10u128.pow(MOST_DIGITS.into()));
     }
     Ok((finish, Column::new(physical, groups.count, nullable)?))
 }

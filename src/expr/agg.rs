@@ -4,10 +4,9 @@ use std::str::FromStr;
 
 use arrow::datatypes::DataType;
 
-use super::plan::DECIMAL_DIGITS;
+use super::types::{MOST_DIGITS, check_number};
 use crate::column::{Physical, decimal_scale};
 use crate::error::{Error, Result, choose};
-use crate::ops::arith::check_number;
 
 /// An aggregate. All but `CountAll` and `List` skip nulls. Without values a count is 0, a list is
 /// empty, a struct has null fields, and any other result is null.
@@ -172,7 +171,7 @@ impl Agg {
             Physical::of(input)?;
         }
         let sum = match (input, decimal_scale(input)) {
-            (_, Some(scale)) => Some(Decimal128(DECIMAL_DIGITS, scale)),
+            (_, Some(scale)) => Some(Decimal128(MOST_DIGITS, scale)),
             (Duration(_), _) => Some(input.clone()),
             _ if input.is_floating() => Some(Float64),
             _ if input.is_signed_integer() || input.is_null() => Some(Int64),
@@ -205,7 +204,7 @@ impl Agg {
             | Agg::Skew
             | Agg::Kurtosis => {
                 // A column of type Null has no values, whose statistics are null.
-                check_number(self.name(), if input.is_null() { &Float64 } else { input }, false)
+                check_number(self.name(), if input.is_null() { &Float64 } else { input })
                     .map(|()| Float64)
             }
             Agg::Min | Agg::Max | Agg::First | Agg::Last | Agg::One => Ok(input.clone()),
