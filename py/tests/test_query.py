@@ -158,7 +158,7 @@ ERRORS: list[tuple[Callable[[], Any], str]] = [
     (lambda: am.query({"k": [1], "v": [1, 2]}, (k + v).sum()), r"\b2\b"),
     (lambda: am.query({"k": 1}, am.Query().count()), "cannot count the rows"),
     (lambda: am.query(pa.table([[1], [2]], ["v", "v"]), v.sum()), "column 'v'"),
-    (lambda: am.query({"v": [[1]]}, (v + 1).sum()), "(?i)list"),
+    (lambda: am.query({"v": [[1]]}, (v + 1).sum()), "List"),
     (lambda: am.query(TABLE, v.sum().max(v)), '"v"'),
     (lambda: v.sum().project(v), "already ends in aggregate"),
     (lambda: v.project().sum(v), "already ends in project"),

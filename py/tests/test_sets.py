@@ -19,6 +19,8 @@ from support import DECIMAL, LAYOUTS, assert_same, check, column, over, plain
 def test_membership_and_position(dtype: pa.DataType) -> None:
     source = column(dtype)
     metal, oracle = am.array(source), plain(source)
+    if pa.types.is_floating(dtype):  # pyarrow tells the zeros apart.
+        oracle = pc.add(oracle, pa.scalar(0.0, oracle.type))
     members = pa.concat_arrays([oracle[:9], pa.nulls(1, oracle.type), oracle[:3]])
     for values in (members, members.to_pylist(), am.array(members)):
         for behavior, skip in (("skip", True), ("match", False)):

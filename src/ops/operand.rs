@@ -57,6 +57,10 @@ pub(super) fn apply(call: Call, operands: &[Operand]) -> Result<Array> {
     {
         return Err(Error::InvalidInput(format!("{name} needs one type, not {first} and {other}")));
     }
+    // A choice among operands of no type has none either.
+    let branches = &types[usize::from(call == Call::IfElse)..];
+    let untyped = matches!(call, Call::IfElse | Call::Coalesce | Call::FillNull)
+        && branches.iter().all(DataType::is_null);
     call.resolve(&types.into_iter().map(Argument::of_type).collect::<Vec<_>>())?;
     batch(|| {
         let scope = Scope::new(rows);
@@ -64,6 +68,8 @@ pub(super) fn apply(call: Call, operands: &[Operand]) -> Result<Array> {
             Operand::Column(array) => scope.read(array, None).map(Input::Value),
             Operand::Value(value) => Literal::of_array(*value).map(Input::Literal),
         };
-        scope.array(scope.apply(&call, &operands.iter().map(input).collect::<Result<Vec<_>>>()?)?)
+        let inputs = operands.iter().map(input).collect::<Result<Vec<_>>>()?;
+        let result = scope.array(scope.apply(&call, &inputs)?)?;
+        Ok(if untyped { result.labelled(&DataType::Null) } else { result })
     })
 }

@@ -52,7 +52,7 @@ _OF_FLOATS: Functions = {
     "rem": np.fmod,
     "floor_div": lambda a, b: np.floor(a / b),
     "floor_mod": np.mod,
-    "sign": lambda a: a if a == 0 else np.sign(a),
+    "sign": np.sign,
     "sqrt": np.sqrt,
 }
 

@@ -21,6 +21,7 @@ def common_type(operands: Sequence[Tree]) -> pa.DataType:
     typed = [operand for operand in known if not operand.is_adaptive] or known
     dtype = reduce(meet, (operand.dtype for operand in typed))
     if family(dtype) in dtypes.BYTES:
+        require(not any(operand.is_adaptive for operand in known))
         return next((operand.dtype for operand in typed if not operand.is_literal), dtype)
     for operand in known:
         if operand.is_adaptive:

@@ -9,7 +9,7 @@ from . import arithmetic
 from .casts import cast, exact
 from .dtypes import DAY, INSTANT, tick, wrap, zone
 from .promotion import finer_unit, meet
-from .tree import NoValue, Tree, each_valid, require
+from .tree import NoValue, Tree, each_valid, fitted, require
 
 _EPOCH = dt.date(1970, 1, 1)
 _DAYS_IN_400_YEARS = 146_097
@@ -64,14 +64,14 @@ def date_trunc(operand: Tree, unit: str) -> Tree:
     dtype = operand.dtype
     require(operand.family in INSTANT and zone(dtype) in (None, "UTC"))
 
-    def value(stored: int) -> int:
+    def value(stored: int) -> int | NoValue:
         nanoseconds = exact(stored, dtype)
         if unit in CLOCK:
             excess = nanoseconds % CLOCK[unit][0]
         else:
             _, date = _date(nanoseconds)
             excess = nanoseconds % DAY + (date - FIRST_DAY[unit](date)).days * DAY
-        return wrap(stored - excess // tick(dtype), dtype)
+        return fitted(stored - excess // tick(dtype), dtype)
 
     return each_valid(dtype, value, operand)
 

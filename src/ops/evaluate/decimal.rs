@@ -48,7 +48,7 @@ pub(super) fn compare_multiples(
     op: CompareOp,
     (b, y): (&Formula, u128),
 ) -> Formula {
-    decimal("decimal_add", 12).call([a, &factor(x), &negate(b), &factor(y)]).compare(op, zero())
+    decimal("decimal_sub", 12).call([a, &factor(x), b, &factor(y)]).compare(op, zero())
 }
 
 /// `value * 10^exponent`, rounded to an integer as `mode` does.
@@ -80,13 +80,8 @@ impl Scope {
                 self.check(quotient, y.compare(CompareOp::Ne, zero()), Fault::DivisionByZero)
             }
             _ => {
-                let y = if op == ArithOp::Sub { &negate(y) } else { y };
-                decimal("decimal_add", 12).call([
-                    x,
-                    &factor(ten_to(r - s)),
-                    y,
-                    &factor(ten_to(r - t)),
-                ])
+                let name = if op == ArithOp::Sub { "decimal_sub" } else { "decimal_add" };
+                decimal(name, 12).call([x, &factor(ten_to(r - s)), y, &factor(ten_to(r - t))])
             }
         };
         self.within(exact, span(result))

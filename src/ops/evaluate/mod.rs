@@ -110,7 +110,7 @@ impl Scope {
             (Call::Coalesce | Call::FillNull, _) => return self.coalesce(operands, result),
             (Call::Cast { checked, .. }, _) => return self.cast(a, result, *checked),
             (Call::Part(part), _) => temporal::part(a, *part),
-            (Call::Truncate(period), _) => temporal::truncate(a, *period),
+            (Call::Truncate(period), _) => self.truncate(a, *period),
             (Call::Concat, _) => return self.concat(operands),
             (Call::Text(call), _) => return self.text(call, a, result),
             (Call::Hash64, Family::Str | Family::Binary) => self.hash32(a)?.cast(Physical::U64),

@@ -58,19 +58,25 @@ pub(super) fn part(value: &Value, part: DatePart) -> Formula {
     by(&from_zero, Add, 1)
 }
 
-pub(super) fn truncate(value: &Value, period: Period) -> Formula {
-    let ((ticks, tick), days) = (ticks(value), days(value));
-    let (count, length) = match (period, period.nanoseconds()) {
-        (_, Some(length)) => (by(&ticks, FloorDiv, (length / tick).max(1)), length),
-        (Period::Year, _) => (first_day(&days, 12), DAY),
-        (Period::Quarter, _) => (first_day(&days, 3), DAY),
-        (Period::Month, _) => (first_day(&days, 1), DAY),
-        _ => (days.arith(Sub, weekday(&days)), DAY),
-    };
-    by(&count, Mul, (length / tick).max(1)).cast(value.formula.physical())
-}
-
 impl Scope {
+    pub(super) fn truncate(&self, value: &Value, period: Period) -> Formula {
+        let ((ticks, tick), days) = (ticks(value), days(value));
+        let (count, length) = match (period, period.nanoseconds()) {
+            (_, Some(length)) => (by(&ticks, FloorDiv, (length / tick).max(1)), length),
+            (Period::Year, _) => (first_day(&days, 12), DAY),
+            (Period::Quarter, _) => (first_day(&days, 3), DAY),
+            (Period::Month, _) => (first_day(&days, 1), DAY),
+            _ => (days.arith(Sub, weekday(&days)), DAY),
+        };
+        // A start before the type's range wraps, to after the value.
+        let start = by(&count, Mul, (length / tick).max(1)).cast(value.formula.physical());
+        self.check(
+            start.clone(),
+            start.compare(CompareOp::Le, value.formula.clone()),
+            Fault::OutOfRange,
+        )
+    }
+
     pub(super) fn cast_temporal(
         &self,
         value: &Value,

@@ -101,18 +101,22 @@ fn decimal_mul(a: vec4<u32>, b: vec4<u32>) -> vec4<u32> {
     return with_sign(saturated(product128(magnitude_of(a), magnitude_of(b))), is_negative128(a ^ b));
 }
 
-// a * a_factor + b * b_factor, where one factor is 1.
-fn decimal_add(a: vec4<u32>, a_factor: vec4<u32>, b: vec4<u32>, b_factor: vec4<u32>) -> vec4<u32> {
-    let x = multiple(a, a_factor);
-    let y = multiple(b, b_factor);
-    if !is_negative128(a ^ b) {
-        return with_sign(saturating_add(x, y), is_negative128(a));
+fn signed_sum(x: U128, x_negative: bool, y: U128, y_negative: bool) -> vec4<u32> {
+    if x_negative == y_negative {
+        return with_sign(saturating_add(x, y), x_negative);
     }
     if less_u128(x, y) {
-        return with_sign(add_u128(y, negate_u128(x)), is_negative128(b));
+        return with_sign(add_u128(y, negate_u128(x)), y_negative);
     }
-    return with_sign(add_u128(x, negate_u128(y)), is_negative128(a));
+    return with_sign(add_u128(x, negate_u128(y)), x_negative);
 }
+
+// a * a_factor + b * b_factor, where one factor is 1; and the difference.
+#for name, sign in [("add", ""), ("sub", "!")]
+fn decimal_${name}(a: vec4<u32>, a_factor: vec4<u32>, b: vec4<u32>, b_factor: vec4<u32>) -> vec4<u32> {
+    return signed_sum(multiple(a, a_factor), is_negative128(a), multiple(b, b_factor), ${sign}is_negative128(b));
+}
+#endfor
 
 // a * factor / b, truncated; zero if b is.
 fn decimal_div(a: vec4<u32>, factor: vec4<u32>, b: vec4<u32>) -> vec4<u32> {
