@@ -58,12 +58,11 @@ def test_lists_moments_and_quantiles() -> None:
     groups, values = am.group_by(table["k"]), table["v"]
     requests = [("v", how) for how in ("list", "distinct", "skew", "kurtosis")]
     expected = table.group_by("k", use_threads=False).aggregate(requests).sort_by("k").to_pydict()
-    assert_same(groups.list(values), expected["v_list"])
+    lists = expected["v_list"]
+    assert_same(groups.list(values), lists)
     distinct = groups.distinct(values).to_arrow().to_pylist()
     assert list(map(sorted, distinct)) == list(map(sorted, expected["v_distinct"]))
-    assert all(
-        map(list.__contains__, expected["v_list"], groups.one(values).to_arrow().to_pylist())
-    )
+    assert all(map(list.__contains__, lists, groups.one(values).to_arrow().to_pylist()))
     for how in ("skew", "kurtosis"):
         ours = getattr(groups, how)(values).to_arrow().to_pylist()
         assert ours == pytest.approx(expected[f"v_{how}"], rel=1e-11)

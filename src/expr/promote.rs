@@ -84,7 +84,7 @@ fn meet_literal(met: DataType, literal: &Literal) -> Result<DataType> {
     let own = match (Family::of(&met), literal) {
         (Family::Decimal, _) => literal.spelled().map_or(DataType::Float64, |(own, _)| own),
         (Family::Float, Literal::Float(value))
-            if value.is_finite() > (*value as f32).is_finite() =>
+            if value.is_finite() && (*value as f32).is_infinite() =>
         {
             DataType::Float64
         }
