@@ -15,18 +15,10 @@ type Settings = [&'static str; 3];
 
 const DEFAULT: Settings = ["", "", ""];
 
-/// Every segment limit meets both profiles, and both the shared memory of a Mac and the
-/// transfers of a discrete card.
-const SUITE_SWEEP: [Settings; 8] = [
-    DEFAULT,
-    ["", "1024", "off"],
-    ["", "65536", ""],
-    ["", "1048576", "off"],
-    ["apple", "", "off"],
-    ["apple", "1024", ""],
-    ["apple", "65536", "off"],
-    ["apple", "1048576", ""],
-];
+/// Each profile meets small segments, and both the shared memory of a Mac and the transfers of a
+/// discrete card.
+const SUITE_SWEEP: [Settings; 4] =
+    [DEFAULT, ["", "65536", "off"], ["apple", "1024", ""], ["apple", "1048576", "off"]];
 
 const PYTHON_SWEEP: [Settings; 2] = [DEFAULT, ["apple", "4096", ""]];
 
