@@ -12,7 +12,7 @@ from polars.testing import assert_frame_equal, assert_series_equal
 
 import arrowmetal as am
 import arrowmetal.polars_bridge
-from support import DECIMAL, ROWS, column, nested
+from support import DECIMAL, ROWS, column, nested, over, raises
 
 CATEGORICAL = (
     pl.Categorical(pl.Categories("t", "", pl.UInt16))
@@ -57,7 +57,9 @@ KEYS = ["int8", "float", "decimal", "zoned", "string", "categorical", "enum"]
 
 
 def same_frames(ours: pl.DataFrame, theirs: pl.DataFrame) -> None:
-    assert_frame_equal(ours, theirs, check_exact=True)
+    # Polars 1.0 cannot compare Categoricals from two sources.
+    assert ours.schema == theirs.schema
+    assert_frame_equal(ours, theirs, check_exact=True, categorical_as_str=True)
 
 
 @pytest.mark.parametrize("rows", [slice(None), slice(3, 700), slice(0, 0)], ids=str)
@@ -65,10 +67,25 @@ def test_dtypes_round_trip(rows: slice) -> None:
     same_frames(am.to_polars(FRAME[rows].arrowmetal.to_metal()), FRAME[rows])
 
 
+@over([*map(pa.type_for_alias, ["i2", "i8", "u1", "u2", "u4", "u8", "f4", "timestamp[ns]"])])
+def test_other_widths_round_trip(dtype: pa.DataType) -> None:
+    source = series(dtype, 0).alias("x")
+    assert_series_equal(am.to_polars(am.from_polars(source), "x"), source, check_exact=True)
+
+
+def test_rechunk_false_takes_only_one_chunk() -> None:
+    frame = FRAME.select("int8")
+    same_frames(am.to_polars(frame.rechunk().arrowmetal.to_metal(rechunk=False)), frame)
+    for chunked in (FRAME, FRAME["int8"]):
+        with raises("3 chunks"):
+            chunked.arrowmetal.to_metal(rechunk=False)
+
+
 @pytest.mark.parametrize(
     ("values", "dtype"),
     [
         ([[1, 2], None, [3, None]], pl.Array(pl.Int16, 2)),
+        ([{"a": [1]}, {"a": None}, {"a": [3]}], pl.Struct({"a": pl.Array(pl.Int64, 1)})),
         ([[[1], None], [], None], pl.List(pl.List(pl.Int8))),
         ([[None], [], None], pl.List(pl.Null)),
         ([["b", "a"], None, ["a"]], pl.List(pl.Categorical)),
@@ -81,6 +98,7 @@ def test_nested_dtypes_come_back(values: list[Any], dtype: pl.DataType) -> None:
     source = pl.Series("x", values, dtype)
     taken = am.to_polars(am.from_polars(source).take([2, 0, 1]))
     assert (taken.dtype, taken.to_list()) == (source.dtype, [values[2], values[0], values[1]])
+    assert am.to_polars(am.from_polars(source[1:])).to_list() == values[1:]
     assert not am.zero_copy(source)
 
 
@@ -104,6 +122,8 @@ def test_string_layouts() -> None:
 def test_to_polars_of_lists_and_scalars() -> None:
     ours, theirs, scalar = am.to_polars([am.array([1]), pa.array([2]), 3], "x")
     assert (ours.name, ours.to_list(), theirs.to_list(), scalar) == ("x", [1], [2], 3)
+    values, counts = am.to_polars(am.array([7, 7]).value_counts())
+    assert (values.to_list(), counts.to_list()) == ([7], [2])
 
 
 def test_zero_copy() -> None:
@@ -132,7 +152,9 @@ def test_series_methods(name: str) -> None:
     source = FRAME[name]
     gpu = source.arrowmetal
     assert (gpu.min(), gpu.max(), gpu.count()) == (source.min(), source.max(), source.count())
-    assert_series_equal(gpu.unique(), source.unique(maintain_order=True))
+    # Polars 1.0 has no `unique` of decimals.
+    comparable = source.cast(pl.String) if name == "decimal" else source
+    assert_series_equal(gpu.unique(), source.gather(comparable.arg_unique()))
     assert_series_equal(gpu.filter(FRAME["bool"]), source.filter(FRAME["bool"]))
     for descending in (False, True):
         options = {"descending": descending, "nulls_last": True, "maintain_order": True}
@@ -153,6 +175,14 @@ def test_series_sum_and_mean(name: str) -> None:
 @pytest.mark.parametrize("name", ["bool", "int8", "int32", "duration"])
 def test_cum_sum(name: str) -> None:
     assert_series_equal(FRAME[name].arrowmetal.cum_sum(), FRAME[name].cum_sum())
+
+
+@pytest.mark.parametrize("dtype", [pl.Float32, pl.Float64], ids=str)
+def test_float_sums(dtype: pl.DataType) -> None:
+    source = FRAME["int8"].cast(dtype) / 4  # Quarters add exactly, in whatever order.
+    assert source.arrowmetal.sum() == source.sum()
+    assert source.arrowmetal.mean() == source.cast(pl.Float64).mean()
+    assert_series_equal(source.arrowmetal.cum_sum(), source.cum_sum(), check_exact=True)
 
 
 @pytest.mark.parametrize("name", ["string", "categorical", "enum"])
@@ -209,8 +239,9 @@ def test_group_by(keys: list[str]) -> None:
         mean=value.mean(),
         values=value.count().cast(pl.Int64),
         rows=pl.len().cast(pl.Int64),
-        low=pl.min("enum"),
-        high=pl.max("categorical"),
+        # Polars 1.0 gives null for a group's `min` or `max` of these types.
+        low=pl.col("enum").drop_nulls().sort().first(),
+        high=pl.col("categorical").cast(pl.String).max().cast(CATEGORICAL),
         first=pl.col("string").drop_nulls().first(),
         last=pl.col("decimal").drop_nulls().last(),
         distinct=pl.col("date").drop_nulls().n_unique().cast(pl.Int64),
@@ -230,7 +261,7 @@ def test_group_by(keys: list[str]) -> None:
         any=("bool", "any"),
         all=("bool", "all"),
     )
-    expected = expected.sort(keys, nulls_last=True)
+    expected = expected.sort([key for key in keys if key != "null"], nulls_last=True)
     same_frames(ours.drop("mean"), expected.drop("mean"))
     assert ours["mean"].to_list() == pytest.approx(expected["mean"].to_list(), rel=1e-14)
     assert groups.group_count == expected.height

@@ -68,7 +68,8 @@ def arrow_source(series: pl.Series) -> Any:
         raise ArrowMetalError(f"column {series.name!r} has the unsupported type {dtype}")
     if dtype.is_nested():
         # Polars exports a Null child with a buffer, which arrow-rs refuses and pyarrow drops.
-        return pa.chunked_array(_versions.chunks(_unnamed(series)))
+        with failing_as(f"cannot import column {series.name!r}"):
+            return pa.chunked_array(_versions.chunks(_unnamed(series)))
     if not isinstance(dtype, pl.Categorical | pl.Enum) or not _versions.HAS_CODES:
         return _versions.chunks(_unnamed(series))
     categories = dtype.categories if isinstance(dtype, pl.Enum) else dtype.categories.to_series()
@@ -115,8 +116,9 @@ def to_polars(obj: object, name: str | None = None) -> Any:
             columns = {instance("a column name", k, str): to_polars(v) for k, v in obj.items()}
         with failing_as("cannot build a DataFrame"):
             return pl.DataFrame(columns)
-    if isinstance(obj, list):
-        return [to_polars(item, name) for item in obj]
+    if isinstance(obj, list | tuple):
+        items = [to_polars(item, name) for item in obj]
+        return items if isinstance(obj, list) else tuple(items)
     name = "" if name is None else instance("name", name, str)
     if isinstance(obj, MetalArray):
         return _to_series(obj).alias(name)
