@@ -52,7 +52,8 @@ def test_column_with_column(dtype: pa.DataType) -> None:
 def test_any_number_compares_exactly(dtype: pa.DataType) -> None:
     source = column(dtype, rows=200)
     for scalar in NUMBERS:
-        exact = Fraction(scalar) if isinstance(scalar, Decimal) else scalar
+        is_spelt = dtype == DECIMAL and isinstance(scalar, float) and math.isfinite(scalar)
+        exact = Fraction(str(scalar)) if is_spelt or isinstance(scalar, Decimal) else scalar
         assert_compares_as_python(source, scalar, exact)
 
 
@@ -101,6 +102,10 @@ def test_a_date_is_its_midnight() -> None:
     assert_same(am.array([NOON]) > NOON.date(), [True])
 
 
+def test_a_numpy_date() -> None:
+    assert_compares_as_python(pa.array([NOON.date()]), np.datetime64("2020-01-01"), NOON.date())
+
+
 @over([pa.int64(), pa.string(), DICTIONARY])
 def test_none_gives_null(dtype: pa.DataType) -> None:
     assert_same(am.array(column(dtype, rows=9)).compare("==", None), [None] * 9)
@@ -111,6 +116,7 @@ def test_logic() -> None:
     metal = am.array(left)
     assert_same(metal & right, pc.and_(left, right))
     assert_same(metal | right, pc.or_(left, right))
+    assert_same(metal ^ right, pc.xor(left, right))
     assert_same(metal.and_kleene(right), pc.and_kleene(left, right))
     assert_same(metal.or_kleene(right), pc.or_kleene(left, right))
     assert_same(~metal, pc.invert(left))

@@ -23,6 +23,7 @@ def test_decimal_columns() -> None:
     check(-metal, pc.negate(left))
     check(metal.floor(), pc.floor(left))
     check(metal.round(), pc.round(left, round_mode="half_towards_infinity"))
+    check(metal.round_to(1), pc.round(left, 1, round_mode="half_towards_infinity"))
     check(metal.cast(pa.decimal128(20, 5)), left.cast(pa.decimal128(20, 5)))
     check(metal.cast("int64"), left.cast("int64", safe=False))
 
@@ -33,6 +34,15 @@ def test_a_scalar_beside_decimals_keeps_its_digits(scalar: object) -> None:
     check(am.array(source) * scalar, pc.multiply(source, exact))
     check(am.array(source) / scalar, pc.divide(source, exact))
     check(am.array(source).__rsub__(scalar), pc.subtract(exact, source))
+
+
+def test_a_float_beside_decimals_is_its_shortest_digits() -> None:
+    rate = Decimal("0.05")  # The nearest float is a little more.
+    source = pa.array([Decimal("0.04"), rate, None], DECIMAL)
+    metal = am.array(source)
+    check(metal >= 0.05, pc.greater_equal(source, rate))
+    check(metal.is_in([0.05]), pc.is_in(source, source[1:2]))
+    check(metal.fill_null(0.05), source.fill_null(rate))
 
 
 def test_decimal_failures() -> None:
@@ -59,6 +69,17 @@ def test_temporal_columns() -> None:
     check(am.array(dates).cast(stamps.type).cast(dates.type), dates)
     check(am.array(spans) * 3, pc.multiply(spans, 3))
     check(-am.array(spans), pc.negate(spans))
+
+
+def test_calendar_fields() -> None:
+    # Short of the ends of the range, where truncating overflows.
+    source = pc.divide(column(pa.int64()), 2).cast(pa.timestamp("ns"))
+    metal = am.array(source)
+    fields = ["year", "quarter", "month", "day", "day_of_year", "hour", "minute", "second"]
+    for name in [*fields, "millisecond", "microsecond", "nanosecond"]:
+        check(getattr(metal, name)(), getattr(pc, name)(source))
+    check(metal.weekday(), pc.day_of_week(source))
+    check(metal.date_trunc("month"), pc.floor_temporal(source, unit="month"))
 
 
 def test_a_temporal_scalar_takes_the_unit_of_the_column() -> None:

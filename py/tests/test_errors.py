@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 
 import arrowmetal as am
+import arrowmetal.polars_bridge
 
 Call = Callable[[Any], object]
 
@@ -25,6 +26,9 @@ ARRAY_ERRORS: list[tuple[Call, str]] = [
     (lambda a: am.array(["x"]).str_contains("\ud800"), "valid Unicode"),
     (lambda a: am.array(["x"]).str_matches("("), "unclosed"),
     (lambda a: am.array(["x"]).cumulative_sum(), "Utf8"),
+    (lambda a: a.year(), "Int64$"),
+    (lambda a: am.array(["x"]).concat(["y", "z"]), r"\b2\b"),
+    (lambda a: am.array(pa.array(["1"], pa.json_())).strip(), "not defined for extension"),
     (lambda a: a.is_in(1), "values must be a collection"),
     (lambda a: a.is_in("12"), "a collection or a column"),
     (lambda a: a.is_in(["1"]), "compare int64 with str: expected a number"),

@@ -56,17 +56,21 @@ def test_aggregates_by_two_keys(dtype: pa.DataType, hows: list[str]) -> None:
 def test_lists_moments_and_quantiles() -> None:
     table = pa.table({"k": [row % 7 for row in range(ROWS)], "v": column(pa.int8())})
     groups, values = am.group_by(table["k"]), table["v"]
-    requests = [("v", how) for how in ("list", "distinct", "skew", "kurtosis")]
+    moments = ["variance", "stddev", "skew", "kurtosis"]
+    requests = [("v", how) for how in ["list", "distinct", "count_distinct", *moments]]
     expected = table.group_by("k", use_threads=False).aggregate(requests).sort_by("k").to_pydict()
     lists = expected["v_list"]
     assert_same(groups.list(values), lists)
     distinct = groups.distinct(values).to_arrow().to_pylist()
     assert list(map(sorted, distinct)) == list(map(sorted, expected["v_distinct"]))
     assert all(map(list.__contains__, lists, groups.one(values).to_arrow().to_pylist()))
-    for how in ("skew", "kurtosis"):
+    assert_same(groups.count_distinct(values), expected["v_count_distinct"])
+    for how in moments:
         ours = getattr(groups, how)(values).to_arrow().to_pylist()
         assert ours == pytest.approx(expected[f"v_{how}"], rel=1e-11)
-    assert_same(groups.tdigest(values, 0.25), [pc.quantile(v, 0.25)[0].as_py() for v in lists])
+    for quantile in (groups.quantile, groups.tdigest):
+        assert_same(quantile(values, 0.25), [pc.quantile(v, 0.25)[0].as_py() for v in lists])
+    assert_same(groups.approximate_median(values), [pc.quantile(v)[0].as_py() for v in lists])
 
 
 def test_float_sums_are_exact() -> None:

@@ -27,6 +27,7 @@ k, v, s = map(am.col, TABLE.column_names)
         (v.mean("").count("k", "n"), '(aggregate (mean "" (col "v")) (count "n" (col "k")))'),
         (v.count(), '(aggregate (count "v" (col "v")))'),
         (am.project({'"': v}), r'(project (as "\"" (col "v")))'),
+        (am.project(map(am.col, "kv")), '(project (as "k" (col "k")) (as "v" (col "v")))'),
         (
             am.project([k, am.lit(1), ("a", "v")]),
             '(project (as "k" (col "k")) (as "col1" (int 1)) (as "a" (col "v")))',

@@ -12,6 +12,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import arrowmetal as am
+import arrowmetal.polars_bridge
 from support import DICTIONARY, ROWS, assert_same, column, over, plain
 
 

@@ -44,6 +44,18 @@ def test_patterns(dtype: pa.DataType) -> None:
         check(metal.str_matches(pattern), pc.match_substring_regex(oracle, pattern))
 
 
+@over(STRINGS)
+def test_new_strings(dtype: pa.DataType) -> None:
+    metal, oracle = am.array(column(dtype)), plain(column(dtype))
+    other = column(pa.string(), 1)
+    assert_same(metal.substr(1, 13), pc.utf8_slice_codeunits(oracle, 1, 14))
+    assert_same(metal.substr(-2), pc.utf8_slice_codeunits(oracle, -2))
+    assert_same(metal.concat("-", other), pc.binary_join_element_wise(oracle, other, "-"))
+    assert_same(metal.strip(), pc.utf8_trim_whitespace(oracle))
+    assert_same(metal.lstrip("aé"), pc.utf8_ltrim(oracle, "aé"))
+    assert_same(metal.rstrip("xa"), pc.utf8_rtrim(oracle, "xa"))
+
+
 def test_a_megabyte_string() -> None:
     if am.device_info()["max_binding"] * 8 < 4_000_000:
         pytest.skip("a column's strings must fit in eight bindings")

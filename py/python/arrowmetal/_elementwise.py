@@ -1,15 +1,20 @@
-"""MetalArray's arithmetic, its tests of strings, its choices between values, and its casts."""
+"""MetalArray's arithmetic, functions of strings and dates, choices between values, and casts."""
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
 from arrowmetal import _native
 from arrowmetal._arguments import choice, flag, text
-from arrowmetal._base import ArrayBase, logical_type
+from arrowmetal._base import ArrayBase, is_column, logical_type
 from arrowmetal._device import batch
 from arrowmetal._operands import fit_for_arithmetic, named_type, of_one_type, refuse_logical
 from arrowmetal._operators import Operators
+from arrowmetal.expressions import Expr, col
+from arrowmetal.expressions._dates import DateFunctions
+from arrowmetal.expressions._strings import StringFunctions
+from arrowmetal.expressions._text import digits
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -24,6 +29,7 @@ ArithOp: TypeAlias = Literal[
 STRING_VIEW_KERNELS = (
     "byte_length", "char_length", "upper", "lower", "hash32", "hash64",
     "str_equals", "starts_with", "ends_with", "str_contains", "str_matches",
+    "substr", "concat", "strip", "lstrip", "rstrip",
     "compare", "is_in", "index_in", "fill_null", "if_else", "coalesce",
     "filter", "take", "slice", "sort", "argsort", "top_k",
     "unique", "value_counts", "dictionary_encode", "group_by", "query",
@@ -31,7 +37,7 @@ STRING_VIEW_KERNELS = (
 STRING_VIEW_CONVERTS: tuple[str, ...] = ()
 
 
-class Elementwise(ArrayBase, Operators):
+class Elementwise(ArrayBase, StringFunctions, DateFunctions, Operators):
     """Methods whose result has a row for each row of the column."""
 
     __slots__ = ()
@@ -56,6 +62,28 @@ class Elementwise(ArrayBase, Operators):
         if op not in ("hash32", "hash64"):
             refuse_logical(op, self._value_logical_type())
         return type(self)(self._column.unary(op))
+
+    def round_to(self, places: int) -> Self:
+        """Decimals rounded to so many places after the point, and halves away from zero."""
+        return self._call("round_to", digits("places", places))
+
+    def _call(self, function: str, *words: str, others: tuple[object, ...] = ()) -> Self:
+        """Runs one function of the grammar as a query of its own."""
+        with batch():
+            operands = {str(place): operand for place, operand in enumerate([self, *others])}
+            columns = {k: self.from_arrow(v) for k, v in operands.items() if is_column(v)}
+            for column in columns.values():
+                refuse_logical(function, column._value_logical_type())
+            forms = [col(name) if name in columns else value for name, value in operands.items()]
+            query = Expr._of(function, *forms, words=words).project().sexpr()
+            try:
+                [(_, result)] = _native.Query(query).run(
+                    [(name, column._column) for name, column in columns.items()]
+                )
+            except _native.ArrowMetalError as error:
+                # The position is in a text that the caller never wrote.
+                raise _native.ArrowMetalError(re.sub(r" at position \d+", "", str(error))) from None
+            return type(self)(result)
 
     # Strings
 

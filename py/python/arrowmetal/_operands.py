@@ -84,7 +84,7 @@ def _in_unit_of(own: pa.DataType, dtype: pa.DataType) -> pa.DataType:
 def refuse_logical(op: str, logical: object) -> None:
     """Refuses arithmetic on a logical type, whose stored numbers need not be its values."""
     if logical is not None:
-        raise ArrowMetalError(f"{op} is not defined for {logical}: cast it to a number first")
+        raise ArrowMetalError(f"{op} is not defined for {logical}: cast it to a plain type first")
 
 
 def named_type(name: str, target: object) -> pa.DataType:

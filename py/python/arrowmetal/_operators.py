@@ -92,6 +92,12 @@ class Operators(ABC):
     def __rfloordiv__(self, other: object) -> Self:
         return self._arith(other, "floor_div", self)
 
+    def __xor__(self, other: object) -> Self:
+        return self._arith(self, "bit_xor", other)
+
+    def __rxor__(self, other: object) -> Self:
+        return self._arith(other, "bit_xor", self)
+
     def floor_mod(self, other: object) -> Self:
         """The remainder with the divisor's sign, as Python's `%` gives it."""
         return self._arith(self, "floor_mod", other)

@@ -87,4 +87,5 @@ def _open(data: Any) -> tuple[Collection[str], Callable[[str], MetalArray], Call
         return data.schema.names, lambda name: array(data.column(name)), data.__len__
     if isinstance(data, Mapping):
         return data, lambda name: array(data[name]), lambda: len(next(iter(data.values()), ()))
-    raise wrong("data", "a dict of columns, a pyarrow Table or RecordBatch, or a DataFrame", data)
+    kinds = "a dict of columns, a pyarrow Table or RecordBatch, or a Polars DataFrame"
+    raise wrong("data", kinds, data)

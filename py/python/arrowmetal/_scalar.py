@@ -67,6 +67,8 @@ def unwrap(value: object) -> object:
         zone = getattr(value, "tzinfo", None)
         scalar = pa.scalar(value.asm8)
         return scalar.cast(pa.timestamp(scalar.type.unit, "UTC")) if zone else scalar
+    if str(getattr(value, "dtype", "")) == "datetime64[D]":  # Which `pa.scalar` cannot read.
+        value = pa.array(value.reshape(1))[0]  # type: ignore[attr-defined]
     scalar = value if isinstance(value, pa.Scalar) else pa.scalar(value)
     return scalar if scalar.is_valid and pa.types.is_temporal(scalar.type) else scalar.as_py()
 
@@ -91,8 +93,11 @@ def units(value: object, dtype: pa.DataType) -> Exact:
     """An unwrapped value in the units that `dtype` counts."""
     if pa.types.is_temporal(dtype):
         return _ticks(value, dtype)
-    scale: int = dtype.scale if pa.types.is_decimal(dtype) else 0
-    return number(value) * Fraction(10) ** scale
+    if not pa.types.is_decimal(dtype):
+        return number(value)
+    # As in an expression, a float is the decimal that its shortest digits spell.
+    exact = number(Decimal(str(value)) if isinstance(value, float) else value)
+    return exact * Fraction(10) ** int(dtype.scale)
 
 
 def _ticks(value: object, dtype: pa.DataType) -> Fraction:

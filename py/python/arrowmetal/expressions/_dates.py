@@ -1,11 +1,11 @@
-"""An expression's functions of dates and times."""
+"""The functions of dates and times that columns and expressions both have."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
 from arrowmetal._arguments import choice
-from arrowmetal.expressions._form import Form
+from arrowmetal.expressions._form import Operand
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -16,7 +16,7 @@ CalendarUnit: TypeAlias = Literal[
 ]  # fmt: skip
 
 
-class DateFunctions(Form):
+class DateFunctions(Operand):
     """Fields are int64. A time zone other than UTC is unsupported."""
 
     __slots__ = ()

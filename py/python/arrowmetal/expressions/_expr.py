@@ -10,7 +10,7 @@ from arrowmetal._literal import CompareOp
 from arrowmetal._operators import Operators
 from arrowmetal._value_set import members
 from arrowmetal.expressions._dates import DateFunctions
-from arrowmetal.expressions._strings import StringFunctions
+from arrowmetal.expressions._strings import StringFunctions, StringTests
 from arrowmetal.expressions._text import (
     arrow_type,
     digits,
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from arrowmetal.expressions._query import Query
 
 
-class Expr(StringFunctions, DateFunctions, Operators):
+class Expr(StringTests, StringFunctions, DateFunctions, Operators):
     """An immutable expression. Start one with `col` or `lit`, and run it in a `Query`.
 
     An operand that is not an expression is a literal, as `lit` makes it.
@@ -45,12 +45,6 @@ class Expr(StringFunctions, DateFunctions, Operators):
 
     def _unary(self, op: str) -> Expr:
         return self._call(op)
-
-    def __xor__(self, other: object) -> Expr:
-        return self._of("bit_xor", self, other)
-
-    def __rxor__(self, other: object) -> Expr:
-        return self._of("bit_xor", other, self)
 
     def round_to(self, places: int) -> Expr:
         """A decimal rounded to so many places after the point, and halves away from zero."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, NoReturn
 
 from arrowmetal._native import ArrowMetalError
@@ -15,7 +16,17 @@ if TYPE_CHECKING:
 _MOST_FORMS = 100_000
 
 
-class Form:
+class Operand(ABC):
+    """What a function of the grammar applies to: an expression, or a column."""
+
+    __slots__ = ()
+
+    @abstractmethod
+    def _call(self, function: str, *words: str, others: tuple[object, ...] = ()) -> Self:
+        """`(function self others... words...)`."""
+
+
+class Form(Operand):
     """Pieces of text, and between them other forms. Nothing here recurses."""
 
     __slots__ = ("_forms", "_name", "_pieces")
@@ -34,8 +45,8 @@ class Form:
             pieces += [" ", operand if isinstance(operand, Form) else literal(operand)]
         return cls(*pieces, " ".join(["", *words]) + ")")
 
-    def _call(self, function: str, *words: str) -> Self:
-        return self._of(function, self, words=words)
+    def _call(self, function: str, *words: str, others: tuple[object, ...] = ()) -> Self:
+        return self._of(function, self, *others, words=words)
 
     def sexpr(self) -> str:
         """The expression's text."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -14,7 +14,7 @@ from arrowmetal.expressions._text import digits, quote
 
 # A string is a column's name here, and any other scalar a literal.
 Input: TypeAlias = Expr | str
-Outputs: TypeAlias = Input | Sequence[Input | tuple[str, Input]] | Mapping[str, Input]
+Outputs: TypeAlias = Input | Iterable[Input | tuple[str, Input]] | Mapping[str, Input]
 
 _AGGREGATES = ("sum", "min", "max", "mean", "count")
 
@@ -52,9 +52,11 @@ class Query:
 
         One with neither an alias nor a column's name is named for its place: `col0`, `col1`, ...
         """
-        items = list(exprs.items()) if isinstance(exprs, Mapping) else exprs
+        items = exprs.items() if isinstance(exprs, Mapping) else exprs
+        if isinstance(items, str | bytes) or not isinstance(items, Iterable):
+            items = [items]
         outputs = []
-        for place, item in enumerate(items if isinstance(items, list | tuple) else [items]):
+        for place, item in enumerate(items):
             name, e = item if isinstance(item, tuple | list) and len(item) == 2 else (None, item)
             outputs.append(_named("as", _output_name(name, e, f"col{place}"), e))
         return self._ending("project", outputs)

@@ -1,17 +1,17 @@
-"""An expression's functions of strings."""
+"""An expression's tests of strings, and the functions of strings that columns have too."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from arrowmetal.expressions._form import Form
+from arrowmetal.expressions._form import Form, Operand
 from arrowmetal.expressions._text import digits, quote
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 
-class StringFunctions(Form):
+class StringTests(Form):
     """They take every string layout, and dictionaries of strings."""
 
     __slots__ = ()
@@ -39,6 +39,12 @@ class StringFunctions(Form):
         """Whether a regular expression, in Rust's syntax, matches anywhere in the string."""
         return self._test("matches", pattern)
 
+
+class StringFunctions(Operand):
+    """They make new strings, from every string layout and from dictionaries of strings."""
+
+    __slots__ = ()
+
     def substr(self, start: int, length: int | None = None) -> Self:
         """The characters `[start:][:length]`. A negative `start` counts from the end."""
         rest = [] if length is None else [digits("length", length)]
@@ -46,7 +52,7 @@ class StringFunctions(Form):
 
     def concat(self, *others: object) -> Self:
         """This string and then each of the others. Null if any is."""
-        return self._of("concat", self, *others)
+        return self._call("concat", others=others)
 
     def _strip(self, function: str, characters: str | None) -> Self:
         rest = [] if characters is None else [quote("characters", characters)]
