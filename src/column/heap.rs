@@ -100,6 +100,10 @@ impl Heap {
         Ok(self.starts.iter().map(|&start| buffer(start as usize)).collect())
     }
 
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     /// A copy of the bytes that came from the host.
     pub fn host_bytes(&self) -> Vec<u8> {
         self.host.iter().map(HostBuffer::as_slice).collect::<Vec<_>>().concat()

@@ -19,6 +19,8 @@ pub(crate) struct Pass {
     inputs: Vec<Input>,
     /// How many of the inputs are in the template's `columns` list.
     listed: usize,
+    /// The most rows of a launch, beside what segments allow.
+    most_rows: usize,
 }
 
 #[derive(Clone)]
@@ -37,7 +39,12 @@ impl Pass {
     ];
 
     pub fn new(dispatch: Dispatch) -> Self {
-        Self { dispatch, inputs: Vec::new(), listed: 0 }
+        Self { dispatch, inputs: Vec::new(), listed: 0, most_rows: 1 << 32 }
+    }
+
+    /// Cuts launches at multiples of `rows`, a power of two from 64 up.
+    pub fn at_most(self, rows: usize) -> Self {
+        Self { most_rows: rows, ..self }
     }
 
     /// Adds an input whose rows are those of the span.
@@ -91,7 +98,8 @@ impl Pass {
         let moving = self.inputs.iter().filter(|input| input.fixed.is_none());
         let step = moving.map(|input| input.column.values.segment_rows()).fold(step, usize::min);
         let common = self.describe_inputs()?;
-        let spans: Vec<_> = spans(rows, step).collect();
+        let spans: Vec<_> =
+            spans(rows, step).flat_map(|span| spans(span, self.most_rows)).collect();
         let launch = |(common, span): (Dispatch, Range<usize>)| {
             let mut dispatch = common.param("rows", span.len()).param("first_row", span.start);
             for input in &self.inputs {

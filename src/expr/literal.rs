@@ -133,7 +133,7 @@ impl Stored {
     /// The value of a float type that is nearest to `text`.
     pub(super) fn parse_float(data_type: &DataType, text: &str) -> Option<Stored> {
         Some(Stored::Float(match data_type {
-            DataType::Float16 => f16::from_f64(text.parse().ok()?).into(),
+            DataType::Float16 => nearest_f16(text.parse().ok()?).into(),
             DataType::Float32 => text.parse::<f32>().ok()?.into(),
             DataType::Float64 => text.parse().ok()?,
             _ => return None,
@@ -159,4 +159,11 @@ impl Stored {
             (Stored::Integer(value), width) => *value as u128 & u128::MAX >> (128 - width.max(1)),
         }
     }
+}
+
+/// `half` rounds twice. Rounding to an odd `f32` first makes the second rounding the right one.
+fn nearest_f16(value: f64) -> f16 {
+    let near = value as f32;
+    let other = if f64::from(near) < value { near.next_up() } else { near.next_down() };
+    f16::from_f32(if f64::from(near) == value || near.to_bits() % 2 == 1 { near } else { other })
 }

@@ -148,7 +148,9 @@ impl Tokens<'_> {
         }
         self.open()?;
         let compound = |word: &str| {
-            ["decimal", "time", "duration", "timestamp"].into_iter().find(|name| *name == word)
+            ["decimal", "decimal64", "decimal32", "time", "duration", "timestamp"]
+                .into_iter()
+                .find(|name| *name == word)
         };
         let name = self.word("`decimal`, `time`, `duration` or `timestamp`", compound)?;
         let data_type = self.type_named(name)?.ok_or_else(|| self.expected("a type"))?;
@@ -161,14 +163,19 @@ impl Tokens<'_> {
             tokens.word("`s`, `ms`, `us` or `ns`", |word| choose("unit", word, &types::UNITS).ok())
         };
         Ok(Some(match name {
-            "decimal" => {
-                let valid = |precision, scale| {
-                    Some(DataType::Decimal128(precision, scale))
-                        .filter(|own| types::check_valid(own).is_ok())
+            "decimal" | "decimal64" | "decimal32" => {
+                let of_width = match name {
+                    "decimal32" => DataType::Decimal32,
+                    "decimal64" => DataType::Decimal64,
+                    _ => DataType::Decimal128,
                 };
-                let precision = self.word("a precision from 1 to 38", |word| {
-                    word.parse().ok().filter(|&p| valid(p, 0).is_some())
-                })?;
+                let valid = |precision, scale| {
+                    Some(of_width(precision, scale)).filter(|own| types::check_valid(own).is_ok())
+                };
+                let precision = self
+                    .word("a precision from 1 to 38 that the type holds", |word| {
+                        word.parse().ok().filter(|&p| valid(p, 0).is_some())
+                    })?;
                 self.word("a scale up to the precision", |word| {
                     valid(precision, word.parse().ok()?)
                 })?

@@ -127,7 +127,7 @@ fn type_words(data_type: &DataType) -> String {
         (Family::Other, _) => Quoted(&data_type.to_string()).to_string(),
         (Family::Decimal, _) => {
             let (precision, scale) = types::digits(data_type);
-            format!("decimal {precision} {scale}")
+            format!("{} {precision} {scale}", name_of(types::bits(data_type), &types::DECIMALS))
         }
         (Family::Time, _) => format!("time {unit}"),
         (Family::Duration, _) => format!("duration {unit}"),

@@ -33,6 +33,9 @@ pub(super) const NAMES: [(&str, DataType); 16] = {
     ]
 };
 
+pub(super) const DECIMALS: [(&str, usize); 3] =
+    [("decimal", 128), ("decimal64", 64), ("decimal32", 32)];
+
 pub(super) const UNITS: [(&str, TimeUnit); 4] = [
     ("s", TimeUnit::Second),
     ("ms", TimeUnit::Millisecond),

@@ -233,13 +233,13 @@ fn decimal_result(op: ArithOp, a: &DataType, b: &DataType) -> Result<DataType> {
         _ => ((p - s).max(q - t) + 1 + s.max(t), s.max(t)),
     };
     let shifts = op != ArithOp::Div || (0..=most).contains(&(scale - s + t));
-    if !shifts || !(i8::MIN.into()..=most.min(precision)).contains(&scale) {
+    if !shifts || !(i8::MIN.into()..=most).contains(&scale) {
         let name = op.name();
         return Err(Error::InvalidInput(format!(
             "{name} of type {a} and type {b} needs more than {most} digits; cast one to a smaller scale"
         )));
     }
-    Ok(decimal(precision, scale))
+    Ok(decimal(precision.max(scale), scale))
 }
 
 fn temporal(op: ArithOp, a: &DataType, b: &DataType) -> Option<Signature> {
@@ -276,6 +276,8 @@ fn cast_result(from: &DataType, to: &DataType) -> Result<DataType> {
                 _ => T::BinaryView,
             });
         }
+        (Null, Str) => return Ok(T::Utf8),
+        (Null, Binary) => return Ok(T::Binary),
         (_, Null | Other) => return Err(unsupported()),
         (Float, Decimal) if digits(to).1 < 0 => return Err(unsupported()),
         (Decimal, Float) if digits(from).1 < 0 => return Err(unsupported()),

@@ -235,7 +235,10 @@ impl Body {
 
     /// Names the value of a costly call, which is made for null rows only if not `guarded`.
     fn bind_call(&mut self, call: Register, guarded: bool) -> Register {
-        if let Some(name) = self.names.get(&call.value) {
+        // Equal code may be null in other rows, as `and` is beside `and_kleene`.
+        let condition = if guarded { call.valid.as_str() } else { ALWAYS };
+        let key = format!("{} if {condition}", call.value);
+        if let Some(name) = self.names.get(&key) {
             return Register { value: name.clone(), ..call };
         }
         position_or_push(&mut self.types, call.physical);
@@ -246,11 +249,11 @@ impl Body {
             statement =
                 format!("if {same}.x == 1u {{ {name} = {}; }} else {{ {statement} }}", first.value);
         }
-        if guarded && call.valid != ALWAYS {
-            statement = format!("if {} {{ {statement} }}", call.valid);
+        if condition != ALWAYS {
+            statement = format!("if {condition} {{ {statement} }}");
         }
         self.statements.push(format!("var {name} = {}_t(); {statement}", call.physical.name()));
-        self.names.insert(code.clone(), name.clone());
+        self.names.insert(key, name.clone());
         let register = Register { value: name, ..call };
         self.calls.entry(register.shape).or_insert_with(|| register.clone());
         register

@@ -59,7 +59,12 @@ fn fit_each(roots: &[Formula], rows: usize) -> Result<Vec<Formula>> {
         return Ok(roots.to_vec());
     }
     let mut fitted: HashMap<*const Node, Formula> = HashMap::new();
-    for formula in post_order(roots) {
+    // A column that was computed is freed once its last reader has been.
+    let (order, mut readers) = (post_order(roots), HashMap::<_, usize>::new());
+    for read in order.iter().flat_map(|formula| &formula.0.operands).chain(roots) {
+        *readers.entry(read.id()).or_default() += 1;
+    }
+    for formula in order {
         let Node { physical, nullable, op, operands: original } = &*formula.0;
         let mut operands: Vec<_> = original.iter().map(|o| fitted[&o.id()].clone()).collect();
         let node = loop {
@@ -71,6 +76,11 @@ fn fit_each(roots: &[Formula], rows: usize) -> Result<Vec<Formula>> {
             fitted.insert(original[index].id(), operands[index].clone());
         };
         fitted.insert(formula.id(), node);
+        for operand in original {
+            if *readers.entry(operand.id()).and_modify(|left| *left -= 1).or_default() == 0 {
+                fitted.remove(&operand.id());
+            }
+        }
     }
     Ok(roots.iter().map(|root| fitted[&root.id()].clone()).collect())
 }

@@ -20,6 +20,10 @@ pub(crate) use program::Program;
 use crate::column::{Column, Heap, Physical};
 use crate::error::Result;
 
+/// Up to this, literal memory is not worth bindings of its own. A kernel has room for two heaps of
+/// many pages, so the tables that are read while a heap is written must stay below it.
+const SMALL_MEMORY: usize = 64 << 10;
+
 /// A well-typed expression over equally long columns. A clone is the same node, computed once.
 #[derive(Clone)]
 pub(crate) struct Formula(Rc<Node>);
@@ -169,16 +173,15 @@ impl Formula {
         }
     }
 
-    /// Whether it has a value for each row, rather than being memory for a routine.
-    pub fn is_value(&self) -> bool {
-        !matches!(self.0.op, Op::Memory(_) | Op::Target(_))
-    }
-
-    /// The same operand for many launches: literal memory is uploaded once rather than with each.
-    pub fn resident(&self) -> Formula {
+    /// If it is the same for every row, a form for many launches: large literal memory is then
+    /// uploaded once rather than with each.
+    pub fn for_any_rows(&self) -> Option<Formula> {
         match &self.0.op {
-            Op::Memory(memory) => Formula::memory(&Memory { literal: false, ..memory.clone() }),
-            _ => self.clone(),
+            Op::Memory(Memory { heap, .. }) if heap.bytes() > SMALL_MEMORY => {
+                Some(Formula::memory(&Memory { heap: heap.clone(), literal: false }))
+            }
+            Op::Memory(_) | Op::Target(_) | Op::Literal(_) | Op::Constant(_) => Some(self.clone()),
+            Op::Column(_) | Op::Take(_) | Op::Row | Op::Call(_) => None,
         }
     }
 

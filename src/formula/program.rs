@@ -10,6 +10,10 @@ use crate::gpu::{Buffer, Define, Dispatch, ErrorWord, defines};
 
 /// Up to this weight, loads take the time, and a thread keeps four rows in flight.
 const LIGHT: usize = 40;
+/// macOS kills a submission that runs long, so a launch takes about this many at worst.
+const LAUNCH_INSTRUCTIONS: usize = 1 << 36;
+/// Fewer rows would leave a large GPU idle.
+const FILLING_ROWS: usize = 1 << 23;
 
 /// What a kernel binds and spends for some nodes.
 #[derive(Default)]
@@ -129,7 +133,9 @@ impl Program {
             written_pages: written_pages,
             in_flight: if needs.cost.weight <= LIGHT && body.libraries.is_empty() { 4 } else { 1 },
         };
-        let pass = Pass::new(kernel.define("formula", formula));
+        let instructions = 10 * needs.cost.weight + 20 * needs.cost.steps + 1;
+        let rows = (LAUNCH_INSTRUCTIONS / instructions).max(FILLING_ROWS).next_power_of_two();
+        let pass = Pass::new(kernel.define("formula", formula)).at_most(rows);
         needs.columns.iter().try_fold(pass, |pass, (column, whole)| pass.listed(column, *whole))
     }
 }

@@ -2,8 +2,8 @@
 //! function to an oracle.
 
 use arrow::array::{
-    AsArray, Date32Array, Decimal128Array, Float64Array, Int32Array, Int64Array, StringArray,
-    StringViewArray,
+    AsArray, BooleanArray, Date32Array, Decimal128Array, Float64Array, Int32Array, Int64Array,
+    StringArray, StringViewArray,
 };
 use arrow::compute::kernels::numeric::{mul, sub};
 use arrow::compute::kernels::temporal;
@@ -130,6 +130,7 @@ fn only_kept_rows_fail_and_by_their_input_number() {
             query().project("out", narrow()),
             query().sum("out", narrow()),
             query().count("out", narrow()),
+            query().group_by("key", narrow(), 0).count_rows("out"),
         ] {
             match failing {
                 Some(row) => assert_refused(run(query, &[&column]), InvalidInput, &[row]),
@@ -326,4 +327,70 @@ fn a_bare_column_keeps_its_type() {
         let expected = filter(&column.host, mask.host.as_boolean()).unwrap();
         assert_eq!(&export(result, &column.label), &expected, "{}", column.label);
     }
+}
+
+#[test]
+fn equal_code_with_other_nulls_is_not_shared() {
+    let (a, b) =
+        (Column::of(BooleanArray::from(vec![None])), Column::of(BooleanArray::from(vec![true])));
+    let (plain, kleene) = ((col("a") | col("b")).hash64(), col("a").or_kleene(col("b")).hash64());
+    let both = run(Query::new().project("p", plain).project("q", kleene), &[&a, &b]);
+    assert_same(both, &export(b.device.hash64(), "the hash of true"), "beside `or`");
+}
+
+#[test]
+fn casts_that_differ_in_width_differ() {
+    let column = counting(5);
+    let narrow = col("a").cast(Decimal64(10, 2)).to_string().parse().unwrap();
+    let both =
+        Query::new().project("wide", col("a").cast(Decimal128(10, 2))).project("narrow", narrow);
+    assert_same(
+        run(both, &[&column]),
+        &cast(&column.host, &Decimal64(10, 2)).unwrap(),
+        "Decimal64",
+    );
+}
+
+#[test]
+fn awkward_numbers_are_exact() {
+    let hundreds =
+        Column::of(Decimal128Array::from(vec![2]).with_precision_and_scale(5, -2).unwrap());
+    let quotient = Decimal128Array::from(vec![1_500_000]).with_precision_and_scale(8, 8).unwrap();
+    assert_same(project(3 / col("a"), &[&hundreds]), &quotient, "3 / 200");
+    // Just above halfway between 1 and the next f16.
+    let half: Expr = "(cast (f16 1.00048828126) f64)".parse().unwrap();
+    assert_same(project(half, &[&hundreds]), &Float64Array::from(vec![1.0 + 1.0 / 1024.0]), "f16");
+}
+
+#[test]
+fn a_split_expression_frees_its_parts() {
+    in_child(&[], || {
+        let column = counting(1 << 17);
+        let peak_with = |terms: i64| {
+            let part = |first: i64| {
+                (first..first + 50).map(|k| col("a") * k).reduce(|a, b| a + b).unwrap()
+            };
+            let total = (0..terms).step_by(50).map(part).reduce(|a, b| a + b).unwrap();
+            let expected: Int64Array =
+                integers(&column).map(|row| Some(row? * terms * (terms - 1) / 2)).collect();
+            assert_same(project(total, &[&column]), &expected, "the sum");
+            arrowmetal::stats().peak_device_bytes
+        };
+        let few = peak_with(400);
+        assert!(peak_with(2000) < few + 2 * 8 * column.len() as u64);
+    });
+}
+
+#[test]
+fn a_costly_formula_is_cut_into_several_launches() {
+    in_child(&[], || {
+        let rows = (1 << 23) + 70;
+        let column = Column::of(Int32Array::from_iter_values(0..rows));
+        let power = (0..7).fold(col("a"), |base, _| base.arith(ArithOp::Pow, 1));
+        let (result, timings) = arrowmetal::profile(|| project(power.clone(), &[&column])).unwrap();
+        assert_eq!(&export(Ok(result), "powers"), &column.host);
+        assert!(timings.iter().any(|own| own.kernel == "formula/evaluate" && own.dispatches == 2));
+        let sum = Int64Array::from(vec![i64::from(rows) * i64::from(rows - 1) / 2]);
+        assert_same(run(Query::new().sum("out", power), &[&column]), &sum, "their sum");
+    });
 }

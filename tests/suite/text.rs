@@ -10,6 +10,7 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
 use crate::check::*;
+use crate::child::in_child;
 use crate::columns::{Column, lengths, types};
 use crate::query::project;
 
@@ -135,4 +136,15 @@ fn a_pattern_that_cannot_run_is_named() {
     assert_refused(column.str_matches(r"\ba"), Unsupported, &[r"(?-u:\b)"]);
     assert_refused(column.str_matches("a[ab]{20}$"), Unsupported, &["8,192"]);
     assert_refused(column.str_matches(r"(\w{1000}){1000}"), Unsupported, &["8,192"]);
+}
+
+#[test]
+fn long_strings_in_many_pages_are_rewritten() {
+    in_child(&[("ARROWMETAL_PROFILE", "apple"), ("ARROWMETAL_MAX_BINDING", "1024")], || {
+        let long = "abcé".repeat(2000);
+        let column = Column::of(StringArray::from(vec![Some(long.as_str()), Some("x"), None]));
+        assert_functions(&column, "x");
+        let repeated = StringArray::from(vec![Some(long.repeat(9)), Some("x".repeat(9)), None]);
+        assert_same(project(concat_expr(vec![col("a"); 9]), &[&column]), &repeated, "nine parts");
+    });
 }

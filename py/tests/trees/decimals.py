@@ -39,7 +39,7 @@ def _result_type(form: str, p: int, s: int, q: int, t: int) -> pa.DataType:
         if precision > MAX_DIGITS:
             precision, scale = MAX_DIGITS, min(MAX_DIGITS, s + 4)
         require(0 <= scale - s + t <= MAX_DIGITS)
-    return pa.decimal128(min(precision, MAX_DIGITS), scale)
+    return pa.decimal128(min(max(precision, scale), MAX_DIGITS), scale)
 
 
 def unary(form: str, operand: Tree, digits: int = 0) -> Tree:

@@ -16,6 +16,9 @@ use crate::formula::{ArithOp, CompareOp, Fault, Formula, Memory, evaluate_all};
 const BLOCK: u32 = 128;
 const BLOCKS: u32 = 1024;
 
+/// The parts of a concatenation whose addresses are summed from one stored column.
+const PARTS_AT_ONCE: usize = 4;
+
 static UPPER: LazyLock<HostBuffer> = LazyLock::new(|| {
     // A letter whose capital is several has one of its own if that lowercases to it, as ẞ to ß.
     let capitals: Vec<_> = letters()
@@ -66,7 +69,11 @@ impl Scope {
         let length = self.fold_text(measure, strings, &[table.clone(), first.clone()])?;
         self.assemble(strings, &length, |target, start| {
             let write = Fold { name: "text_write_recased", ..measure };
-            Ok(vec![self.fold_text(write, strings, &[table, first, target.clone(), start])?])
+            self.perform(vec![self.fold_text(
+                write,
+                strings,
+                &[table, first, target.clone(), start],
+            )?])
         })
     }
 
@@ -76,11 +83,15 @@ impl Scope {
             .iter()
             .fold(length(&parts[0]), |sum, part| sum.arith(ArithOp::Add, length(part)));
         self.assemble(&parts[0], &total, |target, mut start| {
-            let write = |part: &Value| {
-                let next = start.arith(ArithOp::Add, length(part));
-                self.copy(part, target, std::mem::replace(&mut start, next))
-            };
-            parts.iter().map(write).collect()
+            for parts in parts.chunks(PARTS_AT_ONCE) {
+                start = Formula::column(start.evaluate_over(self.rows)?);
+                let write = |part: &Value| {
+                    let next = start.arith(ArithOp::Add, length(part));
+                    self.copy(part, target, std::mem::replace(&mut start, next))
+                };
+                self.perform(parts.iter().map(write).collect::<Result<_>>()?)?;
+            }
+            Ok(())
         })
     }
 
@@ -118,7 +129,7 @@ impl Scope {
                     own.if_else(start.clone(), Formula::literal(Physical::U64, None)),
                 )
             };
-            branches.iter().enumerate().map(write).collect()
+            self.perform(branches.iter().enumerate().map(write).collect::<Result<_>>()?)
         })
     }
 
@@ -131,13 +142,19 @@ impl Scope {
         )
     }
 
+    /// Runs folds for what they write.
+    fn perform(&self, writes: Vec<Formula>) -> Result<()> {
+        let flags: Vec<_> = writes.iter().map(|written| written.cast(Physical::BOOL)).collect();
+        evaluate_all(&flags, self.rows).map(drop)
+    }
+
     /// Strings of `length` bytes, of the type of `like`. `write` gets the new heap and each string's
-    /// address there, and returns the folds that fill it. Waits for the device.
+    /// address there, and fills it. Waits for the device.
     fn assemble(
         &self,
         like: &Value,
         length: &Formula,
-        write: impl FnOnce(&Formula, Formula) -> Result<Vec<Formula>>,
+        write: impl FnOnce(&Formula, Formula) -> Result<()>,
     ) -> Result<Value> {
         // Every row is written, so even one that a filter drops must fit.
         let every_row = Scope { kept: None, ..self.clone() };
@@ -151,11 +168,7 @@ impl Scope {
         let heap = Arc::new(Heap::zeroed(total as usize)?);
         let length = Formula::column(lengths);
         let start = Formula::column(ends).arith(ArithOp::Sub, length.cast(Physical::U64));
-        let writes = write(&Formula::target(&heap), start.clone())?;
-        evaluate_all(
-            &writes.iter().map(|written| written.cast(Physical::BOOL)).collect::<Vec<_>>(),
-            self.rows,
-        )?;
+        write(&Formula::target(&heap), start.clone())?;
 
         let memory = Memory { heap, literal: false };
         let view_at = routine("rewrite", "text_view_at", Physical::VIEW, 10);

@@ -52,9 +52,9 @@ impl Fold {
         if pending.count() == 0 {
             return Ok(states);
         }
-        let of_pending = |operand: &Formula| match operand.is_value() {
-            true => pending.apply(&operand.evaluate_over(states.len())?).map(Formula::column),
-            false => Ok(operand.resident()),
+        let of_pending = |operand: &Formula| match operand.for_any_rows() {
+            None => pending.apply(&operand.evaluate_over(states.len())?).map(Formula::column),
+            Some(same) => Ok(same),
         };
         let operands = operands.iter().map(of_pending).collect::<Result<Vec<_>>>()?;
         let mut later = pending.apply(&states)?;

@@ -88,6 +88,7 @@ impl<'a> Frame<'a> {
         }
         let mut arrays = aggregate_computed(&self.keyed(group.as_ref()), aggregates)?;
         if let Some((_, count)) = group {
+            arrays = arrays.iter().map(|array| array.slice(0, count)).collect::<Result<_>>()?;
             arrays.insert(
                 0,
                 Array::new(
@@ -114,7 +115,8 @@ impl<'a> Frame<'a> {
         Keyed {
             ids,
             rows: self.scope.rows,
-            count: group.map_or(1, |(_, count)| *count),
+            // Even without keys the rows are evaluated, as one of them may fail.
+            count: group.map_or(1, |(_, count)| *count).max(1),
             sparse: true,
         }
     }

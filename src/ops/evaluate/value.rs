@@ -15,6 +15,10 @@ use crate::formula::{Formula, Function, Memory, evaluate_all};
 use crate::ops::aggregate::largest;
 use crate::ops::take::gather;
 
+/// Every shorter string literal counts as this long, so that its length does not decide how
+/// kernels are cut.
+const SHORT_LITERAL: usize = 256;
+
 /// An operand. A literal has no formula until the other operands have settled its type.
 #[derive(Clone)]
 pub(in crate::ops) enum Input {
@@ -91,7 +95,7 @@ impl Value {
             } else {
                 HostBuffer::default()
             };
-            let longest = bytes.len().into();
+            let longest = bytes.len().max(SHORT_LITERAL).into();
             Rc::new(Text {
                 memory: Memory::literal(bytes),
                 lengths: length_of(&formula),
@@ -132,7 +136,7 @@ impl Scope {
             return Ok(self.typed(array.data_type(), &column, formula));
         };
         let (data_type, entries) = (dictionary.data_type(), dictionary.column()?);
-        if entries.heap.is_some() && entries.len() <= self.rows {
+        if entries.heap.is_some() && entries.len() <= array.len() {
             let codes = Some(Codes { formula, entries: entries.len() });
             return Ok(Value { codes, ..Scope::new(entries.len()).read(dictionary, None)? });
         }
