@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::emit::Body;
 use super::{Cost, Fault, Formula, Function, Memory, Op, post_order};
 use crate::column::{Column, Heap, Pass, position_or_push};
-use crate::error::Result;
-use crate::gpu::{Buffer, Define, Dispatch, ErrorWord, defines};
+use crate::error::{Error, Result};
+use crate::gpu::{self, Buffer, Define, Dispatch, ErrorWord, defines};
 
 /// Up to this weight, loads take the time, and a thread keeps four rows in flight.
 const LIGHT: usize = 40;
@@ -117,6 +117,12 @@ impl Program {
             (kernel, written_pages) = heap.bind(kernel, "written")?;
         }
         if needs.reads_memory {
+            let (bytes, most) = (body.literal_bytes.len(), gpu::limits()?.binding_bytes);
+            if bytes > most {
+                return Err(Error::Unsupported(format!(
+                    "{bytes} bytes of literals in one kernel; this adapter binds at most {most}"
+                )));
+            }
             kernel = kernel.bind("literals", &Buffer::holding(&[&body.literal_bytes], 4)?);
         }
         let types = body.types.iter().map(|physical| physical.define(physical.name()));
