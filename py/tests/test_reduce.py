@@ -84,3 +84,5 @@ def test_results_are_python_scalars() -> None:
 def test_a_value_beyond_datetime_stays_a_pyarrow_scalar() -> None:
     source = pa.array([2**60], pa.timestamp("s"))
     assert am.array(source).max() == source[0]
+    least = pa.array([-(2**63)], pa.timestamp("ns"))  # NaT to pandas.
+    assert am.array(least).min() == least[0]

@@ -87,7 +87,7 @@ impl Body {
                 (label, content) = (Some(format!("{physical:?}")), format!("{bits:?}").into());
                 valid = "false".into();
                 let constant = self.constant(bits.unwrap_or(0));
-                self.call(physical, "literal", &[&constant])
+                self.call(physical, "literal", &[&format!("parameter({constant}, row)")])
             }
             Op::Constant(bits) => {
                 let words = [0, 32, 64, 96].map(|shift| format!("{}u", (bits >> shift) as u32));

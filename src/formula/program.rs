@@ -133,6 +133,7 @@ impl Program {
             arithmetic: body.arithmetic,
             libraries: body.libraries.iter().map(|&name| name.into()).collect::<Vec<_>>(),
             constants: body.constants.len(),
+            software: gpu::device_info()?.software,
             faults: needs.faults.len(),
             reads_memory: needs.reads_memory,
             heaps: heaps,

@@ -394,3 +394,17 @@ fn a_costly_formula_is_cut_into_several_launches() {
         assert_same(run(Query::new().sum("out", power), &[&column]), &sum, "their sum");
     });
 }
+
+#[test]
+fn deep_arithmetic_on_literals_alone_compiles() {
+    let column = Column::of(Float64Array::from(vec![2.0, -1.0]));
+    let powers = lit(4.0).arith(ArithOp::Pow, col("a"));
+    assert_same(project(powers, &[&column]), &Float64Array::from(vec![16.0, 0.25]), "4 ** a");
+    let three =
+        lit(8.0).unary(UnaryOp::Log2).unary(UnaryOp::Exp).unary(UnaryOp::Ln).unary(UnaryOp::Round);
+    assert_same(
+        project(three * col("a"), &[&column]),
+        &Float64Array::from(vec![6.0, -3.0]),
+        "3 * a",
+    );
+}

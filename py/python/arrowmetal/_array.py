@@ -284,6 +284,8 @@ def only_value(column: Column) -> Any:
     """The one row as a Python value, or as a pyarrow scalar if `datetime` cannot hold it."""
     scalar = pa.array(column)[0]
     try:
-        return scalar.as_py()
+        value = scalar.as_py()
     except (OverflowError, ValueError):
         return scalar
+    # pandas takes the least count of nanoseconds for its NaT, which is unequal to itself.
+    return scalar if pa.types.is_temporal(scalar.type) and value != value else value

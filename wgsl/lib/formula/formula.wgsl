@@ -17,6 +17,12 @@ param ${c.name}_last: u32;
 var<storage, read_write> fault${index}: atomic<u32>;
 #endfor
 
+// The software adapter looks for branches that depend on parameters alone, in time that is
+// exponential in the depth of their arithmetic. There a literal seems to depend on the row.
+fn parameter(words: vec4<u32>, row: u32) -> vec4<u32> {
+    return words${" | vec4(u32(row >= params.rows))" if formula.software else ""};
+}
+
 // How two values compare. An operator is the set of outcomes that it accepts.
 const LESS = 1u;
 const EQUAL = 2u;
