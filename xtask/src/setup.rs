@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
 /// What the tests and the linters need beside the package's `bench` extra.
-const DEVELOPMENT_TOOLS: [&str; 3] = ["pytest", "ruff", "mypy"];
+const DEVELOPMENT_TOOLS: [&str; 4] = ["pytest", "pytest-xdist", "ruff", "mypy"];
 
 const OLDEST_POLARS: &str = "1.0.0";
 
@@ -27,8 +27,8 @@ pub fn prepend_path(sh: &Shell, directory: &Path) -> Result<()> {
 }
 
 /// A shell at the root whose `python` is that of `.venv`, with the package built from this
-/// checkout, its `extra` and `requirements` installed.
-pub fn python(extra: &str, requirements: &[&str]) -> Result<Shell> {
+/// checkout under a cargo `profile`, its `extra` and `requirements` installed.
+pub fn python(profile: &str, extra: &str, requirements: &[&str]) -> Result<Shell> {
     let sh = Shell::new()?;
     sh.change_dir(root());
     if !sh.path_exists(".venv/bin/pip") {
@@ -41,13 +41,16 @@ pub fn python(extra: &str, requirements: &[&str]) -> Result<Shell> {
     eprintln!("Building arrowmetal into .venv; the first build takes a few minutes.");
     // By path, never by name: the name on PyPI belongs to another project.
     let package = format!("./py[{extra}]");
-    cmd!(sh, "python -m pip install --quiet {package} {requirements...}").run()?;
+    cmd!(sh, "python -m pip install --quiet {package} {requirements...}")
+        .env("MATURIN_PEP517_ARGS", format!("--profile {profile}"))
+        .run()?;
     Ok(sh)
 }
 
-/// The shell of [`python`], with all that the tests and the linters need.
+/// The shell of [`python`], with all that the tests and the linters need. Its build shares
+/// the Rust tests' dependencies.
 pub fn development() -> Result<Shell> {
-    python("bench", &DEVELOPMENT_TOOLS)
+    python("dev", "bench", &DEVELOPMENT_TOOLS)
 }
 
 /// Installs the oldest Polars that the bridge supports, and returns its folder for `PYTHONPATH`.

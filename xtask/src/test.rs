@@ -35,7 +35,10 @@ pub fn run() -> Result<()> {
     runs.extend(
         SUITE_SWEEP.map(|settings| (cmd!(sh, "cargo test --quiet --test suite"), settings)),
     );
-    runs.extend(PYTHON_SWEEP.map(|settings| (cmd!(sh, "pytest --quiet py/tests"), settings)));
+    runs.extend(
+        PYTHON_SWEEP
+            .map(|settings| (cmd!(sh, "pytest --quiet --numprocesses 2 py/tests"), settings)),
+    );
     let oldest = setup::oldest_polars(&sh)?;
     runs.push((
         cmd!(sh, "env PYTHONPATH={oldest} pytest --quiet py/tests/test_polars.py"),
