@@ -568,13 +568,25 @@ kernel void group_aggregate(
                                    c5_validity, c6_validity, c7_validity}};
     const device uchar* ids = pick(all_values, launch.ids_column);
     const uint ids_offset = launch.column[launch.ids_column].offset;
+    // The first column that is read is loaded together with the groups.
+    uint lead_column = launch.ids_column, lead_bits = 32;
+    for (uint index = launch.accumulators; index-- > 0;) {
+        constant Accumulator& own = launch.accumulator[index];
+        if (own.words != 0 && own.op != COUNT && own.op != ROW) {
+            lead_column = own.column;
+            lead_bits = bits_of(own.type);
+        }
+    }
+    const device uchar* lead = pick(all_values, lead_column);
+    const uint lead_offset = launch.column[lead_column].offset;
     uint crowd = 0;
     const uint step = 4 * THREADS;
     for (uint start = step * block + 128 * simd; start < rows; start += step * working) {
         const uint first = start + 4 * lane;
-        Values values = load_values(ids, ids_offset, 32, first, rows);
-        uint loaded = launch.ids_column;
-        const Places places = place_rows(launch, tables, values.high, first, lane, crowd);
+        const uint4 groups = load_values(ids, ids_offset, 32, first, rows).high;
+        uint loaded = lead_column;
+        Values values = load_values(lead, lead_offset, lead_bits, first, rows);
+        const Places places = place_rows(launch, tables, groups, first, lane, crowd);
         for (uint index = 0; index < launch.accumulators; index++) {
             constant Accumulator& own = launch.accumulator[index];
             if (own.words == 0) {

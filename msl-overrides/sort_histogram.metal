@@ -42,8 +42,16 @@ kernel void sort_histogram(
     // Whole runs of 128 rows, so that every lane of a SIMD group takes each step.
     const uint whole = rows / 128 * 128;
     const uint me = simd * 32 + lane;
+    // The next keys load while these are counted.
+    uint4 next = uint4(0u);
+    if (4 * me < whole) {
+        next = uint4(*reinterpret_cast<const device packed_uint4*>(keys + 4 * me));
+    }
     for (uint row = 4 * me; row < whole; row += 1024) {
-        const uint4 four = uint4(*reinterpret_cast<const device packed_uint4*>(keys + row));
+        const uint4 four = next;
+        if (row + 1024 < whole) {
+            next = uint4(*reinterpret_cast<const device packed_uint4*>(keys + row + 1024));
+        }
         const uint a = (four.x >> params.shift) & 255, b = (four.y >> params.shift) & 255;
         const uint c = (four.z >> params.shift) & 255, d = (four.w >> params.shift) & 255;
         const uint first = simd_broadcast_first(a);

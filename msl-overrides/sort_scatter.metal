@@ -45,7 +45,7 @@ static ushort rank_in_simd(uint digit, threadgroup ushort* tally, uint lane) {
     for (uint bit = 0; bit < 8; bit++) {
         const bool is_set = ((digit >> bit) & 1) != 0;
         const uint votes = uint(static_cast<simd_vote::vote_t>(simd_ballot(is_set)));
-        peers &= is_set ? votes : ~votes;
+        peers &= votes ^ (uint(is_set) - 1);
     }
     const uint ahead = popcount(peers & ((1u << lane) - 1));
     const uint earlier = tally[digit];
@@ -67,10 +67,15 @@ static void carry(
     uint first,
     uint me,
     uint held) {
+    uint own[ITEMS];
+#pragma unroll
+    for (uint item = 0; item < ITEMS; item++) {
+        own[item] = values[min(first + 32 * item, held - 1)];
+    }
     threadgroup_barrier(mem_flags::mem_threadgroup);
 #pragma unroll
     for (uint item = 0; item < ITEMS; item++) {
-        tile.staged[slots[item]] = values[min(first + 32 * item, held - 1)];
+        tile.staged[slots[item]] = own[item];
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
 #pragma unroll
@@ -109,8 +114,12 @@ kernel void sort_scatter(
 #pragma unroll
     for (uint item = 0; item < ITEMS; item++) {
         const uint row = first + 32 * item;
-        keys[item] = row < held ? keys_values[params.keys_offset + start + row] : 0xffffffffu;
+        const uint key = (keys_values + params.keys_offset + start)[min(row, held - 1)];
+        keys[item] = row < held ? key : 0xffffffffu;
     }
+    // These are needed later, and load together with the keys.
+    const uint in_column = totals[me], chunk = block / params.chunk_blocks;
+    const uint before = counts[block * 256 + me] + (chunk > 0 ? chunk_counts[chunk * 256 + me] : 0u);
     for (uint digit = lane; digit < 256; digit += 32) {
         tally[digit] = 0;
     }
@@ -127,7 +136,6 @@ kernel void sort_scatter(
     for (uint group = 0; group < SIMD_GROUPS; group++) {
         in_tile += tile.tally[group * 256 + me];
     }
-    const uint in_column = totals[me];
     uint slot = simd_prefix_exclusive_sum(in_tile);
     uint row = simd_prefix_exclusive_sum(in_column);
     if (lane == 31) {
@@ -139,8 +147,7 @@ kernel void sort_scatter(
         slot += tile.tile_sums[group];
         row += tile.column_sums[group];
     }
-    const uint chunk = block / params.chunk_blocks;
-    row += counts[block * 256 + me] + (chunk > 0 ? chunk_counts[chunk * 256 + me] : 0u);
+    row += before;
     tile.displacement[me] = row - slot;
     for (uint group = 0; group < SIMD_GROUPS; group++) {
         const uint count = tile.tally[group * 256 + me];

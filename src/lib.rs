@@ -44,13 +44,14 @@ pub use gpu::{
     count_host_fallback, device_info, device_name, interruptible, memory, profile, stats,
 };
 pub use ops::{
-    AsOfStrategy, DistinctOrder, ExplodeOptions, FloatOrder, GroupBy, Keep, NullMatching, Operand,
-    SortOptions, arith, coalesce, filter_columns, group_by, lexsort, lexsort_top_k,
+    AsOfStrategy, DistinctOrder, ExplodeOptions, FloatOrder, GroupBy, HostColumn, Keep,
+    NullMatching, Operand, SortOptions, arith, coalesce, filter_columns, group_by, lexsort,
+    lexsort_top_k,
 };
 pub use overrides::check_overrides;
 pub use plan::{
-    Aggregation, AsOfJoin, HostColumn, Join, JoinKind, Plan, PlanResult, SortKey, Source,
-    SourceColumn, Window, explain_plan, run_plan,
+    Aggregation, AsOfJoin, Join, JoinKind, Plan, PlanResult, SortKey, Source, SourceColumn, Window,
+    explain_plan, run_plan,
 };
 
 /// Fault injection, for the project's own tests. It is no part of the stable API.

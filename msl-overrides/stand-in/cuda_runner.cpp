@@ -1,4 +1,7 @@
 // Runs a kernel on the first NVIDIA card, from the cubin that the command line names.
+//
+// A launch runs twice from the same contents, and the second is timed. Like its twin among other
+// launches, it then finds its code and pages known to the card, and waits for no host.
 
 #include <cuda.h>
 
@@ -35,17 +38,24 @@ int main(int, char** arguments) {
         const Launch::Buffer* buffers = launch.buffers;
         if (buffers[0].bytes > params_room) fail("it has %u bytes of parameters", buffers[0].bytes);
         CHECK(cuMemcpyHtoD(params, buffers[0].data, buffers[0].bytes));
-        CUdeviceptr slots[Launch::MOST_BUFFERS] = {};
+        CUdeviceptr sent[Launch::MOST_BUFFERS] = {}, slots[Launch::MOST_BUFFERS] = {};
         for (unsigned slot = 1; slot < launch.count; slot++) {
+            CHECK(cuMemAlloc(&sent[slot], buffers[slot].bytes));
             CHECK(cuMemAlloc(&slots[slot], buffers[slot].bytes));
-            CHECK(cuMemcpyHtoD(slots[slot], buffers[slot].data, buffers[slot].bytes));
+            CHECK(cuMemcpyHtoD(sent[slot], buffers[slot].data, buffers[slot].bytes));
         }
         void* argument = slots;
-        CHECK(cuCtxSynchronize());
-        CHECK(cuEventRecord(started, nullptr));
-        CHECK(cuLaunchKernel(kernel, launch.threadgroups, 1, 1, THREADS_PER_THREADGROUP, 1, 1, 0,
-                             nullptr, &argument, nullptr));
-        CHECK(cuEventRecord(ended, nullptr));
+        for (int run = 0; run < 2; run++) {
+            for (unsigned slot = 1; slot < launch.count; slot++) {
+                if (run == 0 || buffers[slot].is_writable) {
+                    CHECK(cuMemcpyDtoDAsync(slots[slot], sent[slot], buffers[slot].bytes, nullptr));
+                }
+            }
+            CHECK(cuEventRecord(started, nullptr));
+            CHECK(cuLaunchKernel(kernel, launch.threadgroups, 1, 1, THREADS_PER_THREADGROUP, 1, 1, 0,
+                                 nullptr, &argument, nullptr));
+            CHECK(cuEventRecord(ended, nullptr));
+        }
         // The signal ends the process if the kernel never does.
         alarm(30);
         CHECK(cuEventSynchronize(ended));
@@ -57,6 +67,7 @@ int main(int, char** arguments) {
                 CHECK(cuMemcpyDtoH(buffers[slot].data, slots[slot], buffers[slot].bytes));
             }
             CHECK(cuMemFree(slots[slot]));
+            CHECK(cuMemFree(sent[slot]));
         }
         launch.answer(1e-3 * milliseconds);
     }

@@ -30,6 +30,10 @@ impl HostColumn {
     fn is_resident(&self, py: Python<'_>) -> bool {
         py.detach(|| self.0.is_resident())
     }
+
+    fn make_resident(&self, py: Python<'_>) -> PyResult<()> {
+        detached(py, || self.0.array().map(drop))
+    }
 }
 
 #[pyclass(frozen, module = "arrowmetal._native")]

@@ -97,6 +97,12 @@ def test_what_polars_does_as_fast_as_the_upload_is_left_to_it(pretend, large):
     assert explained(large.sort(v), min_rows=10**8).taken == []
 
 
+def test_what_polars_does_group_by_group_is_taken(pretend, large):
+    pretend(H100)
+    assert explained(large.group_by(k).agg(v.median(), sd=v.std())).fallbacks == []
+    assert explained(large.group_by(k).agg(v.top_k(2))).fallbacks == []
+
+
 def test_groups_are_estimated_the_same_each_time(pretend):
     pretend(CARD)
     for groups in (10, 100_000):
@@ -222,6 +228,28 @@ def test_columns_that_are_queried_often_become_resident(pretend):
     assert _places(lf.select(v.max()), 1) == [True]
     am.clear_import_cache()
     assert _places(lf.select(v.sum()), 4) == [False, False, False, True]
+
+
+def test_a_query_that_streams_is_warmed_up_without_its_columns():
+    code = """
+        import polars as pl, arrowmetal as am
+        from arrowmetal.polars_engine import _ir, _subtree, _warmup, translate
+        half = pl.select(pl.int_range(at, at + 200_000).alias(str(at)) for at in range(8))
+        lazy = pl.concat([half, half], rechunk=False).lazy().sum()._ldf
+        plan = _ir.Plan(lazy, lazy.visit())
+        job = _subtree.Subtree(plan.root, translate.Translation(plan)).job
+        _warmup.device_info = lambda: {"software": False}
+        _warmup.WARMUP.run(job)
+        print(_warmup.WARMUP.is_compiled(job), _warmup.WARMUP.failure(job))
+        """
+    assert output_of(code, ARROWMETAL_MEMORY_LIMIT=str(16 << 20)) == ["True None"]
+
+
+def test_a_column_that_a_plan_only_passes_on_becomes_resident_too(pretend):
+    pretend(CARD, polars=_slow_polars(), upload=1)
+    facts = pl.LazyFrame({"k": drawn(50_000, 100), "v": drawn(50_000, 9, seed=1)})
+    lookup = pl.LazyFrame({"k": range(100), "w": 1}, {"k": pl.Int32, "w": pl.Int64})
+    assert _places(facts.join(lookup, "k", "left"), 4) == [False, False, False, True]
 
 
 def test_a_quick_query_is_looked_at_in_the_background(pretend):

@@ -157,6 +157,43 @@ def test_few_rows_sort_by_strings_that_differ_at_their_ends_and_by_many_keys(lon
 def test_the_columns_of_a_small_result_share_a_wait():
     columns = {f"c{at}": pa.array([at, None, 1], pa.int8()) for at in range(9)}
     columns |= {"wide": pa.array([1.5, 2.5, None]), "flag": pa.array([True, None, False])}
-    frame = am.scan(columns)
+    frame = am.scan(am.scan(columns).to_metal())
     assert frame.collect() == pa.table(columns)
     assert cost("submissions", frame.collect) == 1
+
+
+@pytest.mark.parametrize("how", ["inner", "left"])
+def test_a_column_that_no_step_changes_is_the_sources_own(how):
+    facts = FACTS.select("v", "name", id=pl.int_range(pl.len()) % 7).to_arrow().combine_chunks()
+    lookup = pa.table({"id": range(7), "w": range(7, 14)})
+    result = am.scan(facts).join(am.scan(lookup), "id", how=how).collect()
+    assert result["w"].to_pylist() == [7 + own % 7 for own in range(len(facts))]
+    for name in ("v", "name"):
+        assert result[name].equals(facts[name])
+        assert (
+            result[name].chunk(0).buffers()[1].address == facts[name].chunk(0).buffers()[1].address
+        )
+
+
+def test_columns_come_back_in_their_order_whichever_is_imported_first():
+    rows = FACTS.select("name", "f", "v", n=pl.int_range(pl.len()).shuffle(0), again=pl.col("f"))
+    chunked = pl.concat([rows[:900], rows[900:]], rechunk=False)
+    assert_same_rows(am.scan(chunked).sort("n").collect(), rows.sort("n"))
+
+
+@pytest.mark.parametrize("kept", [0, 50, 1_500])
+def test_costly_operands_are_summed_over_few_or_most_rows(kept):
+    n, price = pl.col("n"), pl.col("price")
+    rows = pl.select(n=pl.int_range(1_601)).with_columns(price=n.cast(pl.Decimal(15, 2)), k=n % 3)
+    some = rows.lazy().filter(n < kept)
+    assert_runs_on_gpu(some.select((price * price).sum()))
+    assert_runs_on_gpu(some.group_by("k").agg((price * price).sum()), check_row_order=False)
+
+
+@pytest.mark.parametrize("kept", [0, 50, 1_500])
+def test_a_long_predicate_follows_a_join_that_keeps_few_or_most_rows(kept):
+    n, w = pl.col("n"), pl.col("w")
+    rows, lookup = (pl.LazyFrame({"n": range(own)}, {"n": pl.Int64}) for own in (1_601, kept))
+    any_of = pl.any_horizontal((n + w) % own == 0 for own in (5, 7, 11, 13, 17, 19))
+    query = rows.join(lookup.with_columns(w=n * n), "n").filter(any_of)
+    assert_runs_on_gpu(query, check_row_order=False)

@@ -107,6 +107,11 @@ impl Expr {
         &self.0.form
     }
 
+    /// The calls, columns and literals in it.
+    pub(crate) fn forms(&self) -> usize {
+        self.0.forms
+    }
+
     pub(crate) fn has_literals(&self) -> bool {
         self.0.has_literals
     }

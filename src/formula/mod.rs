@@ -195,6 +195,15 @@ impl Formula {
         }
     }
 
+    /// Whether a row of it takes much longer to compute than to load.
+    pub fn is_costly(&self) -> bool {
+        post_order(std::slice::from_ref(self)).into_iter().any(|own| match own.0.op {
+            Op::Call(Function::Routine(_)) => true,
+            Op::Call(function) => function.cost(&own.0.operands).steps > 0,
+            _ => false,
+        })
+    }
+
     /// Whether it has a check from before the filter `kept`, which rows that are not kept can fail.
     pub fn checks_beyond(&self, kept: &Formula) -> bool {
         let mut later = HashSet::from([kept.id()]);

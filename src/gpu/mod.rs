@@ -53,7 +53,7 @@ pub(crate) use dispatch::Dispatch;
 pub(crate) use download::{Piece, download, read, unshared};
 pub(crate) use hints::hinted;
 pub(crate) use host_memory::wrap;
-pub(crate) use stager::{STAGED_ALIGNMENT, Stager};
+pub(crate) use stager::{STAGED_ALIGNMENT, stage};
 pub(crate) use stats::count_host_decompression;
 pub(crate) use wait::is_idle;
 

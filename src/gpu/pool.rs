@@ -12,6 +12,7 @@ use wgpu::BufferUsages as Usage;
 use super::device::{Gpu, guarded};
 use super::faults::{Fault, strikes};
 use super::stats::STATS;
+use super::wait::{is_done, wait_for};
 use crate::error::{Error, Result};
 
 /// A buffer that nobody has asked for in this long goes back to the driver.
@@ -20,6 +21,9 @@ const IDLE: Duration = Duration::from_secs(20);
 const ALWAYS_KEPT: u64 = 256 << 20;
 /// Each staging buffer costs about 0.15 ms beyond its bytes, which is 3% of filling one this size.
 const STAGING_BYTES: u64 = 256 << 20;
+/// The staging buffers of one size by which the host may get ahead of the device: if memory is
+/// short, and if that many take at most an eighth of what is spare.
+const IN_FLIGHT: [usize; 2] = [2, 4];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
@@ -60,6 +64,8 @@ struct Free {
     raw: wgpu::Buffer,
     purpose: Purpose,
     since: Instant,
+    /// The host cannot write a staging buffer before this is done.
+    last_use: Option<wgpu::SubmissionIndex>,
 }
 
 impl Pool {
@@ -107,7 +113,8 @@ impl Pool {
             _ => gpu.device.limits().max_buffer_size / 4 * 4,
         };
         let size = size_class(bytes).min(largest).max(bytes);
-        if let Some(raw) = self.reserve(purpose, size)? {
+        let may_reuse = purpose != Purpose::Upload || self.frees_staging(gpu, size)?;
+        if let Some(raw) = self.reserve(purpose, size, may_reuse)? {
             return Ok(raw);
         }
         create(gpu, purpose, size)
@@ -119,13 +126,30 @@ impl Pool {
             .inspect_err(|_| self.update(|state| state.used_bytes -= size))
     }
 
+    /// Waits for the oldest staging buffer of this size, unless it is better to make another.
+    fn frees_staging(&self, gpu: &Gpu, size: u64) -> Result<bool> {
+        let state = self.state.lock();
+        let free = state.free.iter().filter(|own| own.fits(Purpose::Upload, size));
+        let (count, oldest) =
+            (free.clone().count(), free.clone().find_map(|own| own.last_use.clone()));
+        let has_room = 8 * IN_FLIGHT[1] as u64 * size <= self.limit - state.used_bytes;
+        drop(state);
+        let Some(oldest) = oldest else { return Ok(true) };
+        match count < IN_FLIGHT[usize::from(has_room)] {
+            true => is_done(gpu, oldest),
+            false => wait_for(gpu, oldest).map(|()| true),
+        }
+    }
+
+    /// A staging buffer's launches must have been submitted.
     pub fn give_back(&self, gpu: &Gpu, raw: wgpu::Buffer, purpose: Purpose) {
+        let last_use = (purpose == Purpose::Upload).then(|| gpu.queue.newest()).flatten();
         self.update(|state| {
             state.used_bytes -= raw.size();
             // Asked under the lock, so that none comes in after a loss has emptied the pool.
             if !gpu.link.is_lost() {
                 state.free_bytes += raw.size();
-                state.free.push(Free { raw, purpose, since: Instant::now() });
+                state.free.push(Free { raw, purpose, since: Instant::now(), last_use });
             }
         });
     }
@@ -135,7 +159,12 @@ impl Pool {
     }
 
     /// Books `size` bytes as used, and returns a free buffer of that size if there is one.
-    fn reserve(&self, purpose: Purpose, size: u64) -> Result<Option<wgpu::Buffer>> {
+    fn reserve(
+        &self,
+        purpose: Purpose,
+        size: u64,
+        may_reuse: bool,
+    ) -> Result<Option<wgpu::Buffer>> {
         self.update(|state| {
             let is_refused = strikes(Fault::Allocation) || strikes(Fault::Exhaustion);
             if is_refused || state.used_bytes + size > self.limit {
@@ -146,8 +175,9 @@ impl Pool {
             }
             state.used_bytes += size;
             state.peak_used_bytes = state.peak_used_bytes.max(state.used_bytes);
-            let fits = |free: &Free| free.purpose == purpose && free.raw.size() == size;
-            if let Some(index) = state.free.iter().rposition(fits) {
+            let mut fitting = (0..state.free.len()).filter(|&at| state.free[at].fits(purpose, size));
+            let index = if purpose == Purpose::Upload { fitting.next() } else { fitting.next_back() };
+            if let Some(index) = index.filter(|_| may_reuse) {
                 return Ok(Some(state.remove(index)));
             }
             let keep = ALWAYS_KEPT.max(2 * state.peak_used_bytes).min(self.limit - state.used_bytes);
@@ -173,6 +203,12 @@ impl Pool {
         stats.device_bytes = state.used_bytes + state.free_bytes;
         stats.peak_device_bytes = stats.peak_device_bytes.max(stats.device_bytes);
         result
+    }
+}
+
+impl Free {
+    fn fits(&self, purpose: Purpose, size: u64) -> bool {
+        self.purpose == purpose && self.raw.size() == size
     }
 }
 

@@ -31,7 +31,6 @@ pub(super) fn upload(target: &Buffer, sources: &[&[u8]], element_bytes: usize) -
     if joined.len() >= JOB_BLOCKS * BLOCK_BYTES {
         gpu.queue.flush_if_compiled(gpu)?;
     }
-    let mut in_flight = None;
     for start in (0..joined.len()).step_by(step) {
         let bytes = start..joined.len().min(start + step);
         let blocks = bytes.len().div_ceil(BLOCK_BYTES);
@@ -51,10 +50,8 @@ pub(super) fn upload(target: &Buffer, sources: &[&[u8]], element_bytes: usize) -
             .bind("blocks", &staging)
             .bind("out", target)
             .run(blocks)?;
-        // Submitted before the staging buffer can be mapped again, and held for one more round so
-        // that the next one gets a buffer which the device is not reading.
+        // Submitted before the staging buffer can be mapped again.
         gpu.queue.flush(gpu)?;
-        in_flight.replace(staging);
     }
     STATS.lock().bytes_uploaded += joined.len() as u64;
     Ok(())

@@ -37,6 +37,12 @@ pub(super) fn wait_for(gpu: &Gpu, submission: wgpu::SubmissionIndex) -> Result<(
     }
 }
 
+pub(super) fn is_done(gpu: &Gpu, submission: wgpu::SubmissionIndex) -> Result<bool> {
+    let at_once =
+        PollType::Wait { submission_index: Some(submission), timeout: Some(Duration::ZERO) };
+    Ok(poll(gpu, at_once)?.is_ok())
+}
+
 /// Blocks until all that has been submitted so far is done.
 pub(super) fn wait_for_all(gpu: &Gpu) -> Result<()> {
     gpu.queue.newest().map_or(Ok(()), |newest| wait_for(gpu, newest))

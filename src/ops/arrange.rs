@@ -30,6 +30,9 @@ impl Frame {
     /// The first `k` rows of a stable sort by these columns, at least one.
     pub fn sort(self, keys: &[(usize, SortOptions)], k: usize) -> Result<Frame> {
         let frame = self.compact()?.settled()?;
+        if let ([(_, options)], 1, true) = (keys, frame.width(), k >= frame.rows()) {
+            return Ok(Frame::new(frame.rows(), [frame.arrays_at([0])?[0].sort_with(*options)?]));
+        }
         frame.take(&frame.order(keys, k)?)
     }
 

@@ -112,7 +112,7 @@ impl Frame {
             let Some((entries, codes)) = self.few_strings(at) else {
                 return key_column(&self.arrays_at([at])?[0]);
             };
-            let entries = entries.column()?;
+            let entries = entries.array()?.column()?;
             let ids =
                 Column { validity: entries.validity.clone(), ..in_any_order(&entries)?.ids()? };
             self.scope.take(ids, codes)?.evaluate_over(self.rows())

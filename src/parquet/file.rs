@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{DataType, FieldRef, SchemaRef};
@@ -11,6 +11,7 @@ use rayon::prelude::*;
 
 use super::handle::Handle;
 use super::options::{ReadOptions, ReadStats};
+use super::pages::{Pages, walk};
 use super::scan::Scan;
 use super::{cache, footer, schema};
 use crate::column::Array;
@@ -40,6 +41,8 @@ pub struct ParquetFile {
     schema: SchemaRef,
     /// For each top-level column, its first leaf; and then the number of leaves.
     first_leaves: Arc<[usize]>,
+    /// The pages of the chunks that have been read, by row group and then by leaf.
+    listed: Arc<[OnceLock<Pages>]>,
 }
 
 /// What a read gives.
@@ -81,7 +84,9 @@ impl ParquetFile {
         if first_leaves.last() != Some(&metadata.file_metadata().schema_descr().num_columns()) {
             return Err(handle.unsupported("its schema has a group that Arrow has no type for"));
         }
-        Ok(Self { handle, metadata, schema: Arc::new(schema), first_leaves })
+        let chunks = metadata.row_groups().iter().flat_map(|group| group.columns());
+        let listed = chunks.map(|_| OnceLock::new()).collect();
+        Ok(Self { handle, metadata, schema: Arc::new(schema), first_leaves, listed })
     }
 
     /// As [`open`](Self::open), through the cache of open files, which notices a file that has changed.
@@ -175,6 +180,16 @@ impl ParquetFile {
 
     pub(super) fn metadata(&self) -> &Arc<ParquetMetaData> {
         &self.metadata
+    }
+
+    /// Each header takes a read of its own, so the list is kept.
+    pub(super) fn pages(&self, group: usize, leaf: usize, verifies: bool) -> Result<&Pages> {
+        let chunk = self.chunk(group, leaf)?;
+        let listed = &self.listed[group * self.metadata.row_group(group).num_columns() + leaf];
+        match listed.get() {
+            Some(pages) if !verifies => Ok(pages),
+            _ => walk(&self.handle, chunk, verifies).map(|pages| listed.get_or_init(|| pages)),
+        }
     }
 
     pub(super) fn rows_of(&self, group: usize) -> usize {

@@ -8,7 +8,6 @@ mod execute;
 mod explain;
 mod files;
 mod host;
-mod host_column;
 mod json;
 mod op;
 mod optimize;
@@ -21,7 +20,6 @@ mod step;
 
 use std::sync::Arc;
 
-pub use host_column::HostColumn;
 pub use op::{Aggregation, AsOfJoin, Join, JoinKind, SortKey, Window};
 pub use result::PlanResult;
 pub use run::{explain_plan, run_plan};

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, RecordBatch};
 
 use super::files::Files;
-use super::host_column::HostColumn;
 use super::schema::Schema;
 use crate::column::Array;
 use crate::error::{Error, Result};
-use crate::ops::check_rows;
+use crate::ops::{Base, HostColumn, check_rows};
 use crate::parquet::{ParquetFile, ReadOptions, ReadStats, Scan};
 
 /// A named table. Cloning it is cheap.
@@ -22,7 +21,7 @@ pub struct Source {
     rows: usize,
     schema: Arc<Schema>,
     /// Empty if it has files.
-    columns: Vec<Stored>,
+    columns: Vec<Base>,
     files: Option<Arc<Files>>,
 }
 
@@ -36,12 +35,6 @@ pub enum SourceColumn {
     Host(Vec<ArrayRef>),
     /// In host memory, with one import for all the sources that have it.
     Shared(HostColumn),
-}
-
-#[derive(Clone)]
-pub(super) enum Stored {
-    Device(Array),
-    Host(HostColumn),
 }
 
 impl Source {
@@ -86,14 +79,11 @@ impl Source {
             let blame =
                 |error: Error| error.followed_by(&format!(" (column {name:?} of {source:?})"));
             let column = match column {
-                SourceColumn::Device(array) => Stored::Device(array),
-                SourceColumn::Host(chunks) => Stored::Host(HostColumn::new(chunks).map_err(blame)?),
-                SourceColumn::Shared(column) => Stored::Host(column),
+                SourceColumn::Device(array) => Base::Device(array),
+                SourceColumn::Host(chunks) => Base::Host(HostColumn::new(chunks).map_err(blame)?),
+                SourceColumn::Shared(column) => Base::Host(column),
             };
-            let (data_type, len) = match &column {
-                Stored::Device(array) => (array.data_type().clone(), array.len()),
-                Stored::Host(column) => (column.chunks()[0].data_type().clone(), column.rows()),
-            };
+            let (data_type, len) = (column.data_type().clone(), column.rows());
             let expected = *rows.get_or_insert(len);
             if len != expected {
                 return refuse(format!(
@@ -180,18 +170,8 @@ impl Source {
         &self.schema
     }
 
-    pub(super) fn column(&self, name: &str) -> Result<&Stored> {
+    pub(super) fn column(&self, name: &str) -> Result<&Base> {
         Ok(&self.columns[self.schema.position(name)?])
-    }
-}
-
-impl Stored {
-    /// The whole column on the device.
-    pub fn array(&self) -> Result<Array> {
-        match self {
-            Stored::Device(array) => Ok(array.clone()),
-            Stored::Host(column) => column.array(),
-        }
     }
 }
 

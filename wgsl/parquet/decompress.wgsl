@@ -1,18 +1,22 @@
-// Decompresses a page's `source` to its `start`, which lies after it. A round expands up to 256 short
-// elements together, or a stretch of one long one. A thread writes whole words.
+// Decompresses a page's `source` to its `start`, which lies after it. A round expands the short
+// elements that begin in a window of the source, or a stretch of one long one. A thread has a strip
+// of 16 bytes, first of the window and then of each slab of the output, and writes whole words.
 #set writes = ["bytes"]
 #include "lib/parquet/walk.wgsl"
-#include "lib/parquet/chain.wgsl"
 #include "lib/parquet/" ~ codec ~ ".wgsl"
 
 const CAUSE = BAD_COMPRESSION;
+const STRIP = 16u;
+const BLOCK = 16u * STRIP;
+// The bytes of a window, and of a slab.
+const CELLS = 256u * STRIP;
+// The most that a round of short elements writes. It may begin three bytes into a word.
+const ROUND = 3u * CELLS - 3u;
 // An element of more bytes takes rounds of its own.
-const LONG = 512u;
-// The bytes of a round of short elements, which may begin three bytes into a word.
-const ROUND = 4092u;
+const LONG = 4096u;
 // More than a page holds, and no address overflows by it.
 const MOST = 0x40000000u;
-const UNUSED = 0xffffffffu;
+const FAULT = 0xffffffffu;
 
 struct Element {
     literal_address: u32,
@@ -30,12 +34,13 @@ struct State {
     rest: Element,
 }
 
-// For each element of a round: where it ends; and its literal's address less where it begins, where
-// its copy begins, and the copy's distance.
-var<workgroup> ends: array<u32, 256>;
-var<workgroup> elements: array<array<u32, 3>, 256>;
-// The address that each byte of a round is copied from.
-var<workgroup> sources: array<atomic<u32>, 4096>;
+// One for each byte of a window or slab. With 24 KiB or more in all, an NVIDIA core would run one
+// workgroup at a time, at half the speed.
+var<workgroup> cells: array<atomic<u32>, CELLS>;
+// If an element begins at a byte of a block's first strip: where the first one after that block does.
+var<workgroup> block_exits: array<u32, 256>;
+// What a round writes, above 16 bits of what it reads; or `FAULT`.
+var<workgroup> reach: atomic<u32>;
 
 fn applies(page: Page) -> bool {
     return page.source_end > 0u;
@@ -52,11 +57,6 @@ fn begin(page: Page) -> State {
 }
 
 fn finish(page: Page, state: State) {}
-
-fn span(page: Page, state: State, address: u32) -> u32 {
-    let element = parse(page, address);
-    return select(element.next - address, WINDOW, element.literal + element.copy > LONG);
-}
 
 // Whether an element that is written from `out` on reads and writes within its page.
 fn fits(page: Page, element: Element, out: u32) -> bool {
@@ -103,71 +103,183 @@ fn copy_back(own: u32, distance: u32, out: u32, count: u32) {
     }
 }
 
-fn source_slot(byte: u32) -> u32 {
-    return byte % 4u * 1024u + byte / 4u;
+// Neighbouring threads' cells are in different banks.
+fn cell_of(byte: u32) -> u32 {
+    return byte % STRIP * 256u + byte / STRIP;
 }
 
-// Writes `out..end`. A byte that is copied from another of this round takes that one's source, which
-// other threads shorten meanwhile. Sources lie ever further back, so this ends.
-fn expand(own: u32, out: u32, end: u32) {
-    let origin = out / 4u * 4u;
-    for (var slab = origin; slab < end; slab += 1024u) {
-        let address = slab + 4u * own;
-        var number = 0u;
-#for step in [128, 64, 32, 16, 8, 4, 2, 1]
-        number += select(0u, ${step}u, ends[number + ${step - 1}u] <= address);
+// Where the first element from the thread's strip on begins, in the window at `at`.
+//
+// Every byte is parsed as if an element began there, and its cell gets the first element after its
+// strip. The true path then takes a step for each earlier block, and for each earlier strip of its own.
+fn first_in_strip(own: u32, page: Page, at: u32) -> u32 {
+    let strip = own * STRIP;
+#for i in range(5)
+    let word${i} = load32(at + strip + ${4 * i}u);
 #endfor
-#for i in range(4)
-        var source${i} = 0u;
-        if address + ${i}u < out {
-            source${i} = address + ${i}u;
-        } else if address + ${i}u < end {
-            let byte = address + ${i}u;
-            number += u32(ends[number] <= byte);
-            let copy = elements[number][1];
-            source${i} = select(copied_from(copy, elements[number][2], left(copy, byte)), elements[number][0] + byte, byte < copy);
-        }
-        atomicStore(&sources[source_slot(address + ${i}u - origin)], source${i});
+#for i in range(16)
+    let next${i} = ${i}u + span(page, at + strip + ${i}u, u32(join64(word${i // 4}, word${i // 4 + 1}) >> ${8 * (i % 4)}u));
 #endfor
-        workgroupBarrier();
-        while any(vec4(source0, source1, source2, source3) >= vec4(out)) {
-#for i in range(4)
-            if source${i} >= out {
-                source${i} = atomicLoad(&sources[source_slot(source${i} - origin)]);
-                atomicStore(&sources[source_slot(address + ${i}u - origin)], source${i});
-            }
+#for i in range(15, -1, -1)
+    var exit${i} = strip + next${i};
+    if next${i} < STRIP {
+        exit${i} = atomicLoad(&cells[next${i} * 256u + own]);
+    }
+    atomicStore(&cells[${256 * i}u + own], exit${i});
 #endfor
-        }
-        if address < end {
-            bytes[address / 4u] = load8(source0) | (load8(source1) << 8u) | (load8(source2) << 16u) | (load8(source3) << 24u);
+    workgroupBarrier();
+    let block = strip / BLOCK * BLOCK;
+    var place = block + own % STRIP;
+    while place < block + BLOCK {
+        place = atomicLoad(&cells[cell_of(place)]);
+    }
+    block_exits[own] = place;
+    workgroupBarrier();
+    place = 0u;
+    while place < strip {
+        if place < block && place % BLOCK < STRIP {
+            place = block_exits[place / BLOCK * STRIP + place % BLOCK];
+        } else {
+            place = atomicLoad(&cells[cell_of(place)]);
         }
     }
+    return place;
+}
+
+// The short elements that begin in a thread's strip, before any long one.
+struct Stretch {
+    first: u32,
+    next: u32,
+    size: u32,
+    // How far before their first byte their copies read.
+    back: u32,
+    meets_long: bool,
+}
+
+fn run_in_strip(own: u32, page: Page, at: u32) -> Stretch {
+    let first = at + first_in_strip(own, page, at);
+    var run = Stretch(first, first, 0u, 0u, false);
+    while run.next < min(at + (own + 1u) * STRIP, page.source_end) {
+        let element = parse(page, run.next);
+        if element.literal + element.copy > LONG {
+            run.meets_long = true;
+            break;
+        }
+        let back = select(left(run.size + element.literal, element.distance), FAULT, element.distance == 0u);
+        run.back = max(run.back, select(back, 0u, element.copy == 0u));
+        run.size += element.literal + element.copy;
+        run.next = element.next;
+    }
+    return run;
+}
+
+// Notes that `first..end` is copied from `distance` bytes back, in its first cell of each strip.
+fn mark(slab: u32, first: u32, end: u32, distance: u32) {
+    for (var byte = left(slab, first); byte < min(left(slab, end), CELLS); byte = (byte | (STRIP - 1u)) + 1u) {
+        atomicStore(&cells[cell_of(byte)], distance);
+    }
+}
+
+// The source lies before the output, so a literal is one more copy from some way back.
+fn mark_run(slab: u32, page: Page, run: Stretch, first_out: u32) {
+    var out = first_out;
+    for (var at = run.first; at < run.next && out < slab + CELLS;) {
+        let element = parse(page, at);
+        mark(slab, out, out + element.literal, out - element.literal_address);
+        out += element.literal;
+        mark(slab, out, out + element.copy, element.distance);
+        out += element.copy;
+        at = element.next;
+    }
+}
+
+// Writes what a marked slab has of `out..end`. A cell becomes its byte's source: another cell, or
+// `CELLS` more than an address. One takes over that of the other, which other threads shorten
+// meanwhile. Sources lie ever further back, so this ends.
+fn expand(own: u32, slab: u32, out: u32, end: u32) {
+    let strip = slab + own * STRIP;
+    var distance = 0u;
+#for i in range(16)
+    let mark${i} = atomicLoad(&cells[${256 * i}u + own]);
+#endfor
+#for i in range(16)
+    distance = select(distance, mark${i}, mark${i} != 0u);
+    let source${i} = strip + ${i}u - distance;
+    var link${i} = select(CELLS + source${i}, cell_of(source${i} - slab), source${i} >= max(slab, out) && distance != 0u);
+    atomicStore(&cells[${256 * i}u + own], link${i});
+#endfor
+    workgroupBarrier();
+    if strip >= end {
+        return;
+    }
+    loop {
+        var least = FAULT;
+#for i in range(16)
+        if link${i} < CELLS {
+            link${i} = atomicLoad(&cells[link${i}]);
+        }
+        least = min(least, link${i});
+#endfor
+#for i in range(16)
+        atomicStore(&cells[${256 * i}u + own], link${i});
+#endfor
+        if least >= CELLS {
+            break;
+        }
+    }
+#for word in range(4)
+    var word${word} = 0u;
+#for i in range(4)
+    word${word} |= load8(link${4 * word + i} - CELLS) << ${8 * i}u;
+#endfor
+#endfor
+#for word in range(4)
+    if strip + ${4 * word}u < end {
+        bytes[strip / 4u + ${word}u] = word${word};
+    }
+#endfor
 }
 
 fn short_round(thread: Thread, page: Page, state: State) -> State {
     let own = position(thread);
-    let start = follow(own, page, state);
-    let element = parse(page, state.at + start);
-    let size = element.literal + element.copy;
-    let is_short = start < WINDOW && state.at + start < page.source_end && size <= LONG;
-    let before = workgroup_scan(thread, select(0u, size, is_short)).x;
-    let out = state.out + before;
-    let is_taken = is_short && before + size <= ROUND;
-    ends[own] = select(UNUSED, out + size, is_taken);
-    elements[own] = array(element.literal_address - out, out + element.literal, element.distance);
-    let faults = workgroup_scan(thread, u32(is_taken && !fits(page, element, out))).y;
-    let is_last = is_taken && (own == 255u || ends[(own + 1u) % 256u] == UNUSED);
-    var next = agreed(is_last, settled(page, element.next, out + size, Element()));
-    if faults > 0u {
-        next.status = DAMAGED;
-    } else {
-        expand(own, state.out, next.out);
+    workgroupBarrier();
+    if own == 0u {
+        atomicStore(&reach, 0u);
     }
-    return next;
+    let run = run_in_strip(own, page, state.at);
+    // No strip after a long element fits the round.
+    let before = workgroup_scan(thread, run.size + select(0u, ROUND, run.meets_long)).x;
+    let out = state.out + before;
+    let is_taken = run.next > run.first && before + max(run.size, 1u) <= ROUND;
+    let is_sound = run.back <= out - page.start && run.next <= page.source_end && run.size <= left(out, page.end);
+    let own_reach = select(FAULT, ((before + run.size) << 16u) | (run.next - state.at), is_sound);
+    let furthest = subgroupMax(select(0u, own_reach, is_taken));
+    if thread.lane == 0u {
+        atomicMax(&reach, furthest);
+    }
+    workgroupBarrier();
+    let reached = atomicLoad(&reach);
+    if reached == FAULT {
+        return State(DAMAGED, state.at, state.out, Element());
+    }
+    let end = state.out + (reached >> 16u);
+    for (var slab = state.out / 4u * 4u; slab < end; slab += CELLS) {
+        storageBarrier();
+        workgroupBarrier();
+#for i in range(16)
+        atomicStore(&cells[${256 * i}u + own], 0u);
+#endfor
+        workgroupBarrier();
+        if is_taken && out + run.size > slab {
+            mark_run(slab, page, run, out);
+        }
+        workgroupBarrier();
+        expand(own, slab, state.out, end);
+    }
+    return settled(page, state.at + (reached & 0xffffu), end, Element());
 }
 
 fn advance(thread: Thread, page: Page, state: State) -> State {
-    storageBarrier();
     var rest = state.rest;
     var at = state.at;
     if rest.literal + rest.copy == 0u {
@@ -181,6 +293,7 @@ fn advance(thread: Thread, page: Page, state: State) -> State {
         }
         at = rest.next;
     }
+    storageBarrier();
     var count = min(rest.literal, 65536u);
     if count > 0u {
         copy_literal(position(thread), rest.literal_address, state.out, count);

@@ -39,6 +39,11 @@ pub(crate) fn planted(name: &str, from: &str, to: &str) -> Route {
     compiled(&sources)
 }
 
+/// Whether lanes take turns, so that a missing `simdgroup_barrier` shows. A card's run in step.
+pub(crate) fn shuffles_lanes() -> bool {
+    Target::from_env() == Target::Cpu
+}
+
 fn compiled(sources: &[Source]) -> Route {
     Route::compile(sources, compile).unwrap_or_else(|error| panic!("{error}"))
 }

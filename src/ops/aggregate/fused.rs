@@ -44,13 +44,13 @@ impl Frame {
             return self.compact()?.settled()?.aggregate_stored(keys, measures, is_ordered);
         }
         if keys == 0 {
-            return Ok(Frame::new(1, self.measured(None, 1, measures)?));
+            return Ok(Frame::new(1, self.spared_costly_rows()?.measured(None, 1, measures)?));
         }
         let has_strings = (0..keys).any(|key| groups_by_appearance(self.data_type(key)));
         let mut frame = match (has_strings, is_ordered) {
             // A string's place depends on the first row that has it, which a filter may drop.
             (true, true) => self.compact()?,
-            (false, _) if (0..keys).all(|key| self.is_stored(key)) => self,
+            (false, _) if (0..keys).all(|key| self.is_stored(key)) => self.spared_costly_rows()?,
             _ => self.thinned()?,
         };
         let mut own = frame.pick(0..keys).settled()?;
@@ -82,7 +82,8 @@ impl Frame {
         measures: &[Measure],
     ) -> Result<Frame> {
         let first = Request { agg: Agg::First, values: None, scale: None };
-        let keyed = self.keyed(Some(Formula::column(codes)), count);
+        // What a record without rows gives is never read, so no count has to mark it.
+        let keyed = Keyed { sparse: false, ..self.keyed(Some(Formula::column(codes)), count) };
         let (results, first_rows) = self.measured_by(&keyed, measures, vec![first])?;
         let used = Selection::new(&Formula::is_valid(&first_rows[0]).evaluate()?)?;
         let keys = keys.take(&used.apply(&first_rows[0].without_validity())?)?;

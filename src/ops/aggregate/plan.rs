@@ -120,7 +120,7 @@ fn plan(
             "row",
             Accumulator { op: "row", option: least, ..count },
             Physical::INDEX,
-            may_lack_values,
+            may_lack_values || values.is_none(),
         ),
         Agg::Min | Agg::Max => {
             let extreme = Accumulator {

@@ -8,8 +8,12 @@ use crate::error::Result;
 use crate::formula::{Formula, Program, fit_together};
 use crate::gpu::{Buffer, Dispatch, defines};
 
-/// Workgroup memory in words: what is asked for when that is enough, and all that Metal has.
-const NEAR_WORDS: [usize; 2] = [4096, 8192];
+/// Workgroup memory in words, up to all that Metal has. An NVIDIA core has 48 KiB for its workgroups,
+/// and runs four, three, two or one of these.
+const NEAR_WORDS: [usize; 4] = [2816, 3840, 5888, 8192];
+/// With fewer records than this, lanes contend for them, so each group gets copies.
+const LEAST_SLOTS: usize = 256;
+const MOST_COPIES: usize = 32;
 /// Each workgroup merges its whole table at the end, so there are few. On an H100, 1,024 sum a
 /// column 20% faster than 512, and more gain nothing.
 const WORKGROUPS: usize = 1024;
@@ -38,6 +42,7 @@ pub(in crate::ops) struct Keyed {
     pub ids: Option<Formula>,
     pub rows: usize,
     pub count: usize,
+    /// Whether a group without rows must give null.
     pub sparse: bool,
 }
 
@@ -135,11 +140,13 @@ impl Record {
 
     fn kernel(&self, active: &[(usize, &Accumulator)], window: &Range<usize>) -> Dispatch {
         let (stride, groups) = (self.stride(), window.len());
-        let whole = NEAR_WORDS.into_iter().find(|&words| stride * groups <= words);
-        let near_words = whole.unwrap_or(NEAR_WORDS[0]);
+        let wanted = (LEAST_SLOTS / groups).clamp(1, MOST_COPIES) * groups * stride;
+        let wanted = wanted.min(NEAR_WORDS[2]).max(groups * stride);
+        let whole = NEAR_WORDS.into_iter().find(|&words| wanted <= words);
+        let near_words = whole.unwrap_or(NEAR_WORDS[2]);
         let (slots, copies) = match whole {
             Some(words) => {
-                let copies = (1 << (words / (stride * groups)).ilog2()).min(32);
+                let copies = (1 << (words / (stride * groups)).ilog2()).min(MOST_COPIES);
                 (groups * copies, copies)
             }
             None => (1 << (near_words / (stride + 1)).ilog2(), 1),

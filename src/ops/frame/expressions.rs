@@ -7,6 +7,9 @@ use crate::error::Result;
 use crate::expr::{Expr, Form};
 use crate::ops::evaluate::{Input, Value};
 
+/// A predicate of more forms is not worth computing for rows that are already dropped.
+const LONG_PREDICATE: usize = 32;
+
 /// Where the column of a name is in a frame.
 pub(crate) type Positions<'a> = &'a dyn Fn(&str) -> Result<usize>;
 
@@ -26,7 +29,10 @@ impl Frame {
         Ok(Frame { scope: self.scope.clone(), columns })
     }
 
-    pub fn filter(self, predicate: &Expr, positions: Positions) -> Result<Frame> {
+    pub fn filter(mut self, predicate: &Expr, positions: Positions) -> Result<Frame> {
+        if predicate.forms() > LONG_PREDICATE {
+            self = self.compact_if_sparse()?;
+        }
         let kept = Reader { frame: &self, positions, known: HashMap::new() }.value(predicate)?;
         Ok(self.keep(kept.formula))
     }

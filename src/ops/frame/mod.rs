@@ -1,6 +1,8 @@
 //! Rows on their way through a query. Filters, expressions and gathers are only noted, so that
 //! the kernel which needs their values computes them, and one that nothing needs costs nothing.
 
+mod base;
+mod export;
 mod expressions;
 
 use std::ops::Range;
@@ -8,13 +10,17 @@ use std::ops::Range;
 use arrow::array::new_empty_array;
 use arrow::datatypes::DataType;
 
+pub(crate) use self::base::Base;
 pub(super) use self::expressions::Positions;
 use super::evaluate::{Scope, Value};
 use super::filter::Selection;
-use crate::column::{Array, Column, Physical, position_or_push};
+use crate::column::{Array, Column, Physical, position_or_push, segment_rows};
 use crate::error::Result;
 use crate::expr::types::Family;
 use crate::formula::{ArithOp, Formula, Function, Logic, at_rows, evaluate_all};
+
+/// A costly formula takes as long as a wait over this fraction of a segment, 4M rows on a GPU.
+const WORTH_A_WAIT: usize = 64;
 
 /// Columns by position. Rows that the scope does not keep are still there, but do not count.
 #[derive(Clone)]
@@ -25,15 +31,19 @@ pub(crate) struct Frame {
 
 #[derive(Clone)]
 enum Lazy {
-    Stored(Array),
+    Stored(Base),
     /// The array's row at each index.
-    Picked(Array, Formula),
+    Picked(Base, Formula),
     Computed(Value),
 }
 
 impl Frame {
     pub fn new(rows: usize, arrays: impl IntoIterator<Item = Array>) -> Self {
-        Self { scope: Scope::new(rows), columns: arrays.into_iter().map(Lazy::Stored).collect() }
+        Self::over(rows, arrays.into_iter().map(Base::Device))
+    }
+
+    pub fn over(rows: usize, bases: impl IntoIterator<Item = Base>) -> Self {
+        Self { scope: Scope::new(rows), columns: bases.into_iter().map(Lazy::Stored).collect() }
     }
 
     pub fn nulls(rows: usize, types: &[DataType]) -> Result<Self> {
@@ -159,21 +169,22 @@ impl Frame {
     /// The column, to compute on. That of a dictionary is not yet decoded.
     pub(super) fn value(&self, column: usize) -> Result<Value> {
         if let Some((entries, codes)) = self.few_strings(column) {
-            return Value::coded(entries, codes.clone());
+            return Value::coded(&entries.array()?, codes.clone());
         }
         match &self.columns[column] {
-            Lazy::Stored(array) => self.scope.read(array, None),
-            Lazy::Picked(array, index) => self.scope.read(array, Some(index)),
+            Lazy::Stored(array) => self.scope.read(&array.array()?, None),
+            Lazy::Picked(array, index) => self.scope.read(&array.array()?, Some(index)),
             Lazy::Computed(value) => Ok(value.clone()),
         }
     }
 
     /// The strings that a column picks from, and its indices, if they are few enough to serve as
     /// a dictionary.
-    pub(super) fn few_strings(&self, column: usize) -> Option<(&Array, &Formula)> {
+    pub(super) fn few_strings(&self, column: usize) -> Option<(&Base, &Formula)> {
         let Lazy::Picked(array, index) = &self.columns[column] else { return None };
-        let is_text = array.dictionary().is_none() && Family::of(array.data_type()).is_bytes();
-        (is_text && (1..=self.rows() / 2).contains(&array.len())).then_some((array, index))
+        let own = array.data_type();
+        let is_text = !matches!(own, DataType::Dictionary(..)) && Family::of(own).is_bytes();
+        (is_text && (1..=self.rows() / 2).contains(&array.rows())).then_some((array, index))
     }
 
     /// Whether reading a column evaluates and gathers nothing.
@@ -215,7 +226,9 @@ impl Frame {
                 (Lazy::Picked(array, _), _) => {
                     Lazy::Picked(array.clone(), Formula::column(computed[at].clone()))
                 }
-                (Lazy::Computed(value), _) => Lazy::Stored(value.stored_in(computed[at].clone())?),
+                (Lazy::Computed(value), _) => {
+                    Lazy::Stored(value.stored_in(computed[at].clone())?.into())
+                }
             })
         };
         self.columns.iter().zip(positions).map(settle).collect()
@@ -236,6 +249,21 @@ impl Frame {
     pub(super) fn thinned(self) -> Result<Frame> {
         let rows = self.rows();
         self.compact_if(|count| count <= rows / 2)
+    }
+
+    /// The same, if few of many rows count.
+    fn compact_if_sparse(self) -> Result<Frame> {
+        let rows = self.rows();
+        match rows > segment_rows(32)? / WORTH_A_WAIT {
+            true => self.compact_if(|count| count <= rows / 8),
+            false => Ok(self),
+        }
+    }
+
+    /// The same, if a costly column would otherwise be computed for all rows.
+    pub(super) fn spared_costly_rows(self) -> Result<Frame> {
+        let is_costly = |own: &Lazy| matches!(own, Lazy::Computed(own) if own.formula.is_costly());
+        if self.columns.iter().any(is_costly) { self.compact_if_sparse() } else { Ok(self) }
     }
 
     /// Formulas are evaluated after the count, and so only for the rows that are kept, unless
@@ -272,7 +300,9 @@ impl Frame {
     pub fn slice(&self, rows: Range<usize>) -> Result<Frame> {
         let slice = |column| {
             Ok(match column {
-                Lazy::Stored(array) => Lazy::Stored(array.slice(rows.start, rows.len())?),
+                Lazy::Stored(array) => {
+                    Lazy::Stored(array.array()?.slice(rows.start, rows.len())?.into())
+                }
                 Lazy::Picked(array, index) => {
                     let index = index.evaluate_over(self.rows())?.slice(rows.clone())?;
                     Lazy::Picked(array, Formula::column(index))
@@ -288,8 +318,8 @@ impl Frame {
     pub fn arrays(&self) -> Result<impl Iterator<Item = Result<Array>> + use<>> {
         let rows = self.rows();
         Ok(self.settled()?.columns.into_iter().map(move |column| match column {
-            Lazy::Stored(array) => Ok(array),
-            Lazy::Picked(array, index) => array.gathered(&index.evaluate_over(rows)?),
+            Lazy::Stored(array) => array.array(),
+            Lazy::Picked(array, index) => array.array()?.gathered(&index.evaluate_over(rows)?),
             Lazy::Computed(_) => unreachable!("a settled frame computes nothing"),
         }))
     }

@@ -9,9 +9,13 @@ use crate::formula::{CompareOp, Formula, Function, Program, UnaryOp, fit_togethe
 use crate::gpu::{self, Buffer, Dispatch};
 use crate::ops::evaluate::Scope;
 
-/// Keys index the table directly if it then has at most this many slots a row, or `ALWAYS_DIRECT`.
+/// Keys index the table directly if it then has at most this many slots a row, or is small.
 const DIRECT_SLOTS: usize = 8;
-const ALWAYS_DIRECT: usize = 1 << 12;
+/// A small table has this fraction of a segment's rows, 4M on a GPU, and a slot for so many spare
+/// bytes. Clearing it takes less than the wait that hashing needs.
+const SMALL_SEGMENT: usize = 64;
+const SMALL_SPARE: usize = 256;
+const ALWAYS_SMALL: usize = 1 << 12;
 const HASHED_SLOTS: usize = 3;
 /// Only keys that were chosen to collide need a second.
 const SEEDS: usize = 4;
@@ -36,7 +40,9 @@ impl Table {
     /// Enters the `keys` that are not null. All are below `limit`. Waits for the device if it hashes.
     pub fn new(keys: Column, limit: u128) -> Result<Self> {
         let (rows, segment) = (keys.len(), segment_rows(32)?);
-        let direct = limit <= ALWAYS_DIRECT.max(DIRECT_SLOTS * rows).min(segment) as u128;
+        let small =
+            (segment / SMALL_SEGMENT).min(gpu::spare_bytes()? / SMALL_SPARE).max(ALWAYS_SMALL);
+        let direct = limit <= small.max(DIRECT_SLOTS * rows).min(segment) as u128;
         let cuts: Vec<_> = match direct || rows == 0 {
             true => std::iter::once(0..rows).collect(),
             false => spans(0..rows, segment / 2).collect(),

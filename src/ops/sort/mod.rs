@@ -168,7 +168,7 @@ impl Array {
     pub fn sort_with(&self, options: SortOptions) -> Result<Array> {
         batch(|| {
             let layout = layout_of(&[self], &[options])?;
-            if self.dictionary().is_some() || !layout.is_reversible() {
+            if self.dictionary().is_some() || !layout.is_reversible() || is_few(self.len())? {
                 return self.gathered(&sort_layout(&layout)?);
             }
             // Recovering the values from their keys saves carrying row numbers and a gather.

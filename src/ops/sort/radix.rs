@@ -7,10 +7,10 @@ use crate::gpu::overrides::{self, Route};
 use crate::gpu::{self, Buffer, Dispatch};
 use crate::ops::keys::Plane;
 
-/// The rows that one thread ranks in a tile. Larger tiles make longer writes: on an H100, 22 is
-/// 12% faster than 16, and is the most that fits workgroup memory.
-const ITEMS: usize = 22;
-/// Each subgroup has 1 KiB of counters, which with the tile must fit 32 KiB.
+/// The rows that one thread ranks in a tile. Larger tiles make longer writes, and this is the most
+/// that lets two workgroups share the 48 KiB which an NVIDIA core gives them.
+const ITEMS: usize = 21;
+/// Each subgroup has 1 KiB of counters, in the tile's memory.
 const MOST_SUBGROUPS: usize = 8;
 /// A block is one tile unless that needs more workgroups than this. Neighbouring tiles then run
 /// together and complete each other's partly written cache lines, which is 12% faster on an H100.

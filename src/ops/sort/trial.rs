@@ -131,12 +131,12 @@ mod tests {
         let miscount = ("count(tally, first, 128)", "count(tally, first, 127)");
         let race =
             ("tally[digit];\n    simdgroup_barrier(mem_flags::mem_threadgroup);", "tally[digit];");
-        for (from, to) in [miscount, race] {
-            assert_ne!(
-                TRIAL.difference(&stand_in::planted(TRIAL.name, from, to)),
-                Ok(None),
-                "{to}"
-            );
+        for (from, to) in [miscount].into_iter().chain(stand_in::shuffles_lanes().then_some(race)) {
+            let route = stand_in::planted(TRIAL.name, from, to);
+            match TRIAL.difference(&route) {
+                Ok(case) => assert!(case.is_some(), "{to}"),
+                Err(error) => assert!(error.to_string().contains("out of bounds"), "{error}"),
+            }
         }
     }
 }

@@ -13,11 +13,11 @@ use crate::gpu::{self, Buffer, Dispatch, ErrorWord};
 
 /// The room of a page's `State` in wgsl/lib/parquet/walk.wgsl.
 const STATE_BYTES: usize = 64;
-/// A round's loop steps, as a share of `divergent_steps`. Its lanes mostly loop together.
-const ROUND_STEPS: usize = 160;
+/// A round's loop steps, shared among the lanes of the narrowest subgroup, which loop together.
+const ROUND_STEPS: usize = 1280 / 4;
 /// A page's rounds follow one another, so they take time however few bytes a launch binds. A full
-/// launch on a GPU has more than this, and so ends its submission.
-const SUBMISSION_ROUNDS: f64 = 4096.0;
+/// launch on a GPU has this many, and ends its submission.
+const SUBMISSION_ROUNDS: usize = 3072;
 const MOST_THREADS: usize = 256 * 65_535;
 
 pub(super) struct Kernels {
@@ -43,10 +43,11 @@ pub(super) fn decompression_route(codec: &str, bytes: usize) -> Result<Route> {
     if codec == "snappy" { overrides::route(&TRIAL, bytes / 4) } else { Ok(Route::WGSL) }
 }
 
-/// The most rounds that wgsl/parquet/decompress.wgsl takes. One of short elements reads 512 bytes,
-/// writes 3,500 or ends before a long element, and that takes two rounds of its own.
+/// The most rounds that wgsl/parquet/decompress.wgsl or its override takes. One of short elements
+/// reads 2,048 bytes, writes that many on average, or ends before a long element. That has 525 bytes or
+/// more, and takes two rounds of its own.
 pub(super) fn decompression_rounds(stored: usize, bytes: usize) -> usize {
-    stored / 512 + bytes / 128 + 4
+    stored / 1024 + bytes / 128 + 4
 }
 
 /// The same for a kernel whose round passes a window of bytes or 256 elements.
@@ -69,7 +70,8 @@ impl Kernels {
             slot_count,
             states: Buffer::new(page_count * STATE_BYTES)?,
             error,
-            rounds_per_launch: gpu::limits()?.divergent_steps / ROUND_STEPS,
+            rounds_per_launch: (gpu::limits()?.divergent_steps / ROUND_STEPS)
+                .min(SUBMISSION_ROUNDS),
         })
     }
 
@@ -91,7 +93,7 @@ impl Kernels {
     fn walk_by(&self, route: &Route, kernel: Dispatch, rounds: usize) -> Result<()> {
         let each = self.rounds_per_launch;
         let launches = rounds.div_ceil(each);
-        let kernel = kernel.share(each.min(rounds) as f64 / SUBMISSION_ROUNDS);
+        let kernel = kernel.share(each.min(rounds) as f64 / SUBMISSION_ROUNDS as f64);
         let kernel =
             kernel.bind("states", &self.states).param("rounds", each).param("launches", launches);
         (0..launches)

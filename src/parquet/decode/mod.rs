@@ -19,12 +19,11 @@ use self::batch::{Batch, Target};
 use self::shape::{Conversion, Shape};
 use super::handle::Handle;
 use super::options::{Decompression, ReadStats};
-use super::pages::{Levels, Page, Pages, walk};
+use super::pages::{Levels, Page, Pages};
 use super::prune::within;
 use super::scan::Part;
 use crate::column::{Array, Column, Heap, Kind, Physical};
 use crate::error::Result;
-use crate::gpu::Stager;
 use crate::ops::{DistinctOrder, check_rows, united};
 
 pub(crate) use trial::TRIAL as SNAPPY_TRIAL;
@@ -32,7 +31,6 @@ pub(crate) use trial::TRIAL as SNAPPY_TRIAL;
 pub(super) struct Reader<'a> {
     pub stats: &'a mut ReadStats,
     decompression: Decompression,
-    stager: Stager,
     /// Of the last batch.
     sides: share::Sides,
 }
@@ -51,7 +49,7 @@ pub(crate) enum Dictionaries {
 struct Chunk<'a> {
     part: &'a Part<'a>,
     shape: Shape,
-    pages: Pages,
+    pages: &'a Pages,
     /// The entries in the dictionaries of the chunks before it.
     first_code: usize,
 }
@@ -65,7 +63,7 @@ struct Wanted<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(decompression: Decompression, stats: &'a mut ReadStats) -> Self {
-        Self { stats, decompression, stager: Stager::default(), sides: share::Sides::default() }
+        Self { stats, decompression, sides: share::Sides::default() }
     }
 
     /// `None` if it is nested, or has an encoding that no kernel reads.
@@ -165,7 +163,8 @@ impl<'a> Chunk<'a> {
                 handle.damaged(format_args!("column {name:?} does not have its row group's rows"))
             );
         }
-        let pages = walk(handle, chunk, part.verifies_checksums)?;
+        let pages =
+            part.file.pages(part.group, part.column.leaves.start, part.verifies_checksums)?;
         if pages.dictionary.is_none() && pages.data.iter().any(has_codes) {
             return Err(handle.damaged(format_args!("column {name:?} has codes and no dictionary")));
         }

@@ -25,6 +25,9 @@ const SAMPLE_PAGES: usize = 1024;
 /// A byte of a long literal takes about this share of the time of any other.
 const LITERAL_SHARE: f64 = 1.0 / 16.0;
 
+/// A few pages do not raise the clocks of a GPU that has gone idle since the sample.
+const FEW_PAGES_MARGIN: f64 = 2.5;
+
 /// What the GPU's times on the sample are multiplied by.
 static PACE: Mutex<f64> = Mutex::new(1.0);
 
@@ -74,14 +77,18 @@ pub(super) fn on_gpu(pages: &[&Page], decompression: Decompression) -> Result<(V
     let work: Vec<_> =
         pages.iter().map(|page| page.codec.on_gpu().map_or(0.0, |_| work(page))).collect();
     let bytes = pages.iter().filter(|page| page.codec.on_gpu().is_some()).map(|page| page.bytes);
-    let is_large = bytes.sum::<usize>() >= FEW_BYTES;
+    let bytes: usize = bytes.sum();
+    let is_large = bytes >= FEW_BYTES;
     let either: Vec<_> = work.iter().map(|&own| own > 0.0).collect();
     Ok(match decompression {
         Decompression::Gpu => (either, Sides::default()),
         Decompression::Measured if is_large && !gpu::adapter_info()?.software => {
             let speeds = speeds()?.paced(*PACE.lock());
             let on_gpu = divide(&work, speeds, rayon::current_num_threads());
-            let sides = Sides { gpu: on_gpu.contains(&true), host: on_gpu != either };
+            // With only long literals, it is other kernels that keep the GPU busy.
+            let own = work.iter().zip(&on_gpu).filter_map(|(work, own)| own.then_some(work));
+            let gpu = own.sum::<f64>() > 2.0 * LITERAL_SHARE * bytes as f64;
+            let sides = Sides { gpu, host: on_gpu != either };
             (on_gpu, sides)
         }
         _ => (vec![false; pages.len()], Sides::default()),
@@ -164,7 +171,7 @@ fn measure(pages: usize) -> Result<Speeds> {
         |own: f64, pages: usize| (own - idle).max(own / 8.0) / (pages * SAMPLE_BYTES) as f64;
     Ok(Speeds {
         host: host / SAMPLE_BYTES as f64,
-        gpu_alone: per_byte(one, 1),
+        gpu_alone: FEW_PAGES_MARGIN * per_byte(one, 1),
         gpu_full: per_byte(all, most),
     })
 }

@@ -23,11 +23,11 @@ use self::open::Executor;
 use self::room::Room;
 use super::bind::Bound;
 use super::host::Table;
-use super::host_column::release_imports;
 use super::op::Op;
 use super::result::{Columns, PlanResult};
 use crate::error::{Error, Result};
 use crate::gpu::{self, batch};
+use crate::ops::release_imports;
 
 /// Sizes are averages, so rows that are far from them need smaller pieces: by these factors, in turn.
 const RETRIES: [usize; 3] = [1, 4, 16];

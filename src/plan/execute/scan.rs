@@ -6,13 +6,13 @@ use super::room::Room;
 use super::rows::{Rows, cut};
 use crate::column::{MAX_ROWS, check_type};
 use crate::error::{Error, Result};
-use crate::ops::Frame;
+use crate::ops::{Base, Frame};
 use crate::plan::bind::Bound;
 use crate::plan::files::{KeyRange, Needed};
 use crate::plan::host::Table;
 use crate::plan::op::Op;
 use crate::plan::schema::Schema;
-use crate::plan::source::{Source, Stored};
+use crate::plan::source::Source;
 
 /// Whether the columns that the plan has yet to import take at most `bytes`. Refuses a column that
 /// the device cannot hold.
@@ -27,7 +27,7 @@ pub(super) fn fits(bound: &Bound, mut bytes: usize) -> Result<bool> {
             };
             check_type(data_type).map_err(blame)?;
             if source.files().is_none()
-                && let Stored::Host(column) = source.column(name)?
+                && let Base::Host(column) = source.column(name)?
                 && seen.insert(column.chunks().as_ptr())
                 && !column.is_resident()
             {
@@ -67,19 +67,17 @@ pub(super) fn scan<'a>(
     }
     let (rows, columns) = (source.row_count(), schema.names().map(|name| source.column(name)));
     if room.is_whole() {
-        return Ok(Rows::one(Frame::new(
-            rows,
-            columns.map(|own| own?.array()).collect::<Result<Vec<_>>>()?,
-        )));
+        let columns = columns.map(Result::<&Base>::cloned).collect::<Result<Vec<_>>>()?;
+        return Ok(Rows::one(Frame::over(rows, columns)));
     }
     let (mut on_host, mut on_device, mut places) = (Vec::new(), Vec::new(), Vec::new());
     for column in columns {
         match column? {
-            Stored::Host(column) => {
+            Base::Host(column) => {
                 places.push((true, on_host.len()));
                 on_host.push(column.chunks().to_vec());
             }
-            Stored::Device(array) => {
+            Base::Device(array) => {
                 places.push((false, on_device.len()));
                 on_device.push(array.clone());
             }

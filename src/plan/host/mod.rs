@@ -11,13 +11,10 @@ use arrow::datatypes::DataType;
 use rayon::prelude::*;
 
 use self::chunks::{compacted, device_bytes};
-use crate::column::{Array, overlapping};
+use crate::column::overlapping;
 use crate::error::Result;
 use crate::gpu;
-use crate::ops::{Frame, check_rows};
-
-/// The columns of this many rows are exported together. Longer ones are gathered one at a time.
-const FEW_ROWS: usize = 1024;
+use crate::ops::{Frame, check_rows, import};
 
 #[derive(Clone)]
 pub(super) struct Table {
@@ -26,24 +23,14 @@ pub(super) struct Table {
     columns: Vec<Vec<ArrayRef>>,
 }
 
-pub(super) fn import(chunks: &[ArrayRef]) -> Result<Array> {
-    Array::from_arrow_chunks(&chunks.iter().map(AsRef::as_ref).collect::<Vec<_>>())
-}
-
 impl Table {
     pub fn new(rows: usize, columns: Vec<Vec<ArrayRef>>) -> Self {
         Self { rows, columns }
     }
 
-    /// The rows of `frame`, in buffers that may be the device's.
+    /// The rows of `frame`, in buffers that may be the device's or a source's.
     pub fn export(frame: Frame) -> Result<Self> {
-        let frame = frame.compact()?;
-        let (rows, arrays) = (frame.rows(), frame.arrays()?);
-        drop(frame);
-        let columns = match rows <= FEW_ROWS {
-            true => Array::all_to_arrow(&arrays.collect::<Result<Vec<_>>>()?)?,
-            false => arrays.map(|array| array?.to_arrow()).collect::<Result<_>>()?,
-        };
+        let (rows, columns) = frame.into_arrow()?;
         Ok(Self::new(rows, columns.into_iter().map(|only| vec![only]).collect()))
     }
 

@@ -238,7 +238,7 @@ fn analysis_gives_each_operator_its_rows_time_and_bytes() {
         };
         let [source, filter, sort, carry] = ["SOURCE", "MASK-FILTER", "SORT", "CARRY"].map(usage);
         assert_eq!([source[0], filter[0], sort[0]], [5.0, 3.0, 3.0], "{text}");
-        assert_eq!([source[2], sort[2], carry[3]], [40.0, 0.0, 24.0], "{text}");
+        assert_eq!([source[2], filter[2], sort[2], carry[3]], [0.0, 40.0, 0.0, 24.0], "{text}");
         assert!(sort[1] > 0.0, "{text}");
     });
 }

@@ -52,3 +52,7 @@ fn ${signature}page: Page, address: u32) -> Element {
 
 ${parser("parse(", "short_length(")}
 ${parser("parse_long(own: u32, ", "long_length(own, page, ")}
+
+fn span(page: Page, address: u32, head: u32) -> u32 {
+    return parse(page, address).next - address;
+}

@@ -24,6 +24,15 @@ fn parse(page: Page, address: u32) -> Element {
     return Element(after, 0u, short + 1u, field, after);
 }
 
+// The bytes of a short element whose first four are `head`.
+fn span(page: Page, address: u32, head: u32) -> u32 {
+    let kind = head % 4u;
+    let short = (head >> 2u) & 63u;
+    let extra = left(59u, short);
+    let literal = select(short, extra + ((head >> 8u) & select(0xffffu, 255u, extra == 1u)), extra > 0u);
+    return select(select(kind + 1u, 5u, kind == 3u), 2u + literal, kind == 0u);
+}
+
 fn parse_long(own: u32, page: Page, address: u32) -> Element {
     return parse(page, address);
 }

@@ -1,5 +1,5 @@
 // The entry point of a kernel in which a workgroup goes through one page in rounds. A launch takes
-// a bounded number of them, of at most 1,200 loop steps each, and the next launch resumes.
+// a bounded number of them, of at most 1,280 loop steps each, and the next launch resumes.
 //
 // The kernel defines `CAUSE`; a `State` of up to 64 bytes with a `status`; `applies(page)`;
 // `begin(page)` and `advance(thread, page, state)`, which give every thread the same state; and

@@ -24,9 +24,9 @@ var<storage, read_write> out_keys: array<u32>;
 var<storage, read_write> out_${c.name}: array<u32>;
 #endfor
 
-// By subgroup and digit: first a count, then where those rows begin in the sorted tile.
-var<workgroup> tally: array<atomic<u32>, ${subgroups * 256}>;
-var<workgroup> staged: array<u32, TILE>;
+// First a tally by subgroup and digit: a count, and then where those rows begin in the sorted tile.
+// Once that has been read, the sorted tile itself.
+var<workgroup> staged: array<atomic<u32>, ${[subgroups * 256, threads * items] | max}>;
 // By digit: what to add to a position in the sorted tile to get its output row.
 var<workgroup> displacement: array<u32, 256>;
 
@@ -64,7 +64,7 @@ fn rank(digit: u32, thread: Thread, everyone: Lanes) -> u32 {
     let ahead = count_of(peers & lanes_below(thread.lane));
     var earlier = 0u;
     if ahead == 0u {
-        earlier = atomicAdd(&tally[thread.subgroup * 256u + digit], count_of(peers));
+        earlier = atomicAdd(&staged[thread.subgroup * 256u + digit], count_of(peers));
     }
     return subgroupShuffle(earlier, first_of(peers)) + ahead;
 }
@@ -76,14 +76,14 @@ fn place_digits(thread: Thread, next: ptr<function, array<u32, DIGITS>>) {
     var own = 0u;
     for (var subgroup = 0u; subgroup < thread.subgroups; subgroup++) {
 #for d in range(256 // threads)
-        own += atomicLoad(&tally[subgroup * 256u + first + ${d}u]);
+        own += atomicLoad(&staged[subgroup * 256u + first + ${d}u]);
 #endfor
     }
     var at = workgroup_scan(thread, own).x;
 #for d in range(256 // threads)
     let start${d} = at;
     for (var subgroup = 0u; subgroup < thread.subgroups; subgroup++) {
-        at += atomicExchange(&tally[subgroup * 256u + first + ${d}u], at);
+        at += atomicExchange(&staged[subgroup * 256u + first + ${d}u], at);
     }
     displacement[first + ${d}u] = (*next)[${d}] - start${d};
     (*next)[${d}] += at - start${d};
@@ -118,8 +118,9 @@ fn main(@builtin(workgroup_id) block: vec3<u32>, builtins: Thread) {
 #for i in range(items)
         let key${i} = select(0xffffffffu, keys_get(min(first + ${i}u * thread.lanes, end - 1u)), first + ${i}u * thread.lanes < end);
 #endfor
+        workgroupBarrier();
         for (var at = me; at < thread.subgroups * 256u; at += THREADS) {
-            atomicStore(&tally[at], 0u);
+            atomicStore(&staged[at], 0u);
         }
         workgroupBarrier();
 #for i in range(items)
@@ -129,14 +130,17 @@ fn main(@builtin(workgroup_id) block: vec3<u32>, builtins: Thread) {
         place_digits(thread, &next);
         workgroupBarrier();
 #for i in range(items)
-        let slot${i} = atomicLoad(&tally[thread.subgroup * 256u + digit_of(key${i})]) + rank${i};
-        staged[slot${i}] = key${i};
+        let slot${i} = atomicLoad(&staged[thread.subgroup * 256u + digit_of(key${i})]) + rank${i};
+#endfor
+        workgroupBarrier();
+#for i in range(items)
+        atomicStore(&staged[slot${i}], key${i});
 #endfor
         workgroupBarrier();
 
         let held = end - tile;
 #for i in range(items)
-        let sorted${i} = staged[me + ${i}u * THREADS];
+        let sorted${i} = atomicLoad(&staged[me + ${i}u * THREADS]);
         let row${i} = displacement[digit_of(sorted${i})] + me + ${i}u * THREADS;
 #if keep_keys
         if me + ${i}u * THREADS < held { out_keys[row${i}] = sorted${i}; }
@@ -149,11 +153,11 @@ fn main(@builtin(workgroup_id) block: vec3<u32>, builtins: Thread) {
 #endfor
         workgroupBarrier();
 #for i in range(items)
-        staged[slot${i}] = ${c.name}_${i};
+        atomicStore(&staged[slot${i}], ${c.name}_${i});
 #endfor
         workgroupBarrier();
 #for i in range(items)
-        if me + ${i}u * THREADS < held { out_${c.name}[row${i}] = staged[me + ${i}u * THREADS]; }
+        if me + ${i}u * THREADS < held { out_${c.name}[row${i}] = atomicLoad(&staged[me + ${i}u * THREADS]); }
 #endfor
 #endfor
     }

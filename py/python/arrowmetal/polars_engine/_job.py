@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -97,6 +98,16 @@ class Job:
 
     def compute(self) -> list[list[_native.Chunk]]:
         return [chunks for _, chunks in self.native(is_cached=True).collect(True)]
+
+    def make_resident(self) -> None:
+        """A run leaves out the columns that it only passes on, which the model cannot foresee."""
+        columns = {own.identity: own for own in self.inputs if own.table.is_users}.values()
+        if sum(own.bytes for own in columns) <= IMPORTS.limit:
+            # The run has shown that the query does not need the room.
+            with suppress(_native.ArrowMetalError):
+                for own in columns:
+                    if not IMPORTS.is_resident(own):
+                        IMPORTS.column(own).make_resident()
 
     def frame(self, computed: list[list[_native.Chunk]]) -> pl.DataFrame:
         columns = []

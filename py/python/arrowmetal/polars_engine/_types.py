@@ -45,6 +45,7 @@ _AS_STORED = {
 }
 _BYTES = {"bool": 0.125, "str": 16, "binary": 16, WHOLE: 16}
 _NESTED_BYTES = 32
+_MANY_CODES = 200_000
 _ARROW = {"bool": "bool", "str": "string_view", "binary": "binary_view"}
 
 
@@ -129,8 +130,16 @@ def _from_chunk(chunk: Chunk, dtype: pl.DataType) -> pl.Series:
         array = array.view(pa.time64("ns"))
     series = pl.Series(array) if dtype.is_nested() or stored(dtype) == "f16" else _imported(array)
     if is_category(dtype):
-        return series.cat.to(dtype, strict=False)
+        return _categories(series, dtype)
     return series if series.dtype == dtype else series.cast(dtype)
+
+
+def _categories(codes: pl.Series, dtype: pl.DataType) -> pl.Series:
+    """Polars looks up every code, and only its streaming engine does so on all cores."""
+    if len(codes) < _MANY_CODES:
+        return codes.cat.to(dtype, strict=False)
+    query = codes.to_frame("codes").lazy().select(pl.col("codes").cat.to(dtype, strict=False))
+    return query.collect(engine="streaming").to_series()
 
 
 def _imported(array: object) -> pl.Series:

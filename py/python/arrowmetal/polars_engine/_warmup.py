@@ -65,6 +65,7 @@ class Warmup:
         try:
             if not device_info()["software"]:
                 job.compute()
+                job.make_resident()
                 self.note_run(job)
         except ArrowMetalError as error:
             self.note_run(job, str(error))

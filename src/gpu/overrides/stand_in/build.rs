@@ -133,8 +133,8 @@ impl Job<'_> {
         // A call would move the arrays that it is given from registers to memory.
         let inlined = ["-mllvm", "-inline-threshold=1000000"];
         run(self.front_end()?.args(ptx.split(' ')).args(inlined).args(["-S", "-o"]).arg(&code))?;
-        // A threadgroup must fit the 64K registers of a multiprocessor.
-        let registers = ((64 << 10) / self.signature.threads).min(255);
+        // A threadgroup must fit the 64K registers of a multiprocessor, and two small ones should.
+        let registers = ((64 << 10) / self.signature.threads).min(128);
         run(Command::new("nvcc")
             .args(["-cubin", "-arch=sm_90", &format!("-maxrregcount={registers}")])
             .arg(code)

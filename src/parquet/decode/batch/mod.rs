@@ -141,7 +141,7 @@ impl<'a> Batch<'a> {
         ];
         let loads = self.loads([bytemuck::cast_slice(&entries), bytemuck::cast_slice(&spans)]);
         let earlier = std::mem::replace(&mut reader.sides, self.sides);
-        reader.stager.send(&loads, Load::bytes, Load::produce, |staged| {
+        gpu::stage(&loads, Load::bytes, Load::produce, |staged| {
             earlier.learn()?;
             copies
                 .into_iter()

@@ -1,4 +1,4 @@
-//! Pages that between them reach every path of msl-overrides/snappy.metal.
+//! Pages that between them reach every path of msl-overrides/snappy.metal and of its twin.
 
 use super::streams::{Elements, Stream, literal, usual};
 
@@ -35,7 +35,7 @@ pub(super) fn sound_cases() -> Vec<Case> {
         case(
             "copies that overlap themselves",
             vec![
-                repeated(literal(1, 0), 140, &|own, _| own.copy(64, 1, 2)),
+                repeated(literal(1, 0), 220, &|own, _| own.copy(64, 1, 2)),
                 repeated(literal(1, 0), 70, &|own, at| own.literal(1, 0).copy(64, at + 1, 2)),
             ],
         ),
@@ -67,7 +67,7 @@ pub(super) fn damaged_cases() -> Vec<Case> {
         own
     };
     let endless = |elements: Elements| elements.tagged(63 << 2, u32::MAX as usize, 4, 0).stream();
-    let late = sound().mixed(400, 8);
+    let late = sound().mixed(1500, 8);
     vec![
         case("no stream", Stream { stored: vec![], bytes: 1 }),
         case("a length without an end", Stream { stored: vec![0x81; 3], bytes: 1 }),

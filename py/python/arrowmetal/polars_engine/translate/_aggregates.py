@@ -202,7 +202,7 @@ def _quantile(scope: Scope, out: pl.DataType, x: Term, option: tuple[float, str]
     (fraction, method), rows = option, scope.of_rows
     if not isinstance(out, pl.Float32 | pl.Float64) or isinstance(x.dtype, pl.Boolean):
         raise refuse("quantile", x)
-    rows.charge("group_by" if scope.keys else "filter", 1)
+    rows.charge(*(("sort", 0.6) if scope.keys else ("filter", 1)))
     value = rows.rows.share(convert(rows, _numeric("quantile", x), FLOAT64))
     key = Key(rows.rows.column(orderable(rows, x)), nulls_last=True)
     place = form("sub", rows.window("row_number", None, x.selection, key), "(i64 1)")

@@ -123,5 +123,6 @@ def _top_k(scope: Scope, out: pl.DataType, nodes: list[int], smallest: bool) -> 
     if count < 0:
         raise DeclinedError("A top-k has a negative length")
     x = operand(scope, nodes[0], 1)
+    scope.charge("sort", 1 if scope.keys else 0)
     x = _in_order(x, *sort_keys(scope, [x], [not smallest], [True]))
     return keeping(scope, x, in_slice(scope, x.selection, 0, count), may_empty=count == 0)

@@ -7,7 +7,6 @@ use arrow::array::{ArrayData, ArrayRef};
 use arrow::buffer::Buffer;
 use parking_lot::Mutex;
 
-use super::host::import;
 use crate::column::Array;
 use crate::error::{Error, Result};
 
@@ -94,16 +93,16 @@ impl HostColumn {
         parts
     }
 
-    pub(super) fn chunks(&self) -> &[ArrayRef] {
+    pub(crate) fn chunks(&self) -> &[ArrayRef] {
         &self.0.chunks
     }
 
-    pub(super) fn rows(&self) -> usize {
+    pub(crate) fn rows(&self) -> usize {
         self.chunks().iter().map(|chunk| chunk.len()).sum()
     }
 
-    /// The whole column on the device.
-    pub(super) fn array(&self) -> Result<Array> {
+    /// The whole column on the device. It is imported now, unless it is resident.
+    pub fn array(&self) -> Result<Array> {
         if let Some(array) = self.imported() {
             return Ok(array);
         }
@@ -122,12 +121,16 @@ impl HostColumn {
     }
 }
 
+pub(crate) fn import(chunks: &[ArrayRef]) -> Result<Array> {
+    Array::from_arrow_chunks(&chunks.iter().map(AsRef::as_ref).collect::<Vec<_>>())
+}
+
 fn buffers(data: &ArrayData) -> impl Iterator<Item = &Buffer> {
     data.buffers().iter().chain(data.nulls().map(|own| own.buffer()))
 }
 
 /// Lets go of every imported column.
-pub(super) fn release_imports() {
+pub(crate) fn release_imports() {
     let all = std::mem::take(&mut *IMPORTED.lock());
     all.iter().filter_map(Weak::upgrade).for_each(|column| drop(column.imported.lock().take()));
 }
