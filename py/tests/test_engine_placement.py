@@ -97,6 +97,14 @@ def test_what_polars_does_as_fast_as_the_upload_is_left_to_it(pretend, large):
     assert explained(large.sort(v), min_rows=10**8).taken == []
 
 
+def test_a_card_like_the_reference_is_not_taken_for_a_slow_one():
+    same, like, unknown = (
+        _figures.built_in(own, 16) for own in (H100, CARD | {"name": "NVIDIA H200"}, CARD)
+    )
+    assert (like.gpu, like.upload) == (same.gpu, same.upload)
+    assert like.upload < unknown.upload
+
+
 def test_what_polars_does_group_by_group_is_taken(pretend, large):
     pretend(H100)
     assert explained(large.group_by(k).agg(v.median(), sd=v.std())).fallbacks == []

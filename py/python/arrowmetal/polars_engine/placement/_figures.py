@@ -27,6 +27,8 @@ GROUPS = (200, 2_000, 20_000, 200_000, 4_000_000)
 # They follow the memory bandwidth and the bus of the slower adapters of each kind. Calibration
 # leaves the reference card at its idle clocks, where it is two to five times slower than it can be.
 _DISCRETE, _APPLE, _INTEGRATED = (2.5, 10e9), (6, 40e9), (24, 20e9)
+# Cards whose calibration is close to the reference's.
+_LIKE_REFERENCE = ("NVIDIA H200",)
 # Polars' time on a processor that was not measured, against the reference's with as many threads.
 _OTHER_PROCESSOR = 0.6
 
@@ -94,7 +96,7 @@ def reference() -> Figures:
 def built_in(adapter: Mapping[str, Any], threads: int) -> Figures:
     """For an adapter as `device_info` describes it, beside Polars with so many threads."""
     own = reference()
-    is_reference = adapter["name"] == own.adapter
+    is_reference = adapter["name"].startswith((own.adapter, *_LIKE_REFERENCE))
     pace = own.threads / threads * (1 if is_reference else _OTHER_PROCESSOR)
     polars = {
         name: [
