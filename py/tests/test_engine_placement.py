@@ -257,7 +257,8 @@ def test_a_column_that_a_plan_only_passes_on_becomes_resident_too(pretend):
     pretend(CARD, polars=_slow_polars(), upload=1)
     facts = pl.LazyFrame({"k": drawn(50_000, 100), "v": drawn(50_000, 9, seed=1)})
     lookup = pl.LazyFrame({"k": range(100), "w": 1}, {"k": pl.Int32, "w": pl.Int64})
-    assert _places(facts.join(lookup, "k", "left"), 4) == [False, False, False, True]
+    lf = facts.join(lookup, "k", "left", maintain_order="left")
+    assert _places(lf, 4) == [False, False, False, True]
 
 
 def test_a_quick_query_is_looked_at_in_the_background(pretend):
