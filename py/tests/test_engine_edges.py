@@ -160,3 +160,10 @@ def test_a_very_long_plan_and_a_very_deep_expression_are_declined_or_right():
     engine = am.MetalEngine(shapes={"sort"})
     for lf in (long, of(1, 2).select(deep)):
         assert lf.sort(v).collect(engine=engine).equals(lf.sort(v).collect())
+
+
+@pytest.mark.parametrize("dtype", [pl.Categorical, pl.Enum(["b", "c", "a"])], ids=["cat", "enum"])
+def test_a_long_result_of_categories_keeps_its_order(dtype):
+    rows = pl.int_range(250_000, eager=True)
+    frame = pl.DataFrame({"v": pl.Series(["a", None, "b", "c"], dtype=dtype)[rows.hash() % 4]})
+    assert_runs_on_gpu(frame.with_columns(w=rows).lazy().filter(w % 11 > 0))

@@ -105,6 +105,15 @@ def test_a_card_like_the_reference_is_not_taken_for_a_slow_one():
     assert like.upload < unknown.upload
 
 
+def test_the_reference_card_takes_cold_queries_from_a_few_groups_on(pretend, large, monkeypatch):
+    pretend(H100)
+    monkeypatch.setattr(pl, "thread_pool_size", lambda: _figures.reference().threads)
+    few = large.with_columns(k % 200).collect().lazy()
+    for lf in [few.group_by(k).agg(v.sum()), large.unique("k"), large.select(v).sort(v)]:
+        assert explained(lf).fallbacks == []
+    assert explained(few.filter(k < 100).select(v.sum())).taken == []
+
+
 def test_what_polars_does_group_by_group_is_taken(pretend, large):
     pretend(H100)
     assert explained(large.group_by(k).agg(v.median(), sd=v.std())).fallbacks == []

@@ -113,6 +113,21 @@ def test_the_gpu_decompresses_a_large_page(tmp_path, codec, kind, size):
     assert (stats["pages_decompressed_on_gpu"], stats["pages_decoded"]) == (1, 1)
 
 
+def test_an_lz4_block_that_ends_in_an_empty_literal(tmp_path):
+    """liblz4 would end the page with five literals. Here they come first, in the same room."""
+    data = pa.table([np.full(5_000, -1)], pa.schema([pa.field("v", pa.int64(), nullable=False)]))
+    layout = {"data_page_size": 1 << 20, "row_group_size": len(data)}
+    path = files.write(data, tmp_path / "a.parquet", "PLAIN", "lz4", **layout)
+    usual = pa.compress(b"\xff" * data.nbytes, "lz4_raw", asbytes=True)
+    assert (usual[:2], usual[-6:]) == (b"\x1f\xff", b"\x50" + b"\xff" * 5)
+    before, after = path.read_bytes().split(usual)
+    path.write_bytes(before + b"\x6f" + b"\xff" * 6 + usual[2:-6] + b"\0" + after)
+    file = am.ParquetFile(path)
+    file.decompression = "gpu"
+    assert file.read_table().equals(data)
+    assert file.last_read_stats["pages_decompressed_on_gpu"] == 1
+
+
 @pytest.mark.parametrize(
     "encoding", ["PLAIN", "dictionary", "DELTA_LENGTH_BYTE_ARRAY", "DELTA_BYTE_ARRAY"]
 )

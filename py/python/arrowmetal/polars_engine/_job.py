@@ -14,7 +14,7 @@ import polars as pl
 from arrowmetal import _native
 from arrowmetal.polars_engine._imports import IMPORTS
 from arrowmetal.polars_engine._ir import DeclinedError
-from arrowmetal.polars_engine._tables import FileTable, Input, Table
+from arrowmetal.polars_engine._tables import FileTable, Input, Table, distinct_bytes
 from arrowmetal.polars_engine._types import from_stored
 
 # Literals and counts are parameters of the kernels.
@@ -101,8 +101,8 @@ class Job:
 
     def make_resident(self) -> None:
         """A run leaves out the columns that it only passes on, which the model cannot foresee."""
-        columns = {own.identity: own for own in self.inputs if own.table.is_users}.values()
-        if sum(own.bytes for own in columns) <= IMPORTS.limit:
+        columns = [own for own in self.inputs if own.table.is_users]
+        if distinct_bytes(columns) <= IMPORTS.limit:
             # The run has shown that the query does not need the room.
             with suppress(_native.ArrowMetalError):
                 for own in columns:

@@ -10,7 +10,7 @@ import polars as pl
 
 from arrowmetal.polars_engine._ir import Node
 from arrowmetal.polars_engine._job import Job, Output
-from arrowmetal.polars_engine._tables import Input
+from arrowmetal.polars_engine._tables import Input, distinct_bytes
 from arrowmetal.polars_engine._types import check_carried, width
 from arrowmetal.polars_engine.placement._work import Scenario
 from arrowmetal.polars_engine.translate import Translation
@@ -69,7 +69,7 @@ class Subtree:
 
     @cached_property
     def bytes(self) -> int:
-        return sum({own.identity: own.bytes for own in self.job.inputs}.values())
+        return distinct_bytes(self.job.inputs)
 
     @cached_property
     def pieces(self) -> int:

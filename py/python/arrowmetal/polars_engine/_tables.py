@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import marshal
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -133,3 +134,8 @@ class Input:
     @property
     def bytes(self) -> int:
         return self._description[0].bytes
+
+
+def distinct_bytes(columns: Iterable[Input]) -> int:
+    """Columns that are the same memory count once."""
+    return sum({own.identity: own.bytes for own in columns}.values())

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from arrowmetal import _native
 from arrowmetal.polars_engine._imports import IMPORTS
 from arrowmetal.polars_engine._subtree import Subtree
-from arrowmetal.polars_engine._tables import Input
+from arrowmetal.polars_engine._tables import distinct_bytes
 from arrowmetal.polars_engine._warmup import WARMUP
 from arrowmetal.polars_engine.placement import _rules
 from arrowmetal.polars_engine.placement._allowance import Allowance
@@ -34,10 +34,6 @@ class Verdict:
     groups: list[str] = field(default_factory=list)
     free: float = 0
     """The bytes of free buffers that it counts on, for the result to come down in."""
-
-
-def _bytes(columns: Iterable[Input]) -> int:
-    return sum({own.identity: own.bytes for own in columns}.values())
 
 
 class Judgement:
@@ -69,11 +65,13 @@ class Judgement:
     def _upload_and_setup(self, state: State) -> tuple[float, float]:
         subtree, figures, setup = self._subtree, self._figures, 0.0
         if state == "resident" and subtree.bytes <= IMPORTS.limit:
-            return _bytes(own for own in subtree.job.inputs if not own.table.is_users), setup
+            made = (own for own in subtree.job.inputs if not own.table.is_users)
+            return distinct_bytes(made), setup
         if state == "now":
             setup += 0 if self._memory else figures.start
             setup += 0 if WARMUP.is_compiled(subtree.job) else figures.compilation * subtree.pieces
-        return _bytes(own for own in subtree.job.inputs if not IMPORTS.is_resident(own)), setup
+        absent = (own for own in subtree.job.inputs if not IMPORTS.is_resident(own))
+        return distinct_bytes(absent), setup
 
     def _in_state(self, state: State) -> list[Estimate]:
         if state not in self._costs:
