@@ -27,7 +27,7 @@ pub(crate) use pass::{EACH_ROW_TILE, Pass, position_or_push};
 pub(crate) use scalar::power_of_ten;
 pub(crate) use scan::prefix_sums;
 pub(crate) use types::{Kind, Physical, check_type, decimal_scale, is_nested};
-pub(crate) use vector::{Vector, copy_bits, segment_rows, spans};
+pub(crate) use vector::{Vector, copy_bits, segment_rows, small_rows, spans};
 
 use crate::error::Result;
 use crate::gpu::Dispatch;

@@ -21,6 +21,12 @@ pub(crate) fn segment_rows(bits: usize) -> Result<usize> {
     Ok(if bits > 64 { rows / 2 } else { rows })
 }
 
+/// Where methods for few rows end: 4M on a GPU. So many words stay in its cache, and a costly pass
+/// over them takes as long as a wait. It follows the segments, so that tiny ones reach every method.
+pub(crate) fn small_rows() -> Result<usize> {
+    Ok(segment_rows(32)? / 64)
+}
+
 /// Cuts `rows` at every multiple of `step`.
 pub(crate) fn spans(rows: Range<usize>, step: usize) -> impl Iterator<Item = Range<usize>> + Clone {
     let cuts = rows.start / step..rows.end.div_ceil(step);

@@ -1,8 +1,9 @@
 //! Transfers, copy-free import and export, and the memory limit.
 
 use arrow::array::{Array as _, AsArray, Int8Array, Int64Array};
+use arrow::compute::{sort, sort_to_indices};
 use arrow::datatypes::{DataType, Int64Type};
-use arrowmetal::{Array, Error, device_info, stats};
+use arrowmetal::{Array, Error, device_info, group_by, stats};
 
 use crate::check::*;
 use crate::child::in_child;
@@ -96,5 +97,47 @@ fn pools_give_way_to_live_columns_which_free_their_memory_when_dropped() {
         let held: Result<Vec<_>, _> = (0..=LIMIT / BYTES).map(|_| sevens(ROWS)).collect();
         assert_refused(held, Error::OutOfMemory, &["ARROWMETAL_MEMORY_LIMIT"]);
         assert_eq!(export(sevens(ROWS), "a result after the others are dropped").len(), ROWS);
+    });
+}
+
+/// Room for the pools' sizes to be rounded up, and for what does not grow with the rows.
+const SLACK: f64 = 1.05;
+const PEAK_ROWS: usize = 1 << 19;
+
+/// Runs `body` on distinct keys of 64 bits, in one segment and in two, with room for so many bytes a row.
+fn within_bytes_a_row(bytes: [usize; 2], body: impl Fn(&Array)) {
+    for (segments, bytes) in [1, 2].into_iter().zip(bytes) {
+        let limit = ((bytes * PEAK_ROWS) as f64 * SLACK) as usize;
+        // A hash table's span is half a segment.
+        let binding = if segments == 1 { 16 * PEAK_ROWS } else { 4 * PEAK_ROWS };
+        let settings = [
+            ("ARROWMETAL_MEMORY_LIMIT", &*limit.to_string()),
+            ("ARROWMETAL_MAX_BINDING", &*binding.to_string()),
+            ("ARROWMETAL_ZERO_COPY", "off"),
+        ];
+        let keys = (0..PEAK_ROWS as i64).map(|row| row.wrapping_mul(0x5851_f42d_4c95_7f2d));
+        in_child(&settings, || {
+            body(&Array::from_arrow(&Int64Array::from_iter_values(keys)).unwrap())
+        });
+    }
+}
+
+#[test]
+fn a_sort_needs_its_keys_and_24_bytes_a_row() {
+    within_bytes_a_row([8 + 24; 2], |keys| {
+        let order = export(keys.argsort(false), "the order");
+        assert!(order.as_ref() == &sort_to_indices(&keys.to_arrow().unwrap(), None, None).unwrap());
+    });
+}
+
+#[test]
+fn distinct_keys_are_grouped_in_the_input_the_output_and_24_bytes_a_row() {
+    // The output is a key and a sum. Keys of several spans are kept while they are sorted.
+    within_bytes_a_row([8 + 16 + 24; 2], |keys| {
+        let groups = group_by(&[keys]).unwrap();
+        let results = [groups.keys(0), groups.sum(keys)].map(Result::unwrap);
+        drop(groups);
+        let sorted = sort(&keys.to_arrow().unwrap(), None).unwrap();
+        assert!(results.into_iter().all(|own| *export(Ok(own), "a result") == *sorted));
     });
 }

@@ -14,13 +14,10 @@ pub(crate) use self::base::Base;
 pub(super) use self::expressions::Positions;
 use super::evaluate::{Scope, Value};
 use super::filter::Selection;
-use crate::column::{Array, Column, Physical, position_or_push, segment_rows};
+use crate::column::{Array, Column, Physical, position_or_push, small_rows};
 use crate::error::Result;
 use crate::expr::types::Family;
 use crate::formula::{ArithOp, Formula, Function, Logic, at_rows, evaluate_all};
-
-/// A costly formula takes as long as a wait over this fraction of a segment, 4M rows on a GPU.
-const WORTH_A_WAIT: usize = 64;
 
 /// Columns by position. Rows that the scope does not keep are still there, but do not count.
 #[derive(Clone)]
@@ -182,8 +179,7 @@ impl Frame {
     /// a dictionary.
     pub(super) fn few_strings(&self, column: usize) -> Option<(&Base, &Formula)> {
         let Lazy::Picked(array, index) = &self.columns[column] else { return None };
-        let own = array.data_type();
-        let is_text = !matches!(own, DataType::Dictionary(..)) && Family::of(own).is_bytes();
+        let is_text = Family::of(array.data_type()).is_bytes();
         (is_text && (1..=self.rows() / 2).contains(&array.rows())).then_some((array, index))
     }
 
@@ -254,7 +250,7 @@ impl Frame {
     /// The same, if few of many rows count.
     fn compact_if_sparse(self) -> Result<Frame> {
         let rows = self.rows();
-        match rows > segment_rows(32)? / WORTH_A_WAIT {
+        match rows > small_rows()? {
             true => self.compact_if(|count| count <= rows / 8),
             false => Ok(self),
         }

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use crate::column::{Column, Pass, Physical, segment_rows, spans};
+use crate::column::{Column, Pass, Physical, segment_rows, small_rows, spans};
 use crate::error::{Error, Result};
 use crate::formula::{CompareOp, Formula, Function, Program, UnaryOp, fit_together};
 use crate::gpu::{self, Buffer, Dispatch};
@@ -11,9 +11,8 @@ use crate::ops::evaluate::Scope;
 
 /// Keys index the table directly if it then has at most this many slots a row, or is small.
 const DIRECT_SLOTS: usize = 8;
-/// A small table has this fraction of a segment's rows, 4M on a GPU, and a slot for so many spare
-/// bytes. Clearing it takes less than the wait that hashing needs.
-const SMALL_SEGMENT: usize = 64;
+/// A small table has at most [`small_rows`] slots, and one for so many spare bytes. Clearing it takes
+/// less than the wait that hashing needs.
 const SMALL_SPARE: usize = 256;
 const ALWAYS_SMALL: usize = 1 << 12;
 const HASHED_SLOTS: usize = 3;
@@ -40,8 +39,7 @@ impl Table {
     /// Enters the `keys` that are not null. All are below `limit`. Waits for the device if it hashes.
     pub fn new(keys: Column, limit: u128) -> Result<Self> {
         let (rows, segment) = (keys.len(), segment_rows(32)?);
-        let small =
-            (segment / SMALL_SEGMENT).min(gpu::spare_bytes()? / SMALL_SPARE).max(ALWAYS_SMALL);
+        let small = small_rows()?.min(gpu::spare_bytes()? / SMALL_SPARE).max(ALWAYS_SMALL);
         let direct = limit <= small.max(DIRECT_SLOTS * rows).min(segment) as u128;
         let cuts: Vec<_> = match direct || rows == 0 {
             true => std::iter::once(0..rows).collect(),

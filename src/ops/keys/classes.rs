@@ -19,8 +19,8 @@ const ALWAYS_DENSE: usize = 1 << 12;
 pub(in crate::ops) struct Classes {
     /// For each row.
     codes: Column,
-    /// For each code; arbitrary for a code that no row has.
-    class_of: Column,
+    /// For each code; arbitrary for a code that no row has. Without it, codes are classes.
+    class_of: Option<Column>,
     /// For each class.
     pub first_rows: Column,
 }
@@ -31,51 +31,66 @@ impl Classes {
         let (rows, bits) = (layout.rows(), layout.bits());
         if bits < 32 && 1 << bits <= ALWAYS_DENSE.max(2 * rows) {
             let codes = layout.codes()?;
-            return Self::of_table(&first_row_of_each(&codes, 1 << bits)?, codes);
+            return Self::of_table(first_row_of_each(&codes, 1 << bits)?, codes);
         }
         let mut planes: Vec<_> = layout.planes().collect::<Result<_>>()?;
         // A key with more planes than a kernel can bind has its top ones replaced by their rank.
         while planes.len() > Pass::LISTED.len() {
-            let top =
-                Self::of_planes(&planes.split_off(planes.len() - Pass::LISTED.len()), layout)?;
+            let top = Self::of_planes(planes.split_off(planes.len() - Pass::LISTED.len()), layout)?;
             planes.push(Plane::below(top.ids()?, top.count()));
         }
-        Self::of_planes(&planes, layout)
+        Self::of_planes(planes, layout)
     }
 
-    fn of_planes(planes: &[Plane], layout: &Layout) -> Result<Self> {
-        let columns: Vec<_> = planes.iter().map(|plane| plane.column.clone()).collect();
-        let (classes, is_exact) = hash::partition(&columns)?;
+    fn of_planes(planes: Vec<Plane>, layout: &Layout) -> Result<Self> {
+        let (classes, is_exact) =
+            hash::partition(&Vec::from_iter(planes.iter().map(|plane| plane.column.clone())))?;
         if is_exact && !layout.is_ordered {
             return Ok(classes);
         }
         let keys = planes
-            .iter()
+            .into_iter()
             .map(|plane| plane.gathered(&classes.first_rows))
             .collect::<Result<Vec<_>>>()?;
-        classes.merged_by(&keys)
+        if is_exact { classes.sorted_by(keys) } else { classes.merged_by(&keys) }
     }
 
-    /// One class for each code that is used, in code order. `first_rows` is null for the others.
-    pub(super) fn of_table(first_rows: &Column, codes: Column) -> Result<Self> {
-        let used = Selection::new(&Formula::is_valid(first_rows).evaluate()?)?;
-        Ok(Self {
-            codes,
-            class_of: used.positions()?,
-            first_rows: used.apply(&first_rows.without_validity())?,
-        })
+    /// One class for each code that is used, in code order. `table` has each one's first row, or null.
+    pub(super) fn of_table(table: Column, codes: Column) -> Result<Self> {
+        let used = Selection::new(&Formula::is_valid(&table).evaluate()?)?;
+        let first_rows = used.apply(&table.without_validity())?;
+        drop(table);
+        let own = Self { codes, class_of: Some(used.positions()?), first_rows };
+        // A table that is longer than the rows costs more to keep and renumber than they do.
+        match own.class_of.as_ref().is_some_and(|table| table.len() > own.codes.len()) {
+            true => Ok(Self { codes: own.ids()?, class_of: None, ..own }),
+            false => Ok(own),
+        }
     }
 
     /// Every row in a class of its own.
     pub(super) fn singletons(rows: usize) -> Result<Self> {
         let numbers = Column::row_numbers(rows)?;
-        Ok(Self { codes: numbers.clone(), class_of: numbers.clone(), first_rows: numbers })
+        Ok(Self { codes: numbers.clone(), class_of: None, first_rows: numbers })
     }
 
     /// The same classes, in the order of their first rows.
     pub fn in_order_of_appearance(self) -> Result<Self> {
         let first_rows = Plane::below(self.first_rows.clone(), self.codes.len());
-        self.merged_by(&[first_rows])
+        self.sorted_by(vec![first_rows])
+    }
+
+    /// Sorts the classes by a key with one row for each, in which no two tie.
+    fn sorted_by(self, key: Vec<Plane>) -> Result<Self> {
+        let order = sort_order(key.into_iter().map(Ok), self.count())?;
+        let places = permute(&Column::row_numbers(self.count())?, &order)?;
+        self.renumbered(places, gather(&self.first_rows, &order)?)
+    }
+
+    /// Each class becomes the one that `new` has for it.
+    fn renumbered(&self, new: Column, first_rows: Column) -> Result<Self> {
+        let class_of = self.class_of.iter().try_fold(new, |new, old| gather(&new, old))?;
+        Ok(Self { codes: self.codes.clone(), class_of: Some(class_of), first_rows })
     }
 
     /// Sorts the classes by a key with one row for each, and joins those that tie. Classes that
@@ -90,22 +105,15 @@ impl Classes {
     /// Puts the classes in `order`, and joins each to the one before it unless it `starts` a run.
     pub(super) fn merged(self, order: &Column, starts: &Column) -> Result<Self> {
         let starts = Selection::new(starts)?;
-        Ok(Self {
-            codes: self.codes,
-            class_of: gather(&permute(&starts.positions()?, order)?, &self.class_of)?,
-            first_rows: gather(&self.first_rows, &starts.apply(order)?)?,
-        })
+        let first_rows = gather(&self.first_rows, &starts.apply(order)?)?;
+        self.renumbered(permute(&starts.positions()?, order)?, first_rows)
     }
 
     /// The classes of the values of `key`. Its null rows are left with an arbitrary class.
     pub fn without_null(self, key: &Column) -> Result<Self> {
         let Some(valid) = key.valid_rows() else { return Ok(self) };
         let kept = Selection::new(&gather(&valid, &self.first_rows)?)?;
-        Ok(Self {
-            class_of: gather(&kept.positions()?, &self.class_of)?,
-            first_rows: kept.apply(&self.first_rows)?,
-            ..self
-        })
+        self.renumbered(kept.positions()?, kept.apply(&self.first_rows)?)
     }
 
     pub fn count(&self) -> usize {
@@ -114,7 +122,7 @@ impl Classes {
 
     /// The class of each row.
     pub fn ids(&self) -> Result<Column> {
-        gather(&self.class_of, &self.codes)
+        self.class_of.as_ref().map_or(Ok(self.codes.clone()), |table| gather(table, &self.codes))
     }
 
     /// The ids, and a number above them all.

@@ -1,14 +1,11 @@
 //! Finds equal rows by hashing, one span of rows at a time.
 
 use super::{Classes, TRIAL};
-use crate::column::{Column, EACH_ROW_TILE, Pass, Physical, segment_rows};
+use crate::column::{Column, EACH_ROW_TILE, Pass, Physical, segment_rows, small_rows};
 use crate::error::Result;
 use crate::gpu::overrides::{self, Route};
 use crate::gpu::{self, Buffer, Dispatch};
 
-/// The first table is this fraction of a segment: 4M slots and 16 MB on a GPU, which stays in its
-/// cache and holds the usual number of groups.
-pub(super) const SMALL_TABLE: usize = 64;
 /// Probing this far means that the small table is about three quarters full.
 pub(super) const CROWDED_PROBES: usize = 96;
 /// At half load, the longest probe among 10^8 keys is about 100.
@@ -34,7 +31,8 @@ pub(super) fn partition(columns: &[Column]) -> Result<(Classes, bool)> {
     // A span's table has two slots a row and must lie in one segment.
     let full = segment_rows(32)?;
     let spans = rows.div_ceil(full / 2);
-    let (small, large) = (full / SMALL_TABLE, full.min(2 * rows));
+    // The first table holds the usual number of groups.
+    let (small, large) = (small_rows()?, full.min(2 * rows));
     let attempts = [
         (small < large, small, CROWDED_PROBES),
         (large * spans < u32::MAX as usize, large, MOST_PROBES),
@@ -50,7 +48,8 @@ pub(super) fn partition(columns: &[Column]) -> Result<(Classes, bool)> {
         {
             let first_rows = Pass::new(Dispatch::new("ops/keys/first_rows")).input("slots", &table);
             let first_rows = first_rows.collect(Physical::INDEX, table.len(), true)?;
-            return Ok((Classes::of_table(&first_rows, codes)?, spans <= 1));
+            drop(table);
+            return Ok((Classes::of_table(first_rows, codes)?, spans <= 1));
         }
     }
     Ok((Classes::singletons(rows)?, false))

@@ -1,7 +1,7 @@
 //! The trial of the override that hashes planes.
 
-use super::hash::{CROWDED_PROBES, Filled, MOST_PROBES, SMALL_TABLE, insert};
-use crate::column::{Column, segment_rows};
+use super::hash::{CROWDED_PROBES, Filled, MOST_PROBES, insert};
+use crate::column::{Column, segment_rows, small_rows};
 use crate::error::Result;
 use crate::gpu::overrides::{Answer, Route, TIMED_ROWS, Timed, Trial, noise};
 
@@ -83,7 +83,7 @@ fn answers(route: &Route) -> Result<Vec<Answer>> {
 /// Sparse 64-bit keys, few and many, in the table that is tried first.
 fn timed() -> Result<Timed> {
     let segment = segment_rows(32)?;
-    let (rows, slots) = (TIMED_ROWS.min(segment / 2), segment / SMALL_TABLE);
+    let (rows, slots) = (TIMED_ROWS.min(segment / 2), small_rows()?);
     let planes = |keys: usize| -> Result<_> {
         let plane =
             |salt| Column::tabulated(rows, move |row| noise(noise(row) as usize % keys + salt));

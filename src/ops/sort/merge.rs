@@ -1,6 +1,8 @@
 //! Sorts columns of many segments: each segment alone, then every row finds its place by searching
 //! the other segments.
 
+use std::ops::Range;
+
 use super::radix::sort_segment;
 use crate::column::{Column, Pass, Physical};
 use crate::error::Result;
@@ -20,16 +22,19 @@ pub(super) fn sort_planes(
     if spans.len() == 1 {
         return sort_segment(key, payload, keep_key);
     }
-    let mut runs = Vec::new();
-    for span in spans {
+    let segment = |span: Range<usize>| {
         let own = key
             .iter()
             .map(|plane| Ok(Plane { column: plane.column.slice(span.clone())?, bits: plane.bits }));
         let payload = payload.as_ref().map(|payload| payload.slice(span.clone())).transpose()?;
-        runs.push(sort_segment(own.collect::<Result<_>>()?, payload, true)?);
-    }
+        Ok((own.collect::<Result<_>>()?, payload))
+    };
+    let segments = spans.into_iter().map(segment).collect::<Result<Vec<_>>>()?;
     let wanted = if keep_key { 0 } else { planes }..planes + usize::from(payload.is_some());
+    // Each segment is then freed by the first pass over it.
     drop((key, payload));
+    let runs = segments.into_iter().map(|(key, payload)| sort_segment(key, payload, true));
+    let runs = runs.collect::<Result<Vec<_>>>()?;
 
     let merged = wanted
         .clone()
