@@ -12,7 +12,7 @@ use wgpu::BufferUsages as Usage;
 use super::device::{Gpu, guarded};
 use super::faults::{Fault, strikes};
 use super::stats::STATS;
-use super::wait::{is_done, wait_for};
+use super::wait::{is_done_within, wait_for};
 use crate::error::{Error, Result};
 
 /// A buffer that nobody has asked for in this long goes back to the driver.
@@ -136,7 +136,7 @@ impl Pool {
         drop(state);
         let Some(oldest) = oldest else { return Ok(true) };
         match count < IN_FLIGHT[usize::from(has_room)] {
-            true => is_done(gpu, oldest),
+            true => is_done_within(gpu, oldest, Duration::ZERO),
             false => wait_for(gpu, oldest).map(|()| true),
         }
     }

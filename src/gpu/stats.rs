@@ -83,6 +83,8 @@ pub fn stats() -> Stats {
 }
 
 /// For a binding that has had the host do what was asked of the GPU: adds one to `host_fallbacks`.
+/// It is no part of the stable API.
+#[doc(hidden)]
 pub fn count_host_fallback() {
     STATS.lock().host_fallbacks += 1;
 }

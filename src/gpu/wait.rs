@@ -28,19 +28,25 @@ pub(super) fn wait_for(gpu: &Gpu, submission: wgpu::SubmissionIndex) -> Result<(
     loop {
         // The software adapter needs the core that spinning would take.
         let spins = !gpu.info.software && start.elapsed() < SPIN;
-        let timeout = Some(if spins { Duration::ZERO } else { interrupt::INTERVAL });
-        match poll(gpu, PollType::Wait { submission_index: Some(submission.clone()), timeout })? {
-            Ok(_) => return Ok(()),
-            Err(PollError::Timeout) => interrupt::check()?,
-            Err(error) => return Err(Error::Device(format!("waiting for the GPU: {error}"))),
+        let timeout = if spins { Duration::ZERO } else { interrupt::INTERVAL };
+        if is_done_within(gpu, submission.clone(), timeout)? {
+            return Ok(());
         }
+        interrupt::check()?;
     }
 }
 
-pub(super) fn is_done(gpu: &Gpu, submission: wgpu::SubmissionIndex) -> Result<bool> {
-    let at_once =
-        PollType::Wait { submission_index: Some(submission), timeout: Some(Duration::ZERO) };
-    Ok(poll(gpu, at_once)?.is_ok())
+pub(super) fn is_done_within(
+    gpu: &Gpu,
+    submission: wgpu::SubmissionIndex,
+    timeout: Duration,
+) -> Result<bool> {
+    match poll(gpu, PollType::Wait { submission_index: Some(submission), timeout: Some(timeout) })?
+    {
+        Ok(_) => Ok(true),
+        Err(PollError::Timeout) => Ok(false),
+        Err(error) => Err(Error::Device(format!("waiting for the GPU: {error}"))),
+    }
 }
 
 /// Blocks until all that has been submitted so far is done.

@@ -62,6 +62,8 @@ impl HostColumn {
     }
 
     /// Equal for two live columns only if they are the same rows of the same memory, as one type.
+    /// It is for the Polars engine's cache, and no part of the stable API.
+    #[doc(hidden)]
     pub fn identity(&self) -> Vec<u8> {
         let mut identity = self.chunks()[0].data_type().to_string().into_bytes();
         for part in self.parts() {
@@ -73,6 +75,8 @@ impl HostColumn {
     }
 
     /// A hash of a sample of its memory, to notice that an owner has rewritten it.
+    /// It is for the Polars engine's cache, and no part of the stable API.
+    #[doc(hidden)]
     pub fn fingerprint(&self) -> u64 {
         let (parts, mut hasher) = (self.parts(), DefaultHasher::new());
         let samples = SAMPLES.div_ceil(parts.iter().flat_map(buffers).count().max(1));

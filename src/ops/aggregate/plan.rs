@@ -21,7 +21,8 @@ const LEAST_TABLE_BYTES: usize = 16 << 20;
 /// A sum that spans every exponent takes about 70 words, and this many fit workgroup memory twice.
 const MOST_FULL_RANGE_SUMS: usize = 28;
 
-/// One aggregate of fixed-width values. `First` and `Last` give row numbers.
+/// One aggregate of fixed-width values. `First` and `Last` give row numbers. Without values they
+/// tell which groups have rows, and so give null for the others even if the groups are not `sparse`.
 pub(super) struct Request {
     pub agg: Agg,
     pub values: Option<Formula>,
