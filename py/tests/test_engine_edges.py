@@ -167,3 +167,37 @@ def test_a_long_result_of_categories_keeps_its_order(dtype):
     rows = pl.int_range(250_000, eager=True)
     frame = pl.DataFrame({"v": pl.Series(["a", None, "b", "c"], dtype=dtype)[rows.hash() % 4]})
     assert_runs_on_gpu(frame.with_columns(w=rows).lazy().filter(w % 11 > 0))
+
+
+@pytest.mark.parametrize("zone", [None, "UTC", "Europe/Oslo"])
+def test_the_nanoseconds_of_a_literal_count(zone):
+    dtype, first = pl.Datetime("ns", zone), 1_700_000_000 * 10**9
+    lf = of(*range(first, first + 10)).cast(dtype).collect().lazy()
+    assert_declined(lf.filter(v > pl.lit(first + 5).cast(dtype)), "nanoseconds of a literal")
+    assert_runs_on_gpu(lf.filter(v > pl.lit(first).cast(dtype)))
+
+
+@pytest.mark.parametrize("how", ["inner", "left", "right", "semi"])
+@pytest.mark.parametrize(
+    "dtypes", [(pl.Int32, pl.Int64), (pl.Int64, pl.UInt32), (pl.UInt8, pl.Int8)], ids=str
+)
+def test_keys_of_two_widths_are_joined(how, dtypes):
+    left = of(1, 2, 2, 100, None, dtype=dtypes[0]).with_row_index("n")
+    right = of(0, 2, 7, 100, None, dtype=dtypes[1]).with_row_index("w")
+    assert_runs_on_gpu(left.join(right, "v", how), check_row_order=False)
+
+
+def test_a_key_that_the_user_casts_is_not_coalesced():
+    left, right = of(1.5, 2.5), of(2, 3).with_columns(w=v * 2)
+    assert_runs_on_gpu(left.join(right, left_on=v.cast(pl.Int64), right_on=v))
+
+
+def test_a_cached_part_runs_once_for_readers_on_both_sides():
+    keys = pl.int_range(3_000, eager=True) * 1_000_003
+    numbered = of(*keys).group_by(v).len().with_row_index("id").cache()
+    taken = numbered.join(of(*keys, *keys), "v", "semi")
+    lf = taken.join(numbered.select("id", w=v, left=v.sin()), "id")
+    for min_rows in (0, 5_000):
+        engine = am.MetalEngine(shapes="all", min_rows=min_rows)
+        assert lf.collect(engine=engine).select((v == w).sum()).item() == len(keys)
+        assert engine.last_report.kinds_taken().count("GroupBy") == (min_rows == 0)

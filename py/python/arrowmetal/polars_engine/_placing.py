@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -47,6 +47,10 @@ def _stopped_early(nodes: list[Node]) -> set[Node]:
         if node.kind == "Slice" or node in stopped:
             stopped.update(own for own in node.inputs if own.kind not in _BLOCKING)
     return stopped
+
+
+def _cache_ids(nodes: Iterable[Node]) -> set[object]:
+    return {node.view.id_ for node in nodes if node.kind == "Cache"}
 
 
 class Placing:
@@ -133,6 +137,7 @@ class Placing:
             return False
         try:
             subtree.check_outputs()
+            self._check_caches(subtree.node)
             loss = self._loss(subtree, translation)
             verdict = self._policy.judge(subtree, loss, self._allowance, may_open)
             is_wanted = self._policy.is_measured and (verdict.is_taken or verdict.awaits)
@@ -152,6 +157,13 @@ class Placing:
             self._awaited.append((subtree.job, verdict.awaits == "resident"))
         # Its parts would wait for the same things.
         return verdict.awaits is not None
+
+    def _check_caches(self, root: Node) -> None:
+        """A shared part must run once, or its readers could get its rows in different orders."""
+        inside = set(root.walk())
+        outside = (own for node in self._nodes if node not in inside for own in node.inputs)
+        if _cache_ids(inside) & _cache_ids(outside):
+            raise DeclinedError("It shares a cached part with work that is not taken with it")
 
     def _loss(self, subtree: Subtree, translation: Translation) -> float:
         """A plan with a replaced node is translated twice, and Polars 2 cannot stream it."""

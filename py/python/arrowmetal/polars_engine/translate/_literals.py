@@ -35,10 +35,14 @@ def _literal(scope: Scope, node: int, view: Any) -> Term:
         dtype = pl.select(pl.lit(value)).dtypes[0]
     if dtype.is_nested() or isinstance(dtype, pl.Int128):
         raise DeclinedError(f"A literal of type {name_of(dtype)} is not translated")
-    is_fine = dtype in (pl.Time, pl.Datetime("ns", "*"), pl.Datetime("ns"))
-    if is_fine and value is not None and scope.plan.has_nanoseconds:
+    if counts_nanoseconds(dtype) and value is not None and scope.plan.has_nanoseconds:
         raise DeclinedError("Polars does not show the nanoseconds of a literal")
     return constant(stored_value(value, dtype), dtype)
+
+
+def counts_nanoseconds(dtype: pl.DataType) -> bool:
+    """Polars shows such a literal as a Python object, which has only microseconds."""
+    return dtype == pl.Time or getattr(dtype, "time_unit", None) == "ns"
 
 
 def stored_value(value: Any, dtype: pl.DataType) -> Any:
@@ -75,8 +79,8 @@ def members(scope: Scope, node: int) -> pl.Series:
             value = lists[0] if len(lists) == 1 else None
             if value is not None:
                 return pl.Series(value)
-        is_lossy = dtype == pl.Time or getattr(dtype, "time_unit", None) == "ns"
-        if isinstance(value, list) and not is_lossy and not getattr(dtype, "time_zone", None):
+        is_lossy = counts_nanoseconds(dtype) or getattr(dtype, "time_zone", None)
+        if isinstance(value, list) and not is_lossy:
             return pl.Series(value, dtype=dtype)
     raise DeclinedError("A set that is not a plain literal list is not translated")
 

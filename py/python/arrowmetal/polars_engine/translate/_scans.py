@@ -19,7 +19,11 @@ from arrowmetal.polars_engine._types import name_of, stored, width
 from arrowmetal.polars_engine._versions import READS_TIME32
 from arrowmetal.polars_engine.placement._samples import Unknown
 from arrowmetal.polars_engine.placement._work import Stage, Work
-from arrowmetal.polars_engine.translate._literals import NANOSECONDS, stored_value
+from arrowmetal.polars_engine.translate._literals import (
+    NANOSECONDS,
+    counts_nanoseconds,
+    stored_value,
+)
 from arrowmetal.polars_engine.translate._projections import filtered
 from arrowmetal.polars_engine.translate._relation import Context, Relation, node_handler
 from arrowmetal.polars_engine.translate._rows import Rows, Step
@@ -205,12 +209,11 @@ def _compared(
         if (type(column).__name__, type(other).__name__) != ("Column", "Literal"):
             continue
         dtype = columns.get(column.name)
-        is_lossy = dtype == pl.Time or getattr(dtype, "time_unit", None) == "ns"
         if (
             dtype is None
             or other.dtype != dtype
             or dtype.is_decimal()
-            or (is_lossy and plan.has_nanoseconds)
+            or (counts_nanoseconds(dtype) and plan.has_nanoseconds)
         ):
             continue
         value = stored_value(other.value, dtype)

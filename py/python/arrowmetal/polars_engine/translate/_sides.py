@@ -18,7 +18,7 @@ class Side:
     columns: dict[str, Term]
     keys: list[Term]
     key_names: list[str | None]
-    """The frame's columns that are keys as they stand."""
+    """The frame's columns that are keys, as they stand or cast to their partners' types."""
     number: str | None
     work: list[Work]
 
@@ -33,6 +33,7 @@ def side(
     scope = context.scope(relation, source)
     keys = [stored_column(scope.rows, whole(scope.term(own.node), "A key")) for own in on]
     views = [context.plan.expression(own.node) for own in on]
+    views = [context.plan.expression(v.expr) if type(v).__name__ == "Cast" else v for v in views]
     terms = [*relation.columns.values(), *keys]
     numbers = [col(scope.rows.numbers())] if is_numbered or not terms else []
     texts = list(dict.fromkeys([*map(str, terms), *numbers]))
