@@ -43,13 +43,16 @@ pub fn import_array(source: &Bound<'_, PyAny>) -> PyResult<ArrayRef> {
         array.pointer_checked(Some(c"arrow_array"))?,
     );
     // SAFETY: a capsule of this name holds an ArrowSchema, and outlives the reference.
-    let schema = unsafe { pointers.0.cast().as_ref() };
+    let schema: &FFI_ArrowSchema = unsafe { pointers.0.cast().as_ref() };
+    // SAFETY: the other holds an ArrowArray, which `from_raw` moves out.
+    let array = unsafe { FFI_ArrowArray::from_raw(pointers.1.cast().as_ptr()) };
+    if schema.release().is_none() || array.is_released() {
+        return Err(error("invalid input: its capsules have already been consumed"));
+    }
     check_depth(schema, 0)?;
-    // SAFETY: the other holds an ArrowArray, which `from_raw` moves out. The C Data Interface obliges
-    // the producer to export valid Arrow data. Validating it again would read the whole column on one
-    // core, which takes longer than the upload.
-    let data = unsafe { from_ffi(FFI_ArrowArray::from_raw(pointers.1.cast().as_ptr()), schema) };
-    data.map(make_array).map_err(error)
+    // SAFETY: the C Data Interface obliges the producer to export valid Arrow data. Validating it again
+    // would read the whole column on one core, which takes longer than the upload.
+    unsafe { from_ffi(array, schema) }.map(make_array).map_err(error)
 }
 
 fn import_stream(source: &Bound<'_, PyAny>) -> PyResult<Vec<ArrayRef>> {

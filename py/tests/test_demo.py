@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import arrowmetal as am
@@ -55,6 +56,21 @@ def test_columns_are_chosen_by_type(
 ) -> None:
     path = tmp_path / "data [1].parquet"
     pl.DataFrame(columns).write_parquet(path)
+    assert_the_demo_is_right(path, chosen)
+
+
+@pytest.mark.parametrize(
+    ("zone", "options", "filtered"),
+    [(None, {}, "t"), ("UTC", {}, "t"), ("UTC", {"use_deprecated_int96_timestamps": True}, "v")],
+)
+def test_nanoseconds_and_int96_times(tmp_path, zone, options, filtered):
+    times = pa.array(range(10**15, 10**15 + 370 * 20, 370), pa.timestamp("ns", zone))
+    data = pa.table({"t": times, "k": ["a", "b"] * 10, "v": range(20)})
+    pq.write_table(data, path := tmp_path / "a.parquet", **options)
+    assert_the_demo_is_right(path, (filtered, "k", "v"))
+
+
+def assert_the_demo_is_right(path: Path, chosen: tuple[str, str, str]) -> None:
     frame, query = load(path)
     assert (query.filtered, query.key, query.value) == chosen
     ours = query.cold(frame)

@@ -131,3 +131,9 @@ def test_a_limit_of_zero_keeps_nothing():
 def test_a_bad_limit_is_refused(limit):
     with pytest.raises(ValueError, match="whole number"):
         am.import_cache_limit(limit)
+
+
+def test_tiny_columns_are_limited_by_their_number(monkeypatch):
+    monkeypatch.setattr("arrowmetal.polars_engine._imports._MOST_ENTRIES", 3)
+    assert len({largest(numbers(start)) for start in range(5)}) == 5
+    assert am.import_cache_info()["entries"] == 3

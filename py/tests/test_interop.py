@@ -1,12 +1,14 @@
 """Columns to the device and back."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import polars as pl
 import pyarrow as pa
 import pytest
 
 import arrowmetal as am
-from support import ALL_TYPES, LAYOUTS, assert_same, check, column, nested, over
+from support import ALL_TYPES, LAYOUTS, assert_same, check, column, nested, over, raises
 
 
 @over(ALL_TYPES)
@@ -116,3 +118,34 @@ def test_fixed_size_binary_and_maps_are_carried(source):
     check(am.array(chunked), chunked.combine_chunks())
     check(am.array(chunked).take(rows), chunked.take(rows).combine_chunks())
     check(am.array(source[:0]), source[:0])
+
+
+def test_numpy_reads_a_column_and_gives_flags():
+    assert np.asarray(am.array([1, 3, 2]).sort(np.True_)).tolist() == [3, 2, 1]
+
+
+def test_polars_series_cross_as_through_the_bridge():
+    assert am.array(pl.Series([[], [None]])).to_arrow().to_pylist() == [[], [None]]
+    with raises("unsupported type Object"):
+        am.array(pl.Series([object()]))
+
+
+@pytest.mark.parametrize("value", ["abc", b"abc", {"a": [1]}])
+def test_text_and_dicts_are_no_columns(value):
+    with raises("must be an array or a list"):
+        am.array(value)
+    with raises("must be an array or a list"):
+        am.scan({"v": value})
+
+
+def test_capsules_that_were_consumed_are_refused():
+    capsules = pa.array([1]).__arrow_c_array__()
+    source = SimpleNamespace(__arrow_c_array__=lambda *_, **__: capsules)
+    assert len(am.array(source)) == 1
+    with raises("already been consumed"):
+        am.array(source)
+
+
+def test_a_type_name_that_means_two_widths_is_refused():
+    with raises("8 bits in an expression's text and 64 in pyarrow"):
+        am.array([1]).cast("i8")

@@ -153,3 +153,14 @@ def test_a_plan_past_the_limits_is_refused(grow, cause):
         frame = frame.head() if grow == "head" else frame.concat(frame)
     with raises(cause):
         frame.collect()
+
+
+def test_expressions_may_come_in_a_dict_or_an_array():
+    frame = am.scan({"a": [1], "b": [2], "ab": [3]})
+    changed = frame.with_columns({"a": am.col("a") * 100, "c": "b"})
+    assert changed.collect().to_pylist() == [{"a": 100, "b": 2, "ab": 3, "c": 2}]
+    assert frame.select("a", np.array(["b"])).columns == ["a", "b"]
+    with raises("a Query is no expression"):
+        frame.select(am.col("a").sum())
+    with raises("keep must be one of"):
+        frame.unique(keep=False)

@@ -68,3 +68,34 @@ def test_they_can_read_a_column():
 def test_a_stream_of_one_column_is_no_table():
     with raises("as a table"):
         am.scan(TABLE["n"])
+
+
+def test_a_pandas_frame_is_only_the_columns_that_are_used():
+    frame = pd.DataFrame({"v": [1, 1, 2, 1], 7: [1, "mixed", None, 2.5]}).iloc[[0, 1, 3]]
+    assert am.scan(frame[["v"]]).unique().collect().to_pydict() == {"v": [1]}
+    assert am.scan(frame, columns=["v"]).collect().to_pydict() == {"v": [1, 1, 1]}
+    assert am.query(frame, am.col("v").sum()) == 3
+    with raises("column '7'"):
+        am.scan(frame)
+    with raises("distinct"):
+        am.scan(frame[["v", "v"]])
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        pd.Categorical(["b", None, "a"], ["b", "a"], ordered=True),
+        pd.period_range("2024", periods=3),
+    ],
+    ids=["ordered", "periods"],
+)
+def test_a_pandas_series_keeps_its_type(values):
+    series = pd.Series(values)
+    pd.testing.assert_series_equal(am.array(series).to_arrow().to_pandas(), series)
+
+
+def test_the_nulls_of_pandas_are_null():
+    numbers = pd.Series([1, None, 3], dtype="Int64")
+    found = am.array([3, 2, None]).is_in(numbers.unique(), "match")
+    assert found.to_arrow().to_pylist() == [True, False, True]
+    assert (am.array([dt.datetime(2024, 1, 1)]) == pd.NaT).null_count == 1

@@ -132,3 +132,37 @@ def test_the_dask_example(tmp_path):
     assert done.returncode == 0, done.stderr
     expected = FRAME.group_by(key="word").agg(rows=pl.len().cast(int), mean=pl.mean("v"))
     assert_frame_equal(pl.read_csv(io.StringIO(done.stdout)), expected.sort("key"))
+
+
+def test_a_report_pickles():
+    engine = am.MetalEngine(shapes={"sort"})
+    FRAME.lazy().sort("v").select(pl.col("v").sin()).collect(engine=engine)
+    report, copy = engine.last_report, copied(engine.last_report)
+    assert report.taken
+    assert report.fallbacks
+    assert (str(copy), copy.nodes) == (str(report), report.nodes)
+
+
+@pytest.mark.parametrize(("before", "outcome"), [("", "800"), ("plan.collect()", "forked")])
+def test_a_child_that_is_forked_after_files_were_opened(tmp_path, before, outcome):
+    path = am.write_parquet({"v": [1] * 20}, tmp_path / "a.parquet", row_group_size=10)
+    child, status = output_of(
+        f"""
+        import os, signal, arrowmetal as am
+        def total():
+            return am.scan_parquet([{str(path)!r}] * 40).agg(am.agg.sum("v"))
+        plan = total()
+        plan.explain(), am.scan({{"s": ["a", "b"]}}).sort("s").explain()
+        {before}
+        if os.fork() == 0:
+            signal.alarm(60)
+            try:
+                print(total().collect()[0][0], flush=True)
+            except am.ArrowMetalError as error:
+                print(error, flush=True)
+            os._exit(0)
+        print(os.wait()[1])
+        """
+    )
+    assert outcome in child
+    assert status == "0"

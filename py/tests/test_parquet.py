@@ -4,6 +4,7 @@ import os
 import uuid
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -210,3 +211,49 @@ def test_a_file_streams_under_the_memory_limit(path):
         """
     settings = {"ARROWMETAL_MEMORY_LIMIT": str(limit), "ARROWMETAL_MAX_BINDING": ""}
     assert output_of(code, **settings) == [f"{[sum(range(own, rows, 7)) for own in range(7)]} True"]
+
+
+def test_times_that_parquet_has_no_type_for_are_written_as_pyarrow_writes_them(path, tmp_path):
+    types = [pa.timestamp("s"), pa.timestamp("s", "Asia/Tokyo"), pa.time32("s"), pa.date64()]
+    last = {pa.date64(): 86_400_000}
+    data = pa.table({str(own): pa.array([0, None, last.get(own, 86_399)], own) for own in types})
+    both = pa.StructArray.from_arrays([own.chunk(0) for own in data.columns], data.column_names)
+    data = data.append_column("nested", pa.ListArray.from_arrays([0, 2, 2, 3], both))
+    pq.write_table(data, theirs := tmp_path / "theirs.parquet")
+    assert pq.read_table(am.write_parquet(data, path)).equals(pq.read_table(theirs))
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        (pa.UnionArray.from_sparse(pa.array([0], "int8"), [pa.array([1])]), "no type for Union"),
+        (pa.array([[b""]], pa.list_(pa.binary(0))), "no type for FixedSizeBinary"),
+        (pa.array([2**62], pa.timestamp("s")), "[Oo]verflow"),
+        (pl.Series([object()]), "unsupported type Object"),
+    ],
+    ids=["union", "no bytes", "far seconds", "objects"],
+)
+def test_what_cannot_be_written(path, values, cause):
+    with raises(cause):
+        am.write_parquet({"v": values}, path)
+    if isinstance(values, pl.Series):
+        with raises(cause):
+            am.write_parquet(values.to_frame(), path)
+    assert not path.exists()
+
+
+def test_changes_to_what_was_read_are_written(path):
+    pq.write_table(pa.table([[1], [2], [3], [4], [5]], ["a", "b", "a", "c", "c"]), path)
+    columns = am.read_parquet(path)
+    columns["b"], columns["d"] = columns["b"] * 10, columns["a"]
+    del columns["c"]
+    written = pq.ParquetFile(am.write_parquet(columns, path)).read()
+    assert written.equals(pa.table([[1], [20], [3], [1]], ["a", "b", "a", "d"]))
+
+
+def test_a_write_goes_through_a_link(path, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    link = "~$link.parquet"
+    (tmp_path / link).symlink_to(am.write_parquet({"v": [1]}, path))
+    am.write_parquet({"v": [2]}, link)
+    assert pq.read_table(path).to_pydict() == {"v": [2]}

@@ -407,3 +407,8 @@ def test_a_join_that_polars_does_is_counted() -> None:
         print(am.stats()["host_fallbacks"])
     """
     assert output_of(code) == ["2", "1"]
+
+
+def test_a_query_needs_its_frame_at_once() -> None:
+    with pytest.raises(am.ArrowMetalError, match="background"):
+        pl.LazyFrame({"v": [1]}).arrowmetal.collect_gpu(am.col("v").sum(), background=True)

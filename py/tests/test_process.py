@@ -163,3 +163,9 @@ def test_a_forked_child_is_refused_and_the_parent_goes_on() -> None:
     )
     assert ["fork" in line for line in lines] == [True, True, False]
     assert lines[2] == "0 3"
+
+
+def test_settings_as_a_service_file_has_them(tmp_path: Path) -> None:
+    code = "import arrowmetal as am; print(am._native.cache_dir(), am.array([1, 2]).sum())"
+    settings = {"ARROWMETAL_CACHE_DIR": "~/kept", "WGPU_BACKEND": "", "HOME": str(tmp_path)}
+    assert output_of(code, **settings) == [f"{tmp_path / 'kept'} 3"]

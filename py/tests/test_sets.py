@@ -75,3 +75,10 @@ def test_values_of_any_collection(values: object) -> None:
     expected = pc.is_in(source, pa.array([1, 3]))
     check(am.array(source).is_in(values), expected)
     assert_same(am.query({"x": source}, am.col("x").is_in(values).project())["col0"], expected)
+
+
+@pytest.mark.parametrize("form", [list, pa.array])
+def test_a_float_matches_only_what_equals_it(form):
+    floats = am.array(pa.array([0.1, 0.5, math.inf, math.nan], pa.float32()))
+    assert_same(floats.index_in(form([0.1, 1e300, 0.5, math.nan])), [None, 2, None, 3])
+    assert_same(floats.is_in(form([0.5, math.inf])), [False, True, True, False])

@@ -72,7 +72,12 @@ pub(super) fn choose() -> Result<wgpu::Adapter> {
     }
     let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
     descriptor.flags = wgpu::InstanceFlags::empty();
-    let instance = wgpu::Instance::new(descriptor.with_env());
+    descriptor = descriptor.with_env();
+    // wgpu takes an empty value for no backend at all.
+    if variable("WGPU_BACKEND").is_none() {
+        descriptor.backends = wgpu::Backends::default();
+    }
+    let instance = wgpu::Instance::new(descriptor);
     let mut adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
     if adapters.is_empty() {
         let backend = variable("WGPU_BACKEND").map(|name| format!(" for WGPU_BACKEND={name}"));

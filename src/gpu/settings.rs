@@ -31,15 +31,20 @@ impl Settings {
             zero_copy: switch("ARROWMETAL_ZERO_COPY", &on_off, true)?,
             overrides: switch("ARROWMETAL_OVERRIDES", &modes, Mode::Auto)?,
             cache_dir: cache_dir(),
-            msl_dir: variable("ARROWMETAL_MSL_DIR").map(PathBuf::from),
+            msl_dir: folder("ARROWMETAL_MSL_DIR"),
         })
     }
 }
 
 /// The folder for compiled pipelines and calibrations, which may not exist yet. Opens no device.
 pub fn cache_dir() -> Option<PathBuf> {
-    let chosen = variable("ARROWMETAL_CACHE_DIR").map(PathBuf::from);
-    chosen.or_else(|| Some(dirs::cache_dir()?.join("arrowmetal")))
+    folder("ARROWMETAL_CACHE_DIR").or_else(|| Some(dirs::cache_dir()?.join("arrowmetal")))
+}
+
+/// No shell has expanded the `~` of a value from a service's settings.
+fn folder(name: &str) -> Option<PathBuf> {
+    let path = PathBuf::from(variable(name)?);
+    path.strip_prefix("~").ok().and_then(|rest| Some(dirs::home_dir()?.join(rest))).or(Some(path))
 }
 
 /// An empty variable counts as unset.

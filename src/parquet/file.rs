@@ -8,6 +8,7 @@ use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{DataType, FieldRef, SchemaRef};
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 use rayon::prelude::*;
+use rayon::{ThreadBuilder, ThreadPoolBuilder};
 
 use super::handle::Handle;
 use super::options::{ReadOptions, ReadStats};
@@ -20,6 +21,8 @@ use crate::gpu::batch;
 
 /// A process on macOS may have only 256 files open by default.
 const MOST_HELD_OPEN: usize = 32;
+const FILES_PER_THREAD: usize = 8;
+const MOST_THREADS: usize = 16;
 
 /// A Parquet file whose footer has been read. Cloning it is cheap, and only a read opens the device.
 ///
@@ -100,11 +103,20 @@ impl ParquetFile {
         Ok(Self { handle: file.handle.named(path, is_held_open)?, ..file })
     }
 
-    /// [`cached`](Self::cached) for each of `paths`, on all cores. Those after the first 32 are
+    /// [`cached`](Self::cached) for each of `paths`, on several threads. Those after the first 32 are
     /// not held open, so they must stay where they are until they have been read.
     pub fn cached_all(paths: &[impl AsRef<Path> + Sync]) -> Result<Vec<Self>> {
         let open = |(at, path)| Self::through_cache(path, at < MOST_HELD_OPEN);
-        paths.par_iter().map(AsRef::as_ref).enumerate().with_min_len(4).map(open).collect()
+        let threads = (paths.len() / FILES_PER_THREAD).min(MOST_THREADS);
+        if threads < 2 {
+            return paths.iter().map(AsRef::as_ref).enumerate().map(open).collect();
+        }
+        // These threads end with the call. A forked child would wait for ever on rayon's global
+        // ones, so nothing may start them unless the device is open, when the child is refused.
+        let all = || paths.par_iter().map(AsRef::as_ref).enumerate().map(open).collect();
+        let pool = ThreadPoolBuilder::new().num_threads(threads);
+        pool.build_scoped(ThreadBuilder::run, |pool| pool.install(all))
+            .map_err(|error| Error::Unsupported(format!("no thread could be started: {error}")))?
     }
 
     /// The path that it was opened by, made absolute if that was through the cache.

@@ -1,8 +1,13 @@
 //! Writes a file, through the `parquet` crate.
 
 use std::path::Path;
+use std::sync::Arc;
 
-use arrow::array::RecordBatch;
+use arrow::array::{RecordBatch, RecordBatchOptions};
+use arrow::compute::{CastOptions, cast_with_options};
+use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef, TimeUnit};
+use arrow::error::ArrowError;
+use atomic_write_file::AtomicWriteFile;
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::errors::ParquetError;
@@ -29,6 +34,8 @@ impl Default for WriteOptions {
 }
 
 /// Writes one or more batches of one schema, on the host. A failure leaves what was at `path`.
+///
+/// Parquet has no unit of seconds and no Date64, so those are written as milliseconds and Date32.
 pub fn write_parquet(
     path: impl AsRef<Path>,
     batches: &[RecordBatch],
@@ -57,12 +64,52 @@ pub fn write_parquet(
         .set_dictionary_enabled(options.use_dictionary)
         .set_max_row_group_row_count(Some(options.row_group_size))
         .build();
+    let fields = stored_fields(schema.fields()).map_err(|error| failed(&error))?;
+    let schema = Arc::new(Schema::new_with_metadata(fields, schema.metadata().clone()));
     let write = || {
-        let mut file = atomic_write_file::AtomicWriteFile::open(path)?;
-        let mut writer = ArrowWriter::try_new(&mut file, schema, Some(properties))?;
-        batches.iter().try_for_each(|batch| writer.write(batch))?;
+        // Renaming over a link would replace it, and leave its target as it was.
+        let mut file = AtomicWriteFile::open(path.canonicalize().as_deref().unwrap_or(path))?;
+        let mut writer = ArrowWriter::try_new(&mut file, schema.clone(), Some(properties))?;
+        batches.iter().try_for_each(|batch| writer.write(&converted(batch, &schema)?))?;
         writer.close()?;
         Ok::<_, ParquetError>(file.commit()?)
     };
     write().map_err(|error| failed(&error.to_string()))
+}
+
+fn converted(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch, ArrowError> {
+    let checked = CastOptions { safe: false, ..Default::default() };
+    let pairs = batch.columns().iter().zip(schema.fields());
+    let columns = pairs.map(|(own, field)| cast_with_options(own, field.data_type(), &checked));
+    let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+    RecordBatch::try_new_with_options(schema.clone(), columns.collect::<Result<_, _>>()?, &rows)
+}
+
+fn stored_fields(fields: &Fields) -> Result<Fields, String> {
+    fields.iter().map(stored_field).collect()
+}
+
+fn stored_field(field: &FieldRef) -> Result<FieldRef, String> {
+    Ok(Arc::new(Field::clone(field).with_data_type(stored_type(field.data_type())?)))
+}
+
+/// The `parquet` crate writes some types as bare integers, and panics on others.
+fn stored_type(own: &DataType) -> Result<DataType, String> {
+    use DataType::*;
+    Ok(match own {
+        Timestamp(TimeUnit::Second, zone) => Timestamp(TimeUnit::Millisecond, zone.clone()),
+        Time32(_) => Time32(TimeUnit::Millisecond),
+        Date64 => Date32,
+        List(item) => List(stored_field(item)?),
+        LargeList(item) => LargeList(stored_field(item)?),
+        ListView(item) => ListView(stored_field(item)?),
+        LargeListView(item) => LargeListView(stored_field(item)?),
+        FixedSizeList(item, size) => FixedSizeList(stored_field(item)?, *size),
+        Map(entries, is_sorted) => Map(stored_field(entries)?, *is_sorted),
+        Struct(fields) => Struct(stored_fields(fields)?),
+        Dictionary(codes, values) => Dictionary(codes.clone(), stored_type(values)?.into()),
+        RunEndEncoded(_, values) => stored_type(values.data_type())?,
+        Union(..) | FixedSizeBinary(0) => return Err(format!("Parquet has no type for {own}")),
+        _ => own.clone(),
+    })
 }

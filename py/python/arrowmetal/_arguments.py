@@ -57,10 +57,15 @@ def choice(name: str, value: object, choices: Collection[str]) -> str:
     return value
 
 
+def is_flag(value: object) -> bool:
+    """Python's or NumPy's."""
+    return type(value).__name__ in ("bool", "bool_")
+
+
 def flag(name: str, value: object) -> bool:
-    if not isinstance(value, bool):
+    if not is_flag(value):
         raise wrong(name, "True or False", value)
-    return value
+    return bool(value)
 
 
 def flags(name: str, value: object, keys: int) -> list[bool]:

@@ -9,6 +9,7 @@ from arrowmetal import _pickles
 from arrowmetal._arguments import failing_as
 from arrowmetal._native import ArrowMetalError, Column
 from arrowmetal._pyarrow import pa
+from arrowmetal._tables import arrow_column, exports_arrow
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -47,7 +48,7 @@ class ArrayBase:
         if isinstance(obj, cls):
             return obj
         with failing_as(f"cannot import {type(obj).__name__}"):
-            source = obj if exports_arrow(obj) else pa.array(obj)
+            source = arrow_column(obj)
             return cls(Column(source), logical_type(getattr(source, "type", None)))
 
     def to_arrow(self) -> pa.Array:
@@ -60,6 +61,13 @@ class ArrayBase:
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
         capsules: tuple[object, object] = self.to_arrow().__arrow_c_array__(requested_schema)
         return capsules
+
+    def __array__(self, dtype: object = None, copy: bool | None = None) -> object:
+        """As NumPy makes it of the pyarrow array."""
+        import numpy as np
+
+        options = {} if copy is None else {"copy": copy}  # Which only NumPy 2 gives and takes.
+        return np.asarray(self.to_arrow(), dtype, **options)  # type: ignore[call-overload]
 
     def __reduce__(self) -> tuple[object, ...]:
         return _pickles.array, (pa.array(self._column), self._logical_type)
@@ -108,10 +116,6 @@ def logical_type(dtype: object) -> object:
 def value_type(dtype: pa.DataType) -> pa.DataType:
     """The type of a dictionary's values, or any other type as it is."""
     return dtype.value_type if pa.types.is_dictionary(dtype) else dtype
-
-
-def exports_arrow(obj: object) -> bool:
-    return hasattr(obj, "__arrow_c_array__") or hasattr(obj, "__arrow_c_stream__")
 
 
 def is_column(obj: object) -> bool:

@@ -92,6 +92,11 @@ def named_type(name: str, target: object) -> pa.DataType:
     if isinstance(target, pa.DataType):
         return target
     if isinstance(target, str):
+        if target in ("i8", "u8"):
+            raise ArrowMetalError(
+                f"{target!r} is 8 bits in an expression's text and 64 in pyarrow: "
+                "write a name such as 'int8' or 'uint64'"
+            )
         with suppress(ValueError):
             return pa.type_for_alias(target)
         with suppress(ValueError, pa.ArrowException):

@@ -40,9 +40,12 @@ def fit(value: object, dtype: pa.DataType) -> pa.Array:
 
 
 def is_held(value: object, dtype: pa.DataType) -> bool:
-    """False where `fit` would refuse a value of the right kind for its size or its last digits."""
+    """False where `fit` would round or refuse a value of the right kind for its size or digits."""
     with failing_as(f"cannot compare {dtype} with {type(value).__name__}"):
         value = unwrap(value)
+        if value is not None and pa.types.is_floating(dtype):
+            exact = number(value)
+            return exact != exact or nearest_float(exact, dtype) == exact
         return value is None or not counts_units(dtype) or not _misfit(units(value, dtype), dtype)
 
 
@@ -60,6 +63,8 @@ def unwrap(value: object) -> object:
     """A Python value, or a pyarrow scalar for a temporal one, which `datetime` may not hold."""
     if value is None or isinstance(value, int | float | Decimal | Fraction | str | bytes):
         return value
+    if type(value).__name__ in ("NAType", "NaTType"):  # pandas' nulls.
+        return None
     if isinstance(value, datetime.time) and value.tzinfo is not None:
         raise ArrowMetalError("Arrow times have no time zone")
     if hasattr(value, "asm8") and not isinstance(value, pa.Scalar):

@@ -1,17 +1,36 @@
-"""The kinds of table that a query or a plan reads."""
+"""The kinds of table and column that the library reads."""
 
 import sys
 from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from typing import Any
 
 from arrowmetal._arguments import failing_as, wrong
 from arrowmetal._pyarrow import pa
 
 
-def is_polars(obj: object, kind: str) -> bool:
-    """Whether `obj` is of Polars' class of that name. It does not import Polars."""
-    polars = sys.modules.get("polars")
-    return polars is not None and isinstance(obj, getattr(polars, kind))
+def _is_of(library: str, obj: object, kind: str) -> bool:
+    """Whether `obj` is of the library's class of that name. It imports nothing."""
+    return isinstance(obj, getattr(sys.modules.get(library), kind, ()))
+
+
+is_polars = partial(_is_of, "polars")
+
+
+def exports_arrow(obj: object) -> bool:
+    return hasattr(obj, "__arrow_c_array__") or hasattr(obj, "__arrow_c_stream__")
+
+
+def arrow_column(obj: Any) -> Any:
+    """What exports a column's Arrow data, without a copy if it has any."""
+    if is_polars(obj, "Series"):
+        from arrowmetal.polars_bridge._convert import arrow_source
+
+        return arrow_source(obj)
+    if isinstance(obj, str | bytes | Mapping):
+        raise wrong("a column", "an array or a list", obj)
+    # A pandas Series does not show the type that it exports.
+    return obj if exports_arrow(obj) and not _is_of("pandas", obj, "Series") else pa.array(obj)
 
 
 def open_table(data: Any) -> tuple[Collection[str], Callable[[str], Any], Callable[[], int]]:
@@ -20,6 +39,12 @@ def open_table(data: Any) -> tuple[Collection[str], Callable[[str], Any], Callab
         return data.columns, data.get_column, data.__len__
     if isinstance(data, pa.Table | pa.RecordBatch):
         return data.schema.names, data.column, data.__len__
+    if _is_of("pandas", data, "DataFrame"):
+        # Its stream would convert every column, and make one of the index.
+        names = [str(name) for name in data.columns]
+        if len(set(names)) < len(names):
+            raise wrong("the names of columns", "distinct", names)
+        return names, lambda name: data.iloc[:, names.index(name)], data.__len__
     if isinstance(data, Mapping):
         return data, data.__getitem__, lambda: len(next(iter(data.values()), ()))
     if hasattr(data, "__arrow_c_stream__"):

@@ -7,9 +7,10 @@ from contextlib import suppress
 
 from arrowmetal import _scalar
 from arrowmetal._arguments import failing_as, wrong
-from arrowmetal._base import ArrayBase, exports_arrow, value_type
+from arrowmetal._base import ArrayBase, value_type
 from arrowmetal._native import Column
 from arrowmetal._pyarrow import pa
+from arrowmetal._tables import exports_arrow
 
 
 def members(values: object) -> list[object]:
@@ -45,7 +46,7 @@ def of_type(values: object, dtype: pa.DataType) -> tuple[Column, list[int] | Non
 
 
 def _convert_at_once(source: pa.ChunkedArray | list[object], dtype: pa.DataType) -> object:
-    """None if each value needs a look: pyarrow silently truncates some times and decimals."""
+    """None if each value needs a look: pyarrow silently rounds floats, times and decimals."""
     if isinstance(source, list):
         if {type(item) for item in source if item is not None} not in ({int}, {float}, {str}):
             return None
@@ -53,7 +54,11 @@ def _convert_at_once(source: pa.ChunkedArray | list[object], dtype: pa.DataType)
     if _serves_as(value_type(source.type), dtype):
         return source
     kinds = (pa.types.is_integer, pa.types.is_floating)
-    return source.cast(dtype) if any(is_a(source.type) and is_a(dtype) for is_a in kinds) else None
+    if not any(is_a(source.type) and is_a(dtype) for is_a in kinds):
+        return None
+    converted = source.cast(dtype)
+    is_wider = dtype.bit_width > source.type.bit_width
+    return converted if is_wider or converted.cast(source.type).equals(source) else None
 
 
 def _on_host(values: object) -> pa.ChunkedArray:

@@ -26,17 +26,17 @@ _FILTER_TYPES = (_TEMPORAL, _FRACTIONS, _INTEGERS)
 
 def load(path: Path) -> tuple[pl.DataFrame, Query]:
     """The columns that the query needs, in memory, and the query."""
-    if ParquetFile(path).num_rows == 0:
+    if (file := ParquetFile(path)).num_rows == 0:
         raise ArrowMetalError(f"{path} has no rows")
     try:
-        return _load(path)
+        return _load(file)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         cause = str(error).partition("\n")[0]
-        raise ArrowMetalError(f"{path} is damaged: {cause}") from error
+        raise ArrowMetalError(f"{path} is damaged, or Polars cannot read it: {cause}") from error
 
 
-def _load(path: Path) -> tuple[pl.DataFrame, Query]:
-    scan = Query.scan(path)
+def _load(file: ParquetFile) -> tuple[pl.DataFrame, Query]:
+    scan = Query.scan(path := file.path)
     schema = scan.collect_schema()
 
     def read(names: list[str], rows: int | None = None) -> pl.DataFrame:
@@ -47,7 +47,10 @@ def _load(path: Path) -> tuple[pl.DataFrame, Query]:
         return read([_LINEITEM.filtered, _LINEITEM.key, _LINEITEM.value]), _LINEITEM
 
     usable = [name for name, dtype in schema.items() if any(dtype in t for t in _KEY_TYPES)]
-    sample = read(usable, _SAMPLE_ROWS)
+    # Of the two readers, only Polars gives an INT96 time the zone of a stored Arrow schema.
+    naive = {own.name for own in file.schema if not getattr(own.type, "tz", None)}
+    zoned = {name for name, dtype in schema.items() if getattr(dtype, "time_zone", None)}
+    sample = read([name for name in usable if name not in naive & zoned], _SAMPLE_ROWS)
     values = _candidates(sample, _VALUE_TYPES, taken=[])
     if not values:
         raise ArrowMetalError(f"{path} has no integer, float or decimal column with values to sum")

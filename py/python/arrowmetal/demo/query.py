@@ -70,7 +70,10 @@ class Query:
             value = value.cast(pl.Float64)
         elif dtype.is_integer():
             value = value.cast(pl.Int64 if dtype.is_signed_integer() else pl.UInt64)
-        projected = frame.lazy().filter(filtered.le(self.limit)).select(key=key, value=value)
+        # Polars would compare a column of nanoseconds with a Python value in microseconds.
+        kind = schema[self.filtered]
+        limit = pl.lit(self.limit).cast(kind) if kind.is_temporal() else self.limit
+        projected = frame.lazy().filter(filtered.le(limit)).select(key=key, value=value)
         grouped = projected.group_by("key").agg(
             sum=pl.sum("value"), mean=pl.mean("value"), rows=pl.len()
         )

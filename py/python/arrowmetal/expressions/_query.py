@@ -124,6 +124,8 @@ class Query:
 def expression(value: object) -> Expr:
     if isinstance(value, Expr):
         return value
+    if isinstance(value, Query):
+        raise ArrowMetalError("a Query is no expression: aggregate a LazyFrame with agg(am.agg...)")
     return col(value) if isinstance(value, str) else lit(value)
 
 

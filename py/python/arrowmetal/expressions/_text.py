@@ -46,11 +46,6 @@ def digits(name: str, value: object) -> str:
 
 
 def arrow_type(target: object) -> pa.DataType:
-    if isinstance(target, str) and target in ("i8", "u8"):
-        raise ArrowMetalError(
-            f"{target!r} is 8 bits in an expression's text and 64 in pyarrow: "
-            "write a name such as 'int8' or 'uint64'"
-        )
     return value_type(named_type("type", target))
 
 

@@ -8,12 +8,27 @@ from arrowmetal._native import ArrowMetalError
 
 
 class ColumnSet(dict[str, MetalArray]):
-    """Columns by name or by position. Of several with one name, the name gives the first."""
+    """Columns by name or by position. Of several with one name, the name gives the first.
+
+    Assigning to a name replaces that first column, and deleting it removes them all.
+    """
 
     def __init__(self, pairs: Iterable[tuple[str, MetalArray]]) -> None:
-        self.pairs = list(pairs)
-        for name, column in self.pairs:
-            self.setdefault(name, column)
+        self._repeats: list[tuple[int, str, MetalArray]] = []
+        for place, (name, column) in enumerate(pairs):
+            if name in self:
+                self._repeats.append((place, name, column))
+            else:
+                self[name] = column
+
+    @property
+    def pairs(self) -> list[tuple[str, MetalArray]]:
+        pairs = list(self.items())
+        for place, name, column in self._repeats:
+            if name in self:
+                first = [own for own, _ in pairs].index(name)
+                pairs.insert(max(place, first + 1), (name, column))
+        return pairs
 
     @property
     def names(self) -> list[str]:

@@ -7,7 +7,7 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import TypeAlias
 
-from arrowmetal._arguments import failing_as, row_count, text, wrong
+from arrowmetal._arguments import failing_as, is_flag, row_count, text, wrong
 from arrowmetal.plans._plan import names
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -52,8 +52,10 @@ def _filter(own: object) -> Filter:
     column, op, value = text("a filter's column", own[0]), text("a filter's op", own[1]), own[2]
     if isinstance(value, str):
         return column, op, text("a filter's value", value).encode()
-    if isinstance(value, bool | bytes):
+    if isinstance(value, bytes):
         return column, op, value
+    if is_flag(value):
+        return column, op, bool(value)
     if isinstance(value, Integral):
         return column, op, max(-(2**126), min(int(value), 2**126))
     if isinstance(value, Real):
@@ -65,4 +67,5 @@ def _filter(own: object) -> Filter:
 
 def path_of(path: PathLike) -> Path:
     with failing_as("path must be a str or os.PathLike"):
-        return Path(path).expanduser()
+        # `Path.expanduser` raises for a name such as "~$sales.parquet".
+        return Path(os.path.expanduser(path))  # noqa: PTH111

@@ -7,6 +7,7 @@ from arrowmetal import _native
 from arrowmetal._arguments import failing_as, flag, row_count, text
 from arrowmetal._array import MetalArray
 from arrowmetal._pyarrow import pa
+from arrowmetal._tables import arrow_column, is_polars
 from arrowmetal.parquet._columns import ColumnSet
 from arrowmetal.parquet._options import PathLike, path_of
 
@@ -24,9 +25,12 @@ def write_parquet(
     with failing_as(f"cannot write {type(data).__name__}"):
         if isinstance(data, Mapping):
             pairs = data.pairs if isinstance(data, ColumnSet) else list(data.items())
-            arrays = [own.to_arrow() if isinstance(own, MetalArray) else own for _, own in pairs]
-            table = pa.Table.from_arrays(arrays, [name for name, _ in pairs])
+            table = pa.Table.from_arrays(
+                [_exported(own) for _, own in pairs], [n for n, _ in pairs]
+            )
         else:
+            for series in data if is_polars(data, "DataFrame") else ():  # type: ignore[attr-defined]
+                _exported(series)
             table = pa.table(data)
     _native.write_parquet(
         table,
@@ -36,3 +40,12 @@ def write_parquet(
         row_count("row_group_size", row_group_size),
     )
     return path
+
+
+def _exported(column: object) -> object:
+    """Polars would export the addresses of Python objects, which this refuses."""
+    if isinstance(column, MetalArray):
+        return column.to_arrow()
+    source = arrow_column(column)
+    # Polars' own export has only the categories that the column uses.
+    return column if is_polars(column, "Series") else source

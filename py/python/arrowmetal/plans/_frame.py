@@ -10,6 +10,7 @@ from arrowmetal import _native
 from arrowmetal._arguments import (
     FloatOrder,
     NullPlacement,
+    choice,
     failing_as,
     flags,
     instance,
@@ -27,6 +28,9 @@ from arrowmetal.plans._plan import Names, names
 from arrowmetal.plans._source import Source
 from arrowmetal.plans._windows import Directions, Windows
 
+_KEEPS = ("first", "last", "none")
+_Outputs = Input | Iterable[Input] | Mapping[str, Input]
+
 
 class LazyFrame(Joins, Windows):
     """An immutable query. Start one with `scan`. Where an expression goes, a string is a column."""
@@ -35,11 +39,11 @@ class LazyFrame(Joins, Windows):
         """The rows where `predicate` is true."""
         return self._step("filter", predicate=expression(predicate).sexpr())
 
-    def select(self, *exprs: Input | Iterable[Input], **named: Input) -> LazyFrame:
+    def select(self, *exprs: _Outputs, **named: Input) -> LazyFrame:
         """Just these columns. One with neither an alias nor a column's name is `col<place>`."""
         return self._step("select", exprs=_outputs(exprs, named))
 
-    def with_columns(self, *exprs: Input | Iterable[Input], **named: Input) -> LazyFrame:
+    def with_columns(self, *exprs: _Outputs, **named: Input) -> LazyFrame:
         """Replaces the columns of these names, and appends the others."""
         return self._step("with_columns", exprs=_outputs(exprs, named))
 
@@ -66,7 +70,7 @@ class LazyFrame(Joins, Windows):
         """One row of aggregates, such as `am.agg.sum("price")`."""
         return self._step("aggregate", aggs=_aggregates(aggs))
 
-    def group_by(self, *keys: Input | Iterable[Input]) -> LazyGroupBy:
+    def group_by(self, *keys: _Outputs) -> LazyGroupBy:
         """Groups ascend by key with null last, but strings are in order of first appearance."""
         return LazyGroupBy(self, _outputs(keys, {}))
 
@@ -102,7 +106,7 @@ class LazyFrame(Joins, Windows):
     ) -> LazyFrame:
         """One row for each distinct `subset`, or only the rows that have no equal; in order."""
         keys = None if subset is None else names("subset", subset)
-        return self._step("unique", subset=keys, keep=keep)
+        return self._step("unique", subset=keys, keep=choice("keep", keep, _KEEPS))
 
     def concat(self, others: LazyFrame | Iterable[LazyFrame]) -> LazyFrame:
         """These rows, and then those of frames with the same names and types."""
@@ -177,13 +181,20 @@ def _flat(arguments: Sequence[object]) -> list[Any]:
     """Arguments that are given one by one, or in lists."""
     items: list[object] = []
     for own in arguments:
-        items += own if isinstance(own, Iterable) and not isinstance(own, str | bytes) else [own]
+        items.extend(
+            own if isinstance(own, Iterable) and not isinstance(own, str | bytes) else [own]
+        )
     return items
 
 
 def _outputs(exprs: Sequence[object], named: Mapping[str, Input]) -> list[tuple[str, str]]:
-    unnamed = [(output_name(None, e, f"col{place}"), e) for place, e in enumerate(_flat(exprs))]
+    items = _flat([_aliased(own) if isinstance(own, Mapping) else own for own in exprs])
+    unnamed = [(output_name(None, e, f"col{place}"), e) for place, e in enumerate(items)]
     return [(text("name", name), expression(e).sexpr()) for name, e in [*unnamed, *named.items()]]
+
+
+def _aliased(named: Mapping[str, Input]) -> list[Input]:
+    return [expression(e).alias(name) for name, e in named.items()]
 
 
 def _aggregates(aggs: Sequence[object]) -> list[list[str]]:

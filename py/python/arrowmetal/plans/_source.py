@@ -5,14 +5,13 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from arrowmetal import _native, _pickles
 from arrowmetal._arguments import failing_as, text
 from arrowmetal._array import MetalArray
-from arrowmetal._base import exports_arrow
 from arrowmetal._pyarrow import pa
-from arrowmetal._tables import is_polars
+from arrowmetal._tables import arrow_column, is_polars
 
 _NUMBERS = itertools.count()
 
@@ -56,14 +55,11 @@ def _stored(column: object) -> object:
     """A column on the device, or what exports its Arrow data without a copy."""
     if isinstance(column, MetalArray):
         return column._column
-    if is_polars(column, "Series"):
-        from arrowmetal.polars_bridge._convert import arrow_source
-
-        return arrow_source(cast(Any, column))
-    if hasattr(column, "__arrow_c_array__"):
-        return column
+    source = arrow_column(column)
+    if hasattr(source, "__arrow_c_array__") or is_polars(column, "Series"):
+        return source
     # A stream may give its chunks only once, and a pickle needs them again.
-    return pa.chunked_array(column) if exports_arrow(column) else pa.array(column)
+    return pa.chunked_array(source)
 
 
 def _copy(stored: object) -> pa.ChunkedArray:

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from arrowmetal._arguments import instance
+from arrowmetal._native import ArrowMetalError
 from arrowmetal._query import parse, run
 from arrowmetal.expressions import Query
 from arrowmetal.polars_bridge._common import describe_device
@@ -32,13 +32,14 @@ class LazyMethods:
             collect_kwargs["engine"] = engine
         if q is None:
             return self._plan.collect(**collect_kwargs)
+        if collect_kwargs.get("background"):
+            raise ArrowMetalError(
+                "collect_gpu needs the frame for q, so it takes no background=True"
+            )
         if callable(q):
             return q(self._plan.collect(**collect_kwargs))
         parsed = parse(q)  # Before the plan runs, which may take long.
-        frame = instance(
-            "the result of collect", self._plan.collect(**collect_kwargs), pl.DataFrame
-        )
-        return run(frame, parsed, to_polars)
+        return run(self._plan.collect(**collect_kwargs), parsed, to_polars)
 
     def device(self) -> str:
         """The library's version and the adapter's name."""

@@ -16,6 +16,10 @@ _FEWEST_ROWS = 6_400
 
 def _print_rules() -> None:
     print(f"Adapter: {describe_adapter(device_info())}")
+    if device_info()["software"]:
+        print(
+            "By default the engine takes nothing on a software adapter, whatever the figures say."
+        )
     print(f"Figures: {_rules.of_device().source}. The rows from which the GPU is predicted to win:")
     print(f"  {'':42}{'cold':>14}{'warm':>14}")
     for rule in [*_rules.placement_rules(), *_rules.group_placement_rules()]:

@@ -8,6 +8,9 @@ from typing import NamedTuple
 from arrowmetal import _native
 from arrowmetal.polars_engine._tables import Buffers, Input
 
+# An entry takes a kilobyte or two beside its column, which matters if the columns are tiny.
+_MOST_ENTRIES = 16_384
+
 
 class _Entry(NamedTuple):
     column: _native.HostColumn
@@ -61,7 +64,7 @@ class ImportCache:
             self._bytes -= entry.buffers.bytes
 
     def _shrink(self, limit: int) -> None:
-        while self._bytes > limit:
+        while self._bytes > limit or len(self._entries) > _MOST_ENTRIES:
             self._drop(next(iter(self._entries)))
 
     def info(self) -> dict[str, int]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -45,6 +46,12 @@ class MetalPlanReport:
 
     def kinds_taken(self) -> list[str]:
         return [kind for own, _ in self._taken for kind in own["kinds"]]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The texts that wait for a reader are written now."""
+        taken = [(own, partial(str, rule())) for own, rule in self._taken]
+        fallbacks = [partial(str, own) for own in self.fallbacks]
+        return vars(self) | {"_taken": taken, "_fallbacks": fallbacks}
 
     def __str__(self) -> str:
         versions = f"polars {self.polars_version}, IR {self.ir_version}"
