@@ -124,8 +124,10 @@ def test_numpy_reads_a_column_and_gives_flags():
     assert np.asarray(am.array([1, 3, 2]).sort(np.True_)).tolist() == [3, 2, 1]
 
 
-def test_polars_series_cross_as_through_the_bridge():
+def test_polars_series_bring_their_own_values_or_are_refused():
     assert am.array(pl.Series([[], [None]])).to_arrow().to_pylist() == [[], [None]]
+    unrelated, own = (pl.Series([text], dtype=pl.Categorical) for text in ("unrelated", "own"))
+    assert unrelated[0] not in am.array(own).to_arrow().dictionary.to_pylist()
     with raises("unsupported type Object"):
         am.array(pl.Series([object()]))
 

@@ -143,26 +143,32 @@ def test_a_report_pickles():
     assert (str(copy), copy.nodes) == (str(report), report.nodes)
 
 
-@pytest.mark.parametrize(("before", "outcome"), [("", "800"), ("plan.collect()", "forked")])
-def test_a_child_that_is_forked_after_files_were_opened(tmp_path, before, outcome):
-    path = am.write_parquet({"v": [1] * 20}, tmp_path / "a.parquet", row_group_size=10)
-    child, status = output_of(
+@pytest.mark.parametrize(
+    ("before", "outcomes"),
+    [("", ["800", "20"]), ("total()", ["forked"] * 2), ("read('bad.parquet')", ["forked"] * 2)],
+)
+def test_a_child_that_is_forked_after_files_were_opened(tmp_path, before, outcomes):
+    path = am.write_parquet({"v": [1] * 20}, tmp_path / "a.parquet", row_group_size=5)
+    (tmp_path / "bad.parquet").write_bytes(b"PAR1" + bytes(9) + path.read_bytes()[13:])
+    *lines, status = output_of(
         f"""
-        import os, signal, arrowmetal as am
-        def total():
-            return am.scan_parquet([{str(path)!r}] * 40).agg(am.agg.sum("v"))
-        plan = total()
-        plan.explain(), am.scan({{"s": ["a", "b"]}}).sort("s").explain()
-        {before}
+        import contextlib, os, signal, arrowmetal as am
+        os.chdir({str(tmp_path)!r})
+        plan = lambda: am.scan_parquet(["a.parquet"] * 40).agg(am.agg.sum("v"))
+        total = lambda: plan().collect()[0][0]
+        read = lambda path="a.parquet": am.read_parquet(path)["v"].sum()
+        with contextlib.suppress(am.ArrowMetalError):
+            plan().explain(), am.scan({{"s": ["a", "b"]}}).sort("s").explain()
+            {before}
         if os.fork() == 0:
             signal.alarm(60)
-            try:
-                print(total().collect()[0][0], flush=True)
-            except am.ArrowMetalError as error:
-                print(error, flush=True)
+            for call in (total, read):
+                try:
+                    print(call(), flush=True)
+                except am.ArrowMetalError as error:
+                    print("forked" if "forked" in str(error) else error, flush=True)
             os._exit(0)
         print(os.wait()[1])
         """
     )
-    assert outcome in child
-    assert status == "0"
+    assert (lines, status) == (outcomes, "0")

@@ -13,7 +13,7 @@ use super::prune::{Ranges, Test, prune};
 use super::{decode, host, schema};
 use crate::column::{Array, Column, Physical, check_type, shift_codes};
 use crate::error::{Error, Result};
-use crate::gpu::batch;
+use crate::gpu::{adapter_info, batch};
 use crate::ops::check_rows;
 
 pub(crate) struct Scan {
@@ -206,6 +206,8 @@ impl Scan {
         stats: &mut ReadStats,
     ) -> Result<Vec<Array>> {
         check_rows("a read", piece.rows())?;
+        // Opening the device refuses a forked child, which would wait for ever on rayon's threads.
+        adapter_info()?;
         stats.rows += piece.rows();
         let mut reader = decode::Reader::new(self.options.decompression, stats);
         let column = |&field: &usize| {

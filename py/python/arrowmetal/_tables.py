@@ -23,7 +23,8 @@ def exports_arrow(obj: object) -> bool:
 
 def arrow_column(obj: Any) -> Any:
     """What exports a column's Arrow data, without a copy if it has any."""
-    if is_polars(obj, "Series"):
+    # Polars' own export of categories has only those of this column.
+    if is_polars(obj, "Series") and type(obj.dtype).__name__ not in ("Categorical", "Enum"):
         from arrowmetal.polars_bridge._convert import arrow_source
 
         return arrow_source(obj)

@@ -29,8 +29,9 @@ def write_parquet(
                 [_exported(own) for _, own in pairs], [n for n, _ in pairs]
             )
         else:
+            # Polars would export the addresses of Python objects, which this refuses.
             for series in data if is_polars(data, "DataFrame") else ():  # type: ignore[attr-defined]
-                _exported(series)
+                arrow_column(series)
             table = pa.table(data)
     _native.write_parquet(
         table,
@@ -43,9 +44,4 @@ def write_parquet(
 
 
 def _exported(column: object) -> object:
-    """Polars would export the addresses of Python objects, which this refuses."""
-    if isinstance(column, MetalArray):
-        return column.to_arrow()
-    source = arrow_column(column)
-    # Polars' own export has only the categories that the column uses.
-    return column if is_polars(column, "Series") else source
+    return column.to_arrow() if isinstance(column, MetalArray) else arrow_column(column)

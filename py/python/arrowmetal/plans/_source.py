@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from arrowmetal import _native, _pickles
 from arrowmetal._arguments import failing_as, text
@@ -55,11 +55,13 @@ def _stored(column: object) -> object:
     """A column on the device, or what exports its Arrow data without a copy."""
     if isinstance(column, MetalArray):
         return column._column
+    if is_polars(column, "Series"):
+        from arrowmetal.polars_bridge._convert import arrow_source
+
+        return arrow_source(cast(Any, column))
     source = arrow_column(column)
-    if hasattr(source, "__arrow_c_array__") or is_polars(column, "Series"):
-        return source
     # A stream may give its chunks only once, and a pickle needs them again.
-    return pa.chunked_array(source)
+    return source if hasattr(source, "__arrow_c_array__") else pa.chunked_array(source)
 
 
 def _copy(stored: object) -> pa.ChunkedArray:

@@ -40,7 +40,7 @@ def _literal(scope: Scope, node: int, view: Any) -> Term:
     return constant(stored_value(value, dtype), dtype)
 
 
-def counts_nanoseconds(dtype: pl.DataType) -> bool:
+def counts_nanoseconds(dtype: object) -> bool:
     """Polars shows such a literal as a Python object, which has only microseconds."""
     return dtype == pl.Time or getattr(dtype, "time_unit", None) == "ns"
 
