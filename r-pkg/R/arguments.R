@@ -23,7 +23,12 @@ string <- function(value, name = substitute(value)) {
 }
 
 # The Rust library takes every string for UTF-8, unchecked.
-is_text <- function(x) all(validUTF8(enc2utf8(x)))
+is_text <- function(x) {
+  marks <- Encoding(x)
+  # `enc2utf8()` would spell out the bytes that the locale has no letters for.
+  native <- if (!l10n_info()[["UTF-8"]]) x[marks == "unknown" & !is.na(x)] else character()
+  !any(marks == "bytes") && !anyNA(iconv(native, "", "UTF-8")) && all(validUTF8(enc2utf8(x)))
+}
 
 number <- function(value, name = substitute(value)) {
   if (!is.numeric(value) || length(value) != 1L || is.na(value)) {

@@ -24,7 +24,7 @@ am_compare <- function(x, op, y) {
     return(native("compare", x, op, am_array(y)))
   }
   if (inherits(y, c("Date", "POSIXct", "difftime"))) {
-    value <- arrow::as_arrow_array(y)
+    value <- arrow_chunks(y)[[1L]]
     return(on_device(function() routine("compare_value", x, op, send(value))))
   }
   if (!is.numeric(y) && !is.logical(y)) {

@@ -40,9 +40,28 @@ arrow_chunks <- function(x, type = NULL) {
   if (is.character(strings) && !is_text(strings)) {
     fail("cannot make a column of strings that are not valid UTF-8; see iconv()")
   }
+  # arrow would convert the caller's own vector, in place.
+  if (is.character(x)) x <- enc2utf8(x)
+  if (inherits(x, time_kinds)) x <- arrow_times(x)
   tryCatch(convert(), error = function(error) {
     fail("cannot make a column of ", shown(x), ": ", conditionMessage(error))
   })
+}
+
+# arrow cuts a difftime to whole seconds, and makes its earliest time of one that it cannot hold.
+arrow_times <- function(x) {
+  is_span <- inherits(x, "difftime")
+  numbers <- if (is_span) as.double(x, units = "secs") else as.double(x)
+  most <- if (inherits(x, "Date")) .Machine$integer.max else 9.2e12
+  if (max(0, abs(numbers), na.rm = TRUE) > most) {
+    fail("cannot make a column of ", shown(x), " that is infinite, or too large for Arrow")
+  }
+  if (is_span) {
+    ticks <- arrow::Array$create(bit64::as.integer64(round(1e6 * numbers)))
+    return(ticks$cast(arrow::duration("us")))
+  }
+  if (anyNA(numbers)) x[is.na(numbers)] <- NA
+  x
 }
 
 arrow_type <- function(x) {

@@ -63,7 +63,8 @@ translation_key <- function(name, operands) {
     }
   }
   if (all(rows == rows[[1L]])) {
-    rlang::hash(list(name, operands, rows[[1L]] == 1, Sys.getlocale("LC_COLLATE")))
+    settings <- c(Sys.getlocale("LC_COLLATE"), Sys.getenv("TZ"))
+    rlang::hash(list(name, operands, rows[[1L]] == 1, settings))
   }
 }
 

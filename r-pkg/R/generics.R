@@ -105,7 +105,9 @@ median.am_array <- function(x, na.rm = FALSE, ...) {
 quantile.am_array <- function(x, probs = seq(0, 1, 0.25), na.rm = FALSE, names = TRUE, type = 7,
                               ...) {
   if (!kind_of(array_ptype(x)) %in% plain_kinds || !isTRUE(type == 7)) {
-    return(run_in_r("quantile", list(x, probs, na.rm = na.rm, names = names, type = type, ...)))
+    # bit64's method has another default type.
+    given <- list(x, probs, na.rm = na.rm, names = names, ...)
+    return(run_in_r("quantile", c(given, if (!missing(type)) list(type = type))))
   }
   # R checks the arguments, and names the result.
   result <- stats::quantile(if (anyNA(x)) NA_real_ else double(), probs, na.rm, names, ...)

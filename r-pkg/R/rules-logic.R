@@ -123,8 +123,11 @@ membership <- function(scope, x, table) {
   } else if (all(kinds %in% plain_kinds)) {
     set <- as.double(set)
     x <- double_text(x)
+  } else if (all(kinds == "Date")) {
+    set <- unique(floor(unclass(set)))
+    x <- form("floor", x)
   } else {
-    need_kind(x, intersect(kinds[[2L]], c("character", "integer64", "Date")))
+    need_kind(x, intersect(kinds[[2L]], c("character", "integer64")))
   }
   logical_term(member_text(x, set))
 }

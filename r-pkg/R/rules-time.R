@@ -40,6 +40,7 @@ time_arithmetic <- function(op, a, b) {
 instant_text <- function(x) {
   is_utc <- isTRUE(attr(x$ptype, "tzone")[1L] %in% c("UTC", "GMT"))
   decline_unless(is_kind(x, "Date") || is_utc, "the device knows no time zone but UTC")
+  if (is_kind(x, "Date")) x$text <- form("floor", x)
   seconds <- form("floor", seconds_text(x))
   finite <- form("if_else", is_finite_text(x), seconds, null_text("f64"))
   form("cast", form("cast", finite, "i64"), "(timestamp s)")

@@ -167,6 +167,13 @@ count_over <- function(scope, text = NULL, fn = "count") {
 # Whether a condition is true in any row of the table.
 anywhere <- function(scope, condition) is_true_text(window_text(scope$stage, "any", condition))
 
+# A doubt of a summary's rows, as one of all its groups, whichever rows they take.
+summary_doubt <- function(doubt, scope) {
+  scope$within <- NULL
+  own <- over(scope, "any", doubt)
+  if (scope$expands) anywhere(scope, own) else own
+}
+
 # Runs the plan so far, for an aggregate of the whole table that a translation depends on.
 probe <- function(scope, fn, text) {
   query <- if (is.null(scope$rows)) staged(scope$query, scope$stage) else summarised(scope)

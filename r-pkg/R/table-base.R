@@ -15,6 +15,8 @@ frame_method <- function(name) {
 `[[.am_table` <- function(x, i, j, ...) {
   if (!missing(j)) {
     x[[j]][[if (is.character(i)) match(i, rownames(x)) else i]]
+  } else if (is.numeric(i) && any(i < 0)) {
+    by_base("[[", x, function(frame) frame[[i]])
   } else if (is.numeric(i) || i %in% names(x)) {
     dplyr::pull(x, !!i)
   }
@@ -78,6 +80,38 @@ anyDuplicated.am_table <- function(x, incomparables = FALSE, ...) {
 #' @export
 as.matrix.am_table <- frame_method("as.matrix")
 
+# The method of a generic in which any argument may be a table.
+on_frames <- function(name, arguments) {
+  by_base(name, NULL, function(frame) do.call(name, lapply(arguments, table_frame)))
+}
+
+#' @export
+Ops.am_table <- function(e1, e2) on_frames(.Generic, if (missing(e2)) list(e1) else list(e1, e2))
+
+#' @export
+chooseOpsMethod.am_table <- function(x, y, mx, my, cl, reverse) TRUE
+
+#' @export
+c.am_table <- function(...) on_frames("c", list(...))
+
+#' @export
+all.equal.am_table <- function(target, current, ...) {
+  on_frames("all.equal", list(target, current, ...))
+}
+
+# nolint start: object_name_linter.
+
+#' @export
+Summary.am_table <- function(..., na.rm = FALSE) on_frames(.Generic, list(..., na.rm = na.rm))
+
+#' @method unlist am_table
+#' @export
+unlist.am_table <- function(x, recursive = TRUE, use.names = TRUE) {
+  on_frames("unlist", list(x, recursive, use.names))
+}
+
+# nolint end
+
 #' @export
 t.am_table <- function(x) by_base("t", x, t)
 
@@ -111,9 +145,7 @@ with.am_table <- function(data, expr, ...) recalled("with", data, match.call(), 
 within.am_table <- function(data, expr, ...) recalled("within", data, match.call(), parent.frame())
 
 #' @export
-rbind.am_table <- function(...) {
-  by_base("rbind", NULL, function(frame) do.call(rbind, lapply(list(...), table_frame)))
-}
+rbind.am_table <- function(...) on_frames("rbind", list(...))
 
 # As the method for data frames, which names a vector for its expression.
 #' @export

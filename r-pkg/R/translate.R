@@ -116,6 +116,13 @@ called_names <- function(expr) {
   }
 }
 
+# Any other function that asks dplyr for the group fails, unless this verb runs within another.
+may_read_group <- function(calls) {
+  is_within_verb <- function() tryCatch(dplyr::n() >= 0L, error = function(error) FALSE)
+  are_base <- vapply(calls, exists, NA, envir = baseenv())
+  any(calls %in% group_functions) || !all(are_base) && is_within_verb()
+}
+
 # The value of an expression that reads no column, group or random number. dplyr would evaluate it
 # once for each group.
 evaluated <- function(expr, env, scope) {
@@ -123,7 +130,7 @@ evaluated <- function(expr, env, scope) {
     return(expr)
   }
   calls <- called_names(expr)
-  seen <- rlang::env(is_constant = !any(calls %in% group_functions))
+  seen <- rlang::env(is_constant = !may_read_group(calls))
   touch <- function() {
     seen$is_constant <- FALSE
     decline()
@@ -184,7 +191,8 @@ translate_call <- function(rule, arguments, env, scope) {
   as_number <- rule$name %in% c("as.integer", "as.numeric", "as.double")
   terms <- lapply(lapply(arguments, translate, env, inner, as_number), shortened, inner)
   if (length(terms) > 0L && all(vapply(terms, is_constant, NA))) {
-    return(new_constant(do.call(rule$fn, lapply(terms, function(term) term[["value"]]))))
+    values <- lapply(terms, function(term) term[["value"]])
+    return(new_constant(do.call(rule$fn, values, quote = TRUE)))
   }
   apply_rule(rule, terms, scope)
 }
@@ -226,7 +234,7 @@ apply_rule <- function(rule, terms, scope) {
   run <- function(terms) do.call(rule$apply, c(list(scope), terms))
   doubts <- unique(unlist(lapply(terms, function(term) term$doubt)))
   if (rule$family == "aggregate" && !is.null(scope$rows)) {
-    doubts <- lapply(doubts, function(doubt) over(scope, "any", doubt))
+    doubts <- lapply(doubts, summary_doubt, scope)
   }
   result <- run(lapply(terms, as_undoubted))
   if (length(doubts) > 0L && is_kind(result, "double")) {

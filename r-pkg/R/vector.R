@@ -28,3 +28,14 @@ diff.am_array <- function(x, ...) am_array(run_in_r("diff", list(x, ...)))
 
 #' @export
 summary.am_array <- function(object, ...) run_in_r("summary", list(object, ...))
+
+#' @export
+all.equal.am_array <- function(target, current, ...) {
+  run_in_r("all.equal", list(target, current, ...))
+}
+
+#' @export
+levels.am_array <- function(x) if (is_dictionary(x)) levels(array_ptype(x))
+
+#' @exportS3Method stats::na.omit
+na.omit.am_array <- function(object, ...) without_missing(object)

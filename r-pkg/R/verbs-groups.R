@@ -11,6 +11,8 @@ with_keys <- function(query, quosures) {
 }
 
 grouped <- function(query, quosures, adds, drops) {
+  is_collated <- isTRUE(getOption("dplyr.legacy_locale"))
+  decline_unless(!is_collated, "strings are ordered by a locale other than C")
   result <- with_keys(query, quosures)
   query <- result$query
   query$groups <- union(if (adds) query$groups, result$assigned)
@@ -126,7 +128,7 @@ summary_query <- function(query, quosures, groups) {
     scope <- with_summaries(scope, outputs)
   }
   key_column <- function(term, id) {
-    doubt <- if (!is.null(term$doubt)) over(scope, "any", term$doubt)
+    doubt <- if (!is.null(term$doubt)) summary_doubt(term$doubt, scope)
     new_term(column_text(id), vctrs::vec_slice(term$ptype, 0L), doubt = doubt)
   }
   order <- unique(scope$rows$keys)

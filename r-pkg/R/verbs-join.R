@@ -69,7 +69,8 @@ joined <- function(how, x, y, by, options, prototype) {
   y_stage <- sides$scopes[[2L]]$stage
   on <- lapply(1:2, function(side) lapply(unname(sides$keys), function(key) key$ids[[side]]))
   if (options$multiple != "all") {
-    decline_unless(how %in% c("inner", "left"), "`multiple` has no translation in this join")
+    is_known <- options$multiple %in% c("first", "last", "any") && how %in% c("inner", "left")
+    decline_unless(is_known, "`multiple` has no translation in this join")
     keep <- if (options$multiple == "last") "last" else "first"
     add_step(y_stage, "unique", subset = unique(on[[2L]]), keep = keep)
   }
@@ -95,7 +96,15 @@ joined <- function(how, x, y, by, options, prototype) {
     })
     y$columns[by$y] <- NULL
   }
-  as_joined(staged(x, stage), c(x$columns, y$columns), prototype())
+  columns <- c(x$columns, y$columns)
+  if (how != "inner") columns <- lapply(columns, with_doubt_everywhere, sides$scopes[[1L]])
+  as_joined(staged(x, stage), columns, prototype())
+}
+
+# The rows that a join pads have none of that side's doubt.
+with_doubt_everywhere <- function(term, scope) {
+  if (!is.null(term$doubt)) term$doubt <- anywhere(scope, term$doubt)
+  term
 }
 
 # The other table of a join, with names that the first has not, even if they share a source.

@@ -8,7 +8,8 @@ test_that("base R's generics see the table, not the list that holds it", {
     .[2:3, ], .[, "mpg"], tail(., 2L), is.na(.), anyNA(.), na.omit(.), unique(.["cyl"]),
     duplicated(.["cyl"]), anyDuplicated(.["cyl"]), as.matrix(.), t(.), split(., ~cyl), summary(.),
     subset(., mpg > least, c(hp, cyl)), with(., mean(mpg) + least), within(., a <- hp + least),
-    rbind(., cars, .), cbind(., extra, b = 1)
+    rbind(., cars, .), cbind(., extra, b = 1), . > least, . * ., -., max(., na.rm = TRUE),
+    unlist(.), c(., a = 1), all.equal(., cars), all.equal(., . + 1)
   )
   for (call in calls) {
     call <- rlang::new_quosure(call)

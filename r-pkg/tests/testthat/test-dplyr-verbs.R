@@ -210,3 +210,53 @@ test_that("a table describes itself without running", {
   expect_identical(table$g, c("B", "a", "b", NA))
   expect_error(am_table(1), class = "arrowmetal_invalid_input")
 })
+
+test_that("a column that R makes double is so in padded rows and in groups without rows", {
+  values <- tibble(k = c(1L, 1L, 3L, 3L), v = c(2L, 3L, 10L, 11L), ok = c(TRUE, TRUE, FALSE, FALSE))
+  keys <- tibble(k = 1:4)
+  medians <- function(table) summarise(table, m = median(v), .by = k)
+  lagged <- function(table) mutate(table, before = lag(m), total = sum(m, na.rm = TRUE))
+  expect_translated(values, lagged(full_join(medians(.), keys[c(2, 3, 4), ], "k")))
+  expect_translated(values, lagged(right_join(medians(.), keys, "k")))
+  ours <- lagged(left_join(am_table(keys), medians(am_table(values)), "k"))
+  expect_exact(collect(ours), lagged(left_join(keys, medians(values), "k")))
+
+  values$f <- factor(values$k, 1:3)
+  mixed <- function(table) mutate(table, p = ifelse(v > 2L, v, 0.5))
+  expect_translated(values, mutate(count(mixed(.), f, wt = p, .drop = FALSE), r = cumsum(n)))
+  expect_translated(values, mutate(summarise(mixed(.), s = sum(p[ok]), .by = k), r = cumsum(s)))
+})
+
+test_that("a symbol that is a value stays one", {
+  name <- quote(pi)
+  expect_translated(tibble(a = 1:2), mutate(., b = as.character(name)))
+})
+
+test_that("a verb within another verb has its own groups", {
+  rows <- function() n()
+  inner <- function(table) quietly(collect(mutate(table, a = ntile(n = 2), b = rows())))
+  frame <- tibble(x = 1:6)
+  expect_exact(mutate(tibble(a = 1), r = list(inner(am_table(frame))))$r[[1L]], inner(frame))
+})
+
+test_that("a part of a day is dropped where R drops it", {
+  expect_columns(tibble(d = .Date(c(1.5, -0.5, 2))), d %in% .Date(c(1, -0.25)), format(d, "%H"))
+})
+
+test_that("deprecated ways to join and to order are left to dplyr", {
+  frame <- tibble(k = c(1, 1), g = c("b", "B"))
+  expect_fallback(frame, suppressWarnings(left_join(., frame, "k", multiple = "warning")), "multiple")
+  withr::local_options(dplyr.legacy_locale = TRUE)
+  expect_fallback(frame, suppressWarnings(count(., g)), "locale")
+})
+
+test_that("strings that the locale cannot read are carried, and no caller's are changed", {
+  latin <- tibble(s = iconv("caf\u00e9", "UTF-8", "latin1"))
+  expect_translated(latin, mutate(., n = nchar(s)))
+  expect_identical(Encoding(latin$s), "latin1")
+  withr::local_locale(c(LC_CTYPE = "C"))
+  bytes <- as.raw(c(0x63, 0xc3, 0xa9))
+  frame <- tibble(s = rawToChar(bytes), marked = `Encoding<-`(rawToChar(bytes), "bytes"), n = 1)
+  expect_translated(frame, filter(., n > 0))
+  expect_identical(charToRaw(frame$s), bytes)
+})

@@ -101,3 +101,33 @@ test_that("what R runs is counted", {
   expect_message(sin(am_array(1:3)), class = "arrowmetal_fallback")
   expect_identical(am_stats()$host_fallbacks, before + 1)
 })
+
+test_that("times keep their fractions, and those that Arrow cannot hold are refused", {
+  spans <- .difftime(c(1.5, NA, -0.25), "secs")
+  expect_exact(as.vector(am_array(spans)), spans)
+  expect_exact(as.vector(am_compare(spans, ">", .difftime(1.25, "secs"))), c(TRUE, NA, FALSE))
+  whole <- arrow::Array$create(.difftime(c(1, 2), "secs"))
+  expect_exact(as.vector(am_compare(whole, ">=", .difftime(1.5, "secs"))), c(FALSE, TRUE))
+  expect_exact(as.vector(am_array(.Date(c(1, NaN)))), .Date(c(1, NA)))
+  for (x in list(.Date(Inf), .POSIXct(1e13), .difftime(-Inf, "days"))) {
+    expect_error(am_array(x), "infinite, or too large", class = "arrowmetal_error")
+  }
+})
+
+test_that("a call that comes again follows the time zone", {
+  times <- .POSIXct(1704067200 + 3600)
+  for (zone in c("UTC", "America/New_York")) {
+    withr::local_envvar(TZ = zone)
+    expect_as_r(list(a = times), a > "2024-01-01")
+  }
+})
+
+test_that("more of base R sees the values and not the handle", {
+  expect_true(quietly(all.equal(am_array(1), 1 + 1e-10)))
+  expect_identical(quietly(all.equal(am_array(1), am_array(2))), all.equal(1, 2))
+  expect_exact(as.vector(na.omit(am_array(c(1, NA, NaN)))), 1)
+  expect_identical(levels(am_array(factor("a", c("b", "a")))), c("b", "a"))
+  expect_null(levels(am_array("a")))
+  big <- bit64::as.integer64(1:5)
+  expect_exact(quietly(quantile(am_array(big))), quantile(big))
+})
