@@ -201,3 +201,50 @@ def test_a_cached_part_runs_once_for_readers_on_both_sides():
         engine = am.MetalEngine(shapes="all", min_rows=min_rows)
         assert lf.collect(engine=engine).select((v == w).sum()).item() == len(keys)
         assert engine.last_report.kinds_taken().count("GroupBy") == (min_rows == 0)
+
+
+@pytest.mark.parametrize("dtype", [pl.Int32, pl.Int64])
+def test_an_as_of_join_keeps_a_right_key_of_another_name(dtype):
+    left, right = of(1, 5), of(0, 4, dtype=dtype).rename({"v": "w"})
+    assert_runs_on_gpu(left.join_asof(right, left_on="v", right_on="w"))
+    assert_runs_on_gpu(left.with_columns(w=9).join_asof(right, left_on="v", right_on="w"))
+
+
+@pytest.mark.parametrize("values", [(), (4,), (9, 1, None, 8, 7)], ids=len)
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select v from self where v >= (select avg(v) from self)",
+        "select v - (select min(v) from self) a, (select count(v) from self) b from self",
+    ],
+    ids=["where", "select"],
+)
+def test_a_scalar_subquery(query, values):
+    assert_runs_on_gpu(of(*values, dtype=pl.Int64).sql(query))
+
+
+@pytest.mark.parametrize(
+    "expr",
+    [
+        pl.lit(-1).cast(pl.Duration("ns")) * v + w,
+        w.dt.offset_by("200000d"),
+        pl.lit(2).clip(None, v),
+        v.cast(pl.Decimal(9, 1)) // 2,
+    ],
+    ids=["nanoseconds and a date", "a long offset", "a clipped scalar", "decimal //"],
+)
+def test_what_polars_does_in_its_own_way(expr):
+    def outcome(engine):
+        try:
+            return (
+                of(0, 1, 5)
+                .with_columns(w=dt.date(2020, 1, 2))
+                .select(expr)
+                .collect(engine=engine)
+                .rows()
+            )
+        except pl.exceptions.PolarsError as error:
+            return type(error)
+
+    # Its own engines need not agree.
+    assert outcome(am.MetalEngine(shapes="all", min_rows=0)) in map(outcome, ["in-memory", "auto"])

@@ -82,6 +82,8 @@ ROUNDS_DECIMAL_TO_FLOAT_ONCE = POLARS_MAJOR >= 2
 READS_TIME32 = FILLS_DECIMALS = _VERSION >= (2, 2)
 # Before, its two engines gave different answers for fewer than two pairs.
 AGREES_ON_CORRELATIONS = _VERSION >= (2, 2)
+# Before, one value that a column clips stayed one value, and decimals had no `//` or `%`.
+CLIPS_SCALARS, FLOORS_DECIMALS = _VERSION >= (2, 2), POLARS_MAJOR >= 2
 TYPES_DECIMAL_CUM_SUM = SKIPS_NULL_IN_VARIANCE = POLARS_MAJOR >= 2
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import polars as pl
 
+from arrowmetal.polars_engine import _versions
 from arrowmetal.polars_engine._types import WHOLE, span, stored
 from arrowmetal.polars_engine.translate._casts import (
     NULLING,
@@ -50,6 +51,8 @@ def arithmetic(scope: Scope, op: str, a: Term, b: Term, out: pl.DataType) -> str
     if all(isinstance(own, pl.String) for own in types) and op == "+":
         return form("concat", a, b)
     if isinstance(out, pl.Decimal) and all(isinstance(own, pl.Decimal) for own in types):
+        if op in ("//", "%") and not _versions.FLOORS_DECIMALS:
+            raise refuse(op, a, b)
         if op not in _EXACT and not b.is_literal:
             divisor = selected(b, only_if(form("is_valid", a), b, WHOLE))
             scope.rows.insist(form("fill_null", form("ne", divisor, "(int 0)"), TRUE))
@@ -144,7 +147,8 @@ def _of_times(scope: Scope, op: str, a: Term, b: Term, out: pl.DataType) -> str:
             x, y = (scope.rows.share(convert(scope, own, FLOAT64)) for own in (a, b))
             return _of_floats(scope, op, x, y)
         case ("+" | "-", pl.Date(), pl.Duration()) | ("+", pl.Duration(), pl.Date()):
-            if isinstance(out, pl.Date):
+            # Polars rounds nanoseconds in another way if they come first.
+            if isinstance(out, pl.Date) and a.dtype != pl.Duration("ns"):
                 unit = max(NANOSECONDS["us"], min(tick(a.dtype), tick(b.dtype)))
                 moved = form(_EXACT[op], in_unit(scope, a, unit), in_unit(scope, b, unit))
                 days = form("floor_div", moved, literal(DAY // unit, "i64"))

@@ -92,7 +92,8 @@ def _columns(kind: str, left: Side, right: Side, suffix: str, coalesces: bool) -
     columns, others = dict(left.columns), dict(right.columns)
     if kind in ("semi", "anti"):
         return columns
-    if coalesces and kind != "cross":
+    # An as-of join keeps a right key that has a name of its own.
+    if coalesces and kind != "cross" and (kind != "asof" or left.key_names == right.key_names):
         named = ([own for own in side.key_names if own] for side in (left, right))
         if kind in ("full", "right") and any(len(set(own)) < len(own) for own in named):
             raise DeclinedError("A join coalesces a key that it uses twice")

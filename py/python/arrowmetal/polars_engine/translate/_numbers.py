@@ -5,6 +5,7 @@ from functools import reduce
 
 import polars as pl
 
+from arrowmetal.polars_engine import _versions
 from arrowmetal.polars_engine._types import WHOLE
 from arrowmetal.polars_engine.translate._casts import STRICT, convert, rescaled, round_even
 from arrowmetal.polars_engine.translate._scope import Scope, cast_to, elementwise, refuse
@@ -150,6 +151,8 @@ def _pow(scope: Scope, out: pl.DataType, operands: list[Term]) -> str:
 @elementwise("clip")
 def _clip(scope: Scope, out: pl.DataType, operands: list[Term], low: bool, high: bool) -> str:
     x = operands[0] if out.is_temporal() else _number("clip", operands[0])
+    if x.is_scalar and not all(own.is_scalar for own in operands) and not _versions.CLIPS_SCALARS:
+        raise refuse("clip of one value by a column", x)
     bounds = [scope.rows.share(convert(scope, own, out, STRICT)) for own in operands[1:]]
     result = x.text
     for bound, test in reversed([*zip(bounds, ["lt"] * low + ["gt"] * high, strict=True)]):

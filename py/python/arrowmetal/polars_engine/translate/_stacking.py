@@ -78,12 +78,22 @@ def _merge_sorted(context: Context, node: Node, *parts: Relation) -> Relation:
 
 @node_handler("HConcat")
 def _side_by_side(context: Context, node: Node, *parts: Relation) -> Relation:
-    """A full join on the rows' numbers, which pads the shorter frames with nulls."""
+    """A full join on the rows' numbers, which pads the shorter frames with nulls.
+
+    SQL's scalar subqueries are frames of one row that is repeated.
+    """
     _, is_strict, repeats_one_row = unpack(node.view.options, 3, "a horizontal concat")
     if not all(part.columns for part in parts):
         raise DeclinedError("A frame to concatenate has no columns")
     number, present, columns, joined = context.names.fresh(), [], {}, None
+    may_repeat, repeated = repeats_one_row and any(part.height != 1 for part in parts), []
     for part in parts:
+        if may_repeat and part.height == 1:
+            row, names = context.renamed(part.step, part.columns.values())
+            repeated.append(row)
+            for (name, term), new in zip(part.columns.items(), names, strict=True):
+                columns[name] = Term(col(new), term.dtype)
+            continue
         rows = context.scope(part, node).rows
         own, names = (
             col(rows.numbers()),
@@ -97,14 +107,19 @@ def _side_by_side(context: Context, node: Node, *parts: Relation) -> Relation:
         for (name, term), new in zip(part.columns.items(), names[1:], strict=True):
             columns[name] = Term(col(new), term.dtype)
     assert joined is not None
-    if is_strict or repeats_one_row:
-        for own in present:
+    work = []
+    if len(present) > 1:
+        for own in present if is_strict or repeats_one_row else ():
             joined = checked(joined, own)
+        joined = step("sort", joined, by=[Key(number).json()])
+        work.append(Work("sort", polars=0, gpu=2))
+    for row in repeated:
+        joined = step("join", joined, row, how="cross")
     stages = [part.stage for part in parts]
     return Relation(
-        step("sort", joined, by=[Key(number).json()]),
+        joined,
         columns,
-        Stage(stages, [Work("sort", polars=0, gpu=2)], lambda guess: max(map(guess.rows, stages))),
+        Stage(stages, work, lambda guess: max(map(guess.rows, stages))),
         frozenset().union(*(part.classes for part in parts)),
     )
 

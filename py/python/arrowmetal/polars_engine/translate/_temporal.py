@@ -142,7 +142,8 @@ def _ticks(x: Term, length: str) -> int:
     parts = re.findall(r"(\d+)([a-z]+)", length)
     if re.fullmatch(r"-?(\d{1,9}[a-z]+)+", length) and all(unit in _LENGTHS for _, unit in parts):
         steps, rest = divmod(sum(int(n) * _LENGTHS[unit] for n, unit in parts), tick(x.dtype))
-        if 0 < steps < 2**62 and not rest:
+        # Polars counts a length in 64 bits of nanoseconds.
+        if 0 < steps * tick(x.dtype) < 2**62 and not rest:
             return -steps if length[0] == "-" else steps
     raise refuse(f"a length of {length[:20]}", x)
 
