@@ -245,7 +245,8 @@ test_that("a part of a day is dropped where R drops it", {
 
 test_that("deprecated ways to join and to order are left to dplyr", {
   frame <- tibble(k = c(1, 1), g = c("b", "B"))
-  expect_fallback(frame, suppressWarnings(left_join(., frame, "k", multiple = "warning")), "multiple")
+  join <- function(table) suppressWarnings(left_join(table, frame, "k", multiple = "warning"))
+  expect_fallback(frame, join(.), "multiple")
   withr::local_options(dplyr.legacy_locale = TRUE)
   expect_fallback(frame, suppressWarnings(count(., g)), "locale")
 })
