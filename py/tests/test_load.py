@@ -1,4 +1,4 @@
-"""What a long-running service does. ARROWMETAL_LOAD=full runs it at the sizes that need a GPU."""
+"""What a long-running service does. ARROWMETAL_LOAD=full runs it for minutes, and on gigabytes."""
 
 import gc
 import os
