@@ -16,7 +16,8 @@ pub enum Error {
     /// There is no usable adapter, or it failed.
     #[error("device failure: {0}")]
     Device(String),
-    /// The caller of [`interruptible`](crate::interruptible) asked for the call to end.
+    /// The caller of [`interruptible`](crate::interruptible) asked for the call to end, or
+    /// another thread is ending the process.
     #[error("interrupted")]
     Interrupted,
 }

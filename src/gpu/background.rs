@@ -2,12 +2,11 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::device::is_forked;
+use super::exit;
 use super::stats::compiling;
 use crate::error::{Error, Result};
 
@@ -20,28 +19,15 @@ static THREADS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
     let threads = ThreadPoolBuilder::new().num_threads(cores.min(MOST_THREADS));
     threads.stack_size(STACK_BYTES).thread_name(|_| "arrowmetal-compile".into()).build().ok()
 });
-static UNFINISHED: AtomicUsize = AtomicUsize::new(0);
-static EXITING: AtomicBool = AtomicBool::new(false);
 
 /// Runs `task` on another thread, if there is one. The process's exit waits for it.
 pub(super) fn spawn(task: impl FnOnce() + Send + 'static) {
     let Some(threads) = &*THREADS else { return task() };
-    // Exit handlers run newest first, and a driver adds its own as it goes. So this is repeated.
-    // SAFETY: the handler only uses atomics and sleeps.
-    unsafe { libc::atexit(finish) };
-    UNFINISHED.fetch_add(1, Ordering::SeqCst);
+    let unfinished = exit::Task::begin();
     threads.spawn(|| {
         let _ = catch_unwind(AssertUnwindSafe(task));
-        UNFINISHED.fetch_sub(1, Ordering::SeqCst);
+        drop(unfinished);
     });
-}
-
-/// Keeps the driver from being torn down beneath a task. A forked child has none of the threads.
-extern "C" fn finish() {
-    EXITING.store(true, Ordering::SeqCst);
-    while !is_forked() && UNFINISHED.load(Ordering::SeqCst) > 0 {
-        std::thread::sleep(Duration::from_millis(1));
-    }
 }
 
 type Work<T> = Box<dyn FnOnce() -> Result<T> + Send>;
@@ -62,8 +48,7 @@ impl<T> Job<T> {
 
     /// Does it ahead of need, unless another thread has taken it or the process is ending.
     pub fn attempt(&self) -> Option<&T> {
-        let is_wanted =
-            !EXITING.load(Ordering::SeqCst) && !self.taken.swap(true, Ordering::Relaxed);
+        let is_wanted = exit::check().is_ok() && !self.taken.swap(true, Ordering::Relaxed);
         is_wanted.then(|| LazyLock::force(&self.result))?.as_ref().ok()
     }
 

@@ -8,6 +8,7 @@ use super::buffer::Buffer;
 use super::device::gpu;
 use super::disk_cache::DiskCache;
 use super::download::Mapped;
+use super::exit;
 use super::ledger::Marker;
 use super::pool::Purpose;
 use super::wait::{make_way, wait_for};
@@ -122,7 +123,7 @@ impl Batch {
         }
         let State { has_queued, unsettled, .. } = std::mem::take(&mut *state);
         drop(state);
-        let settled = unsettled.map_or(Ok(()), |work| settle(work, &[], |_| ()));
+        let settled = unsettled.map_or(Ok(()), |work| exit::delayed(|| settle(work, &[], |_| ())));
         if has_queued && settled.is_ok() {
             gpu()?.disk_cache.iter().for_each(DiskCache::save);
         }
@@ -153,10 +154,12 @@ impl Drop for Batch {
 /// # Ok::<(), arrowmetal::Error>(())
 /// ```
 pub fn batch<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    let batch = Batch::begin();
-    let value = work()?;
-    batch.finish()?;
-    Ok(value)
+    exit::delayed(|| {
+        let batch = Batch::begin();
+        let value = work()?;
+        batch.finish()?;
+        Ok(value)
+    })
 }
 
 /// Waits for this thread's open batch, if it has queued anything, and reports its errors. No

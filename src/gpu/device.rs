@@ -10,6 +10,7 @@ use wgpu::ErrorFilter;
 
 use super::adapter::{self, DeviceInfo, Limits};
 use super::disk_cache::DiskCache;
+use super::exit;
 use super::hints::Shapes;
 use super::host_memory;
 use super::link::Link;
@@ -118,6 +119,7 @@ fn open(pool: Option<Arc<Pool>>) -> Result<Gpu> {
     let (info, limits) = adapter::describe(&adapter, &settings);
     let (device, queue) = host_memory::open(&adapter, &adapter::request(&adapter, &settings))
         .map_err(|error| Error::Device(format!("{} did not open: {error}", info.name)))?;
+    exit::watch();
     // wgpu's default handler panics. Calls that can fail run under `guarded`.
     device.on_uncaptured_error(Arc::new(|error| tracing::error!(%error, "uncaptured wgpu error")));
     let link = Link::new(&device, queue);

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
 use super::batch::apart;
+use super::exit;
 use crate::error::{Error, Result};
 
 /// How long a call goes on between two questions to its caller.
@@ -60,6 +61,7 @@ fn watched<T>(watch: Option<Watch>, work: impl FnOnce() -> T) -> T {
 
 /// The caller must hold no lock: a signal handler that `should_stop` runs may use the library.
 pub(super) fn check() -> Result<()> {
+    exit::check()?;
     let Some(mut watch) = WATCH.take() else { return Ok(()) };
     if !watch.has_stopped && watch.asked.elapsed() >= INTERVAL {
         watch.has_stopped = apart(&mut watch.should_stop);

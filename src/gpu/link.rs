@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
+use super::exit;
 use crate::error::{Error, Result};
 
 pub(super) struct Link {
@@ -26,8 +27,11 @@ impl Link {
     /// wgpu reports a loss while it holds locks that closing needs, so another thread does that.
     pub fn lose(self: &Arc<Self>, reason: String) {
         self.loss.get_or_init(|| reason);
-        let own = self.clone();
-        let _ = std::thread::Builder::new().spawn(move || own.close());
+        let (own, unfinished) = (self.clone(), exit::Task::begin());
+        let _ = std::thread::Builder::new().spawn(move || {
+            own.close();
+            drop(unfinished);
+        });
     }
 
     /// Returns once the device has stopped, and wgpu has let go of what its submissions used.

@@ -13,6 +13,7 @@ mod device;
 mod disk_cache;
 mod dispatch;
 mod download;
+mod exit;
 pub(crate) mod faults;
 mod hints;
 mod host_memory;

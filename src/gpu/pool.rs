@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use wgpu::BufferUsages as Usage;
 
 use super::device::{Gpu, guarded};
+use super::exit;
 use super::faults::{Fault, strikes};
 use super::stats::STATS;
 use super::wait::{is_done_within, wait_for};
@@ -241,7 +242,11 @@ fn create(gpu: &Gpu, purpose: Purpose, size: u64) -> Result<wgpu::Buffer> {
 
 fn start_janitor(pool: Weak<Pool>) {
     let started = std::thread::Builder::new().name("arrowmetal-pool".into()).spawn(move || {
-        while pool.upgrade().map(|pool| pool.release_older_than(IDLE)).is_some() {
+        while let Some(pool) = pool.upgrade() {
+            let _ = exit::delayed(move || {
+                pool.release_older_than(IDLE);
+                Ok(())
+            });
             std::thread::sleep(IDLE / 4);
         }
     });

@@ -1,6 +1,9 @@
 //! Several threads share the device and its columns.
 
+use std::sync::Barrier;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
+use std::time::{Duration, Instant};
 
 use arrow::array::Int64Array;
 use arrow::datatypes::DataType;
@@ -8,6 +11,7 @@ use arrowmetal::{Array, Batch, Error, SortOptions};
 
 use crate::batch::bad_take;
 use crate::check::*;
+use crate::child::in_child;
 use crate::columns::{Column, Generator, Spread, lengths};
 
 #[test]
@@ -55,4 +59,43 @@ fn another_thread_reads_a_result_that_is_still_queued() {
     });
     other.join().unwrap();
     batch.finish().unwrap();
+}
+
+#[test]
+fn an_exit_stops_a_busy_thread_before_the_drivers_handlers_run() {
+    static HAS_STOPPED: AtomicBool = AtomicBool::new(false);
+    static BUSY: Barrier = Barrier::new(2);
+    // The oldest handler, and so the last to run.
+    extern "C" fn check() {
+        thread::sleep(Duration::from_millis(300));
+        if !HAS_STOPPED.load(Ordering::SeqCst) {
+            std::process::abort();
+        }
+    }
+    in_child(&[], || {
+        // SAFETY: the handler only sleeps and reads an atomic.
+        unsafe { libc::atexit(check) };
+        let column = Array::from_arrow(&Int64Array::from_iter_values(0..9_000)).unwrap();
+        thread::spawn(move || {
+            column.argsort(true).unwrap();
+            BUSY.wait();
+            let error = std::iter::repeat_with(|| column.argsort(true)).find_map(Result::err);
+            HAS_STOPPED.store(error == Some(Error::Interrupted), Ordering::SeqCst);
+        });
+        BUSY.wait();
+    });
+}
+
+#[test]
+fn a_batch_that_never_ends_delays_an_exit_only_briefly() {
+    static STUCK: Barrier = Barrier::new(2);
+    let start = Instant::now();
+    in_child(&[], || {
+        // Each kernel registers the exit's handler again.
+        let column = Array::from_arrow(&Int64Array::from_iter_values(0..9_000)).unwrap();
+        arrowmetal::group_by(&[&column.argsort(true).unwrap()]).unwrap().sum(&column).unwrap();
+        thread::spawn(|| arrowmetal::batch(|| Ok([STUCK.wait(), STUCK.wait()])));
+        STUCK.wait();
+    });
+    assert!(start.elapsed() < Duration::from_secs(40));
 }

@@ -1,0 +1,90 @@
+//! Keeps the process's exit from tearing the driver down beneath another thread.
+
+use std::cell::Cell;
+use std::collections::HashSet;
+use std::ffi::CString;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use super::device::is_forked;
+use crate::error::{Error, Result};
+
+/// A call stops at its next launch or wait. One that takes longer is held up by its caller's code.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+static EXITING: AtomicBool = AtomicBool::new(false);
+static TASKS: AtomicUsize = AtomicUsize::new(0);
+static CALLS: AtomicUsize = AtomicUsize::new(0);
+
+thread_local! {
+    static OWN_CALLS: Cell<usize> = const { Cell::new(0) };
+}
+
+/// Exit handlers run newest first, and a driver adds its own as it goes. So this is repeated.
+pub(super) fn watch() {
+    // SAFETY: the handler neither unwinds nor exits.
+    unsafe { libc::atexit(finish) };
+}
+
+/// Only its first run counts. A forked child has none of the threads.
+extern "C" fn finish() {
+    if is_forked() || EXITING.swap(true, Ordering::SeqCst) {
+        return;
+    }
+    let start = Instant::now();
+    let has_calls = || CALLS.load(Ordering::SeqCst) > OWN_CALLS.get() && start.elapsed() < PATIENCE;
+    while TASKS.load(Ordering::SeqCst) > 0 || has_calls() {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    keep_driver_loaded();
+}
+
+/// NVIDIA's driver unloads its libraries at exit, while its own threads for each device run in them.
+fn keep_driver_loaded() {
+    let maps = std::fs::read_to_string("/proc/self/maps").unwrap_or_default();
+    let paths = maps.lines().filter_map(|line| Some(&line[line.find('/')?..]));
+    let libraries: HashSet<_> =
+        paths.filter(|path| path.contains("nvidia") && path.contains(".so")).collect();
+    for path in libraries.into_iter().flat_map(CString::new) {
+        let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE;
+        // SAFETY: the path ends in a zero, and with `RTLD_NOLOAD` no code is loaded or run.
+        unsafe { libc::dlopen(path.as_ptr(), flags) };
+    }
+}
+
+/// Fails once the process is ending.
+pub(super) fn check() -> Result<()> {
+    if EXITING.load(Ordering::SeqCst) { Err(Error::Interrupted) } else { Ok(()) }
+}
+
+/// Runs `work`, which may use the driver, unless the process is ending. An exit waits for it.
+pub(super) fn delayed<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    struct Call;
+    impl Drop for Call {
+        fn drop(&mut self) {
+            OWN_CALLS.set(OWN_CALLS.get() - 1);
+            CALLS.fetch_sub(1, Ordering::SeqCst);
+        }
+    }
+    CALLS.fetch_add(1, Ordering::SeqCst);
+    OWN_CALLS.set(OWN_CALLS.get() + 1);
+    let _call = Call;
+    check().and_then(|()| work())
+}
+
+/// Work on one of the library's threads, which an exit waits for however long it takes.
+pub(super) struct Task(());
+
+impl Task {
+    pub fn begin() -> Self {
+        watch();
+        TASKS.fetch_add(1, Ordering::SeqCst);
+        Self(())
+    }
+}
+
+impl Drop for Task {
+    fn drop(&mut self) {
+        TASKS.fetch_sub(1, Ordering::SeqCst);
+    }
+}
