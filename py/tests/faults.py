@@ -3,6 +3,7 @@
 It has a process to itself, since a fault reaches every thread, and a loss every column.
 """
 
+import gc
 import itertools
 import sys
 import tempfile
@@ -83,6 +84,8 @@ def sweep(fault, runs):
 
 
 if __name__ == "__main__":
+    # Device memory must not wait for the collector of cycles.
+    gc.disable()
     fault, *names = sys.argv[1:]
     with tempfile.TemporaryDirectory() as folder:
         first, second = (queries(table(step), Path(folder) / f"{step}.parquet") for step in (7, 11))

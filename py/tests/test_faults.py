@@ -15,15 +15,23 @@ from support import output_of, python
 IS_FULL = os.environ.get("ARROWMETAL_LOAD") == "full"
 
 
-@pytest.mark.parametrize("fault", ["allocation", "exhaustion", "submission", "device loss"])
-def test_a_fault_at_each_chance_gives_an_error_or_the_answer(fault):
-    # A new device compiles every kernel again.
-    names = ["filter"] if fault == "device loss" and not IS_FULL else []
-    done = python(Path(__file__).with_name("faults.py"), fault, *names)
-    assert done.returncode == 0, done.stderr
-    assert "panicked" not in done.stderr
-    chances = [int(line.split()[1]) for line in done.stdout.splitlines()]
-    assert min(chances) > 1
+@pytest.mark.parametrize(
+    ("fault", "zero_copy"),
+    [(own, "on") for own in ("allocation", "exhaustion", "submission", "device loss")]
+    + [("exhaustion", "off")],
+)
+def test_a_fault_at_each_chance_gives_an_error_or_the_answer(fault, zero_copy):
+    program, processes = Path(__file__).with_name("faults.py"), [[]]
+    if fault == "device loss":
+        # A new device compiles every kernel again, and NVIDIA's driver opens 63 in a process.
+        halves = [["filter", "join", "window", "parquet"], ["method", "plugin"]]
+        processes = halves if IS_FULL else [["filter"]]
+    for names in processes:
+        done = python(program, fault, *names, ARROWMETAL_ZERO_COPY=zero_copy)
+        assert done.returncode == 0, done.stderr
+        assert "panicked" not in done.stderr
+        chances = [int(line.split()[1]) for line in done.stdout.splitlines()]
+        assert min(chances) > 1
 
 
 @pytest.mark.parametrize("zero_copy", ["on", "off"])

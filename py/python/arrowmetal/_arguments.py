@@ -2,8 +2,7 @@
 
 import operator
 import reprlib
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 from numbers import Real
 from typing import Literal, SupportsIndex, TypeAlias, TypeVar, get_args
 
@@ -27,13 +26,21 @@ def wrong(name: str, expected: str, value: object) -> ArrowMetalError:
     return ArrowMetalError(f"{name} must be {expected}, not {found}")
 
 
-@contextmanager
-def failing_as(context: str) -> Iterator[None]:
-    """Reports any error in the block as an ArrowMetalError that begins with `context`."""
-    try:
-        yield
-    except Exception as error:
-        raise ArrowMetalError(f"{context}: {error}") from error
+class failing_as:
+    """Reports any error in the block as an ArrowMetalError that begins with `context`.
+
+    From Python 3.12 a generator would tie that into a cycle, which keeps the callers' columns.
+    """
+
+    def __init__(self, context: str) -> None:
+        self._context = context
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, Exception):
+            raise ArrowMetalError(f"{self._context}: {error}") from error
 
 
 def instance(name: str, value: object, kind: type[T]) -> T:

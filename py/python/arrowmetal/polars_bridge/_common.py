@@ -23,10 +23,11 @@ class DeviceColumns:
         self._arriving: dict[str, Future[MetalArray]] = {}
 
     def __getitem__(self, name: str) -> MetalArray:
-        if self.name(name) not in self._imported:
-            arriving = self._arriving.get(name)
-            column = arriving.result() if arriving else import_column(self.series[name])
-            self._imported[name] = column
+        if self.name(name) in self._arriving:
+            # A future that stayed in reach of its own error's traceback would keep every column.
+            self._imported[name] = self._arriving.pop(name).result()
+        elif name not in self._imported:
+            self._imported[name] = import_column(self.series[name])
         return self._imported[name]
 
     @contextmanager
