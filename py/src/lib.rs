@@ -19,6 +19,11 @@ mod plugin;
 mod query;
 mod sort;
 
+/// Recording a query makes many small allocations, on which glibc spends a tenth of the host's time.
+#[cfg(target_os = "linux")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[pyo3::pymodule]
 mod _native {
     #[cfg(feature = "faults")]

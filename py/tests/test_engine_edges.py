@@ -248,3 +248,13 @@ def test_what_polars_does_in_its_own_way(expr):
 
     # Its own engines need not agree.
     assert outcome(am.MetalEngine(shapes="all", min_rows=0)) in map(outcome, ["in-memory", "auto"])
+
+
+@pytest.mark.parametrize("is_enum", [False, True])
+def test_many_rows_of_many_categories_come_back(is_enum):
+    labels = pl.select(pl.format("label {}", pl.int_range(60_000))).to_series()
+    dtype = pl.Enum(labels) if is_enum else pl.Categorical(pl.Categories.random())
+    rows = pl.int_range(450_000)
+    picks = pl.select(pl.when(rows % 11 > 0).then(rows * 7 % 60_000)).to_series()
+    lf = pl.LazyFrame({"v": labels.cast(dtype).gather(picks), "w": range(450_000)})
+    assert_runs_on_gpu(lf.filter(w % 50 > 0))

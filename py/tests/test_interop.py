@@ -151,3 +151,11 @@ def test_capsules_that_were_consumed_are_refused():
 def test_a_type_name_that_means_two_widths_is_refused():
     with raises("8 bits in an expression's text and 64 in pyarrow"):
         am.array([1]).cast("i8")
+
+
+def test_a_column_that_shares_a_refilled_array_sorts_as_it_reads():
+    values = np.arange(100_000) % 4
+    column = am.array(values)
+    column.sort()
+    values[:] = np.arange(100_000)[::-1] * 1_000
+    assert np.array_equal(column.sort(), np.sort(np.asarray(column)))

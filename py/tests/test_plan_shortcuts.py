@@ -195,5 +195,26 @@ def test_a_long_predicate_follows_a_join_that_keeps_few_or_most_rows(kept):
     n, w = pl.col("n"), pl.col("w")
     rows, lookup = (pl.LazyFrame({"n": range(own)}, {"n": pl.Int64}) for own in (1_601, kept))
     any_of = pl.any_horizontal((n + w) % own == 0 for own in (5, 7, 11, 13, 17, 19))
-    query = rows.join(lookup.with_columns(w=n * n), "n").filter(any_of)
+    joined = rows.join(lookup.with_columns(w=n * n), "n")
+    assert_runs_on_gpu(joined.filter(any_of), check_row_order=False)
+    # Rows without a match would fail the cast.
+    parts = [((n + w) % own == n.cast(pl.Int8 if kept < 128 else pl.Int16)) for own in range(5, 13)]
+    assert_runs_on_gpu(joined.select(own.sum().alias(str(at)) for at, own in enumerate(parts)))
+
+
+@pytest.mark.parametrize("repeats", [0, 1])
+def test_keys_that_are_all_distinct_come_back_in_their_own_buffers(repeats):
+    rows = pl.int_range(3_000).clip(repeats)
+    labels = pl.format("label {}", rows % 50)
+    frame = pl.select(
+        a=labels.cast(pl.Categorical),
+        b=pl.when(rows % 7 > 0).then(labels).cast(pl.Categorical),
+        k=(rows // 50).hash(),
+        v=rows,
+    ).rechunk()
+    query = frame.lazy().group_by("a", "b", "k").agg(pl.col("v").sum(), pl.len())
     assert_runs_on_gpu(query, check_row_order=False)
+    result = query.collect(engine=am.MetalEngine(shapes="all", min_rows=0))
+    for name in "abk":
+        ours, given = (own[name].to_physical().to_arrow().buffers()[1] for own in (result, frame))
+        assert (ours.address == given.address) == (not repeats)

@@ -1,6 +1,7 @@
 //! Fixed-width values in segments that each fit one binding.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use arrow::buffer::Buffer as HostBuffer;
 
@@ -41,14 +42,22 @@ pub(crate) struct Segment {
     pub offset: usize,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub(crate) struct Vector {
+    /// Only its clones have the same.
+    serial: u64,
     bits: usize,
     len: usize,
     /// The rows in every segment but the last.
     step: usize,
     /// Never empty, so that even an empty vector can be bound.
     segments: Vec<Segment>,
+}
+
+impl PartialEq for Vector {
+    fn eq(&self, other: &Self) -> bool {
+        (self.bits, self.len, &self.segments) == (other.bits, other.len, &other.segments)
+    }
 }
 
 impl Vector {
@@ -58,9 +67,10 @@ impl Vector {
         len: usize,
         segment: impl FnMut(Range<usize>) -> Result<Segment>,
     ) -> Result<Self> {
-        let step = segment_rows(bits)?;
+        static SERIALS: AtomicU64 = AtomicU64::new(0);
+        let (serial, step) = (SERIALS.fetch_add(1, Ordering::Relaxed), segment_rows(bits)?);
         let segments = spans(0..len, step).chain((len == 0).then_some(0..0)).map(segment);
-        Ok(Self { bits, len, step, segments: segments.collect::<Result<_>>()? })
+        Ok(Self { serial, bits, len, step, segments: segments.collect::<Result<_>>()? })
     }
 
     /// A vector with arbitrary contents.
@@ -101,6 +111,12 @@ impl Vector {
         self.step
     }
 
+    /// What stands for its values once they are written. `None` if they are in a producer's pages,
+    /// which the producer could rewrite.
+    pub fn serial(&self) -> Option<u64> {
+        self.segments.iter().all(|own| !own.buffer.wraps_host_memory()).then_some(self.serial)
+    }
+
     /// The rows of each segment.
     pub fn spans(&self) -> impl Iterator<Item = Range<usize>> + Clone + use<> {
         spans(0..self.len, self.step)
@@ -119,6 +135,9 @@ impl Vector {
 
     /// `rows` as a vector of their own. Copies only if a segment would otherwise end too early.
     pub fn slice(&self, rows: Range<usize>) -> Result<Self> {
+        if rows == (0..self.len) {
+            return Ok(self.clone());
+        }
         if rows.start.is_multiple_of(self.step) || spans(rows.clone(), self.step).count() <= 1 {
             let window = |span: Range<usize>| {
                 Ok(self.window(&(rows.start + span.start..rows.start + span.end)))

@@ -57,6 +57,8 @@ pub(crate) struct Limits {
     /// The loop steps that a thread may take if its lanes' loops do not line up. The software adapter
     /// silently ends all loops of a subgroup after 65,535 steps between them.
     pub divergent_steps: usize,
+    /// Whether a kernel may add 64 bits at once to device memory.
+    pub wide_atomics: bool,
     /// The narrowest subgroup that a kernel may get.
     pub min_subgroup: u32,
     /// The widest subgroup that a kernel may get.
@@ -123,6 +125,13 @@ fn uses_f64(adapter: &wgpu::Adapter, settings: &Settings) -> bool {
         && EXACT_F64_VENDORS.contains(&adapter.get_info().vendor)
 }
 
+/// Where Metal has any, they only find the least or the greatest.
+fn uses_wide_atomics(adapter: &wgpu::Adapter, settings: &Settings) -> bool {
+    !settings.apple_profile
+        && adapter.get_info().backend == wgpu::Backend::Vulkan
+        && adapter.features().contains(Features::SHADER_INT64_ATOMIC_ALL_OPS)
+}
+
 /// The features and limits to open `adapter` with.
 pub(super) fn request(
     adapter: &wgpu::Adapter,
@@ -131,6 +140,7 @@ pub(super) fn request(
     let mut optional =
         Features::TIMESTAMP_QUERY | Features::PIPELINE_CACHE | Features::PASSTHROUGH_SHADERS;
     optional.set(Features::SHADER_F64, uses_f64(adapter, settings));
+    optional.set(Features::SHADER_INT64_ATOMIC_ALL_OPS, uses_wide_atomics(adapter, settings));
     let mut limits = adapter.limits();
     if settings.apple_profile {
         let buffers = &mut limits.max_storage_buffers_per_shader_stage;
@@ -167,6 +177,7 @@ pub(super) fn describe(adapter: &wgpu::Adapter, settings: &Settings) -> (DeviceI
             DeviceType::Cpu => 60_000 / info.subgroup_max_size as usize,
             _ => 1 << 20,
         },
+        wide_atomics: uses_wide_atomics(adapter, settings),
         min_subgroup: if apple_gpu { 32 } else { info.subgroup_min_size },
         max_subgroup: if apple_gpu { 32 } else { info.subgroup_max_size },
     };

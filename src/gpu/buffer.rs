@@ -107,7 +107,7 @@ impl Buffer {
         self.0.raw.as_ref().expect("a live buffer has its handle")
     }
 
-    pub(super) fn wraps_host_memory(&self) -> bool {
+    pub fn wraps_host_memory(&self) -> bool {
         matches!(self.0.source, Source::Host { .. })
     }
 

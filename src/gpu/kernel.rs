@@ -48,6 +48,7 @@ impl Kernel {
     pub fn from_wgsl(gpu: &'static Gpu, name: &'static str, source: &str) -> Result<Self> {
         let mut capabilities = portability::CAPABILITIES;
         capabilities.set(Capabilities::FLOAT64, gpu.info.native_f64);
+        capabilities.set(Capabilities::SHADER_INT64_ATOMIC_ALL_OPS, gpu.limits.wide_atomics);
         // The apple profile checks every function for Metal, whether or not this variant calls it.
         let pruned = (!gpu.settings.apple_profile).then(|| without_unused_functions(source));
         let source = pruned.as_deref().unwrap_or(source);

@@ -1,6 +1,12 @@
 //! Measures columns, so that keys and accumulators take only the bits that the data needs.
 
-use crate::column::{Column, Pass};
+use std::num::NonZero;
+use std::sync::LazyLock;
+
+use lru::LruCache;
+use parking_lot::Mutex;
+
+use crate::column::{Column, Kind, Pass};
 use crate::error::Result;
 use crate::gpu::{self, Buffer, Dispatch};
 
@@ -9,14 +15,14 @@ const WORKGROUPS: usize = 1024;
 pub(super) const EXPONENT_BIAS: usize = 2048;
 
 /// Where wgsl/lib/sort_key.wgsl puts NaN. Unless it is `ByBits`, the zeros share a key too.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum NanPlace {
     ByBits = 0,
     Below = 1,
     Above = 2,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Probe {
     SortKeys(NanPlace),
     /// For floats: every finite value is a multiple of `2^low` below `2^high`, less the bias.
@@ -70,8 +76,38 @@ impl Extent {
     }
 }
 
-/// The extent of each column, with one wait for them all.
+/// The serials of a column's values and validity, and how they are read.
+type Subject = (u64, Option<u64>, Kind, Probe);
+
+/// A column that stays on the device is then measured once, which saves each later query a pass and a wait.
+static KNOWN: LazyLock<Mutex<LruCache<Subject, Extent>>> =
+    LazyLock::new(|| Mutex::new(LruCache::new(NonZero::new(4096).unwrap())));
+
+fn subject(&(column, probe): &(&Column, Probe)) -> Option<Subject> {
+    let validity = match &column.validity {
+        Some(bits) => Some(bits.serial()?),
+        None => None,
+    };
+    Some((column.values.serial()?, validity, column.kind, probe))
+}
+
+/// The extent of each column, which nothing may write afterwards. One wait serves all that are not known.
 pub(super) fn measure(columns: &[(&Column, Probe)]) -> Result<Vec<Extent>> {
+    // A forked child is refused here, before a lock that its parent may have held.
+    gpu::limits()?;
+    let recall = |own| KNOWN.lock().get(&subject(own)?).copied();
+    let known: Vec<_> = columns.iter().map(recall).collect();
+    let unknown = columns.iter().zip(&known).filter(|(_, known)| known.is_none());
+    let mut scanned = scan(&Vec::from_iter(unknown.map(|(own, _)| *own)))?.into_iter();
+    let mut learn = |own| {
+        let extent = scanned.next().expect("each unknown column was scanned");
+        subject(own).map(|subject| KNOWN.lock().put(subject, extent));
+        extent
+    };
+    Ok(columns.iter().zip(known).map(|(own, known)| known.unwrap_or_else(|| learn(own))).collect())
+}
+
+fn scan(columns: &[(&Column, Probe)]) -> Result<Vec<Extent>> {
     if columns.is_empty() {
         return Ok(Vec::new());
     }
@@ -101,4 +137,40 @@ pub(super) fn measure(columns: &[(&Column, Probe)]) -> Result<Vec<Extent>> {
         fold.bind("out", &extents).param("out_index", index).run(1)?;
     }
     gpu::read(&extents, columns.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::column::Physical;
+    use crate::formula::{CompareOp, Formula};
+
+    #[test]
+    fn a_column_is_measured_once_for_each_way_of_reading_it() -> Result<()> {
+        let _alone = gpu::TEST_TURN.lock();
+        gpu::batch(|| {
+            let (rows, probe) = (Column::row_numbers(100)?, Probe::SortKeys(NanPlace::ByBits));
+            let valid_where = |op| -> Result<Column> {
+                let valid = Formula::compare_literal(rows.clone(), op, 50).evaluate()?.values;
+                Ok(Column { validity: Some(valid), ..rows.clone() })
+            };
+            let (early, late) = (valid_where(CompareOp::Lt)?, valid_where(CompareOp::Gt)?);
+            let (part, signed) =
+                (rows.slice(10..20)?, Column { kind: Kind::Signed, ..rows.clone() });
+            let ranges = |columns: &[&Column]| -> Result<Vec<_>> {
+                let extents = measure(&Vec::from_iter(columns.iter().map(|&own| (own, probe))))?;
+                Ok(extents.iter().map(|own| (own.low, own.high)).collect())
+            };
+            assert_eq!(ranges(&[&rows, &early])?, [(0, 99), (0, 49)]);
+            let all = [&late, &early, &part, &rows];
+            assert_eq!(ranges(&all)?, [(51, 99), (0, 49), (10, 19), (0, 99)]);
+            assert_ne!(ranges(&[&signed])?, [(0, 99)]);
+
+            let before = gpu::stats().dispatches;
+            assert_eq!(ranges(&[&rows.slice(0..100)?, &late])?, [(0, 99), (51, 99)]);
+            assert_eq!(gpu::stats().dispatches, before);
+            assert_eq!(ranges(&[&Column::zeros(Physical::INDEX, 100)?])?, [(0, 0)]);
+            Ok(())
+        })
+    }
 }

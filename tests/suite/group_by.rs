@@ -92,6 +92,20 @@ fn one_hot_key_holds_half_the_rows() {
 }
 
 #[test]
+fn sums_of_every_width_carry_in_more_groups_than_workgroup_memory_holds() {
+    use DataType::*;
+    let (mut random, len) = (Generator::new(109), lengths::medium().min(lengths::MEDIUM));
+    let keys = (0..len).map(|_| random.rng.random_range(-1_000..5_000).max(0));
+    let grouped = assert_group_by(&[Column::of(Int32Array::from_iter_values(keys))]);
+    for spread in [Spread::Edges, Spread::Narrow, Spread::Full] {
+        let columns = [Int8, Int64, UInt64, Float32, Float64, Decimal128(30, 2)]
+            .map(|own| random.shaped(&own, len, Shape(spread, Nulls::Some, Layout::Whole)));
+        let of = |own| [Agg::Count, Agg::Mean, Agg::Min, Agg::Sum].map(|agg| (agg, own));
+        grouped.assert_agg_many(&Vec::from_iter(columns.iter().flat_map(of)));
+    }
+}
+
+#[test]
 fn every_row_is_its_own_group() {
     let mut random = Generator::new(106);
     let mut keys: Vec<i32> = (0..lengths::medium() as i32).collect();

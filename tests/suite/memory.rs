@@ -105,9 +105,9 @@ const SLACK: f64 = 1.05;
 const PEAK_ROWS: usize = 1 << 19;
 
 /// Runs `body` on distinct keys of 64 bits, in one segment and in two, with room for so many bytes a row.
-fn within_bytes_a_row(bytes: [usize; 2], body: impl Fn(&Array)) {
-    for (segments, bytes) in [1, 2].into_iter().zip(bytes) {
-        let limit = ((bytes * PEAK_ROWS) as f64 * SLACK) as usize;
+fn within_bytes_a_row(bytes: usize, body: impl Fn(&Array)) {
+    let limit = ((bytes * PEAK_ROWS) as f64 * SLACK) as usize;
+    for segments in [1, 2] {
         // A hash table's span is half a segment.
         let binding = if segments == 1 { 16 * PEAK_ROWS } else { 4 * PEAK_ROWS };
         let settings = [
@@ -124,7 +124,7 @@ fn within_bytes_a_row(bytes: [usize; 2], body: impl Fn(&Array)) {
 
 #[test]
 fn a_sort_needs_its_keys_and_24_bytes_a_row() {
-    within_bytes_a_row([8 + 24; 2], |keys| {
+    within_bytes_a_row(8 + 24, |keys| {
         let order = export(keys.argsort(false), "the order");
         assert!(order.as_ref() == &sort_to_indices(&keys.to_arrow().unwrap(), None, None).unwrap());
     });
@@ -132,8 +132,8 @@ fn a_sort_needs_its_keys_and_24_bytes_a_row() {
 
 #[test]
 fn distinct_keys_are_grouped_in_the_input_the_output_and_24_bytes_a_row() {
-    // The output is a key and a sum. Keys of several spans are kept while they are sorted.
-    within_bytes_a_row([8 + 16 + 24; 2], |keys| {
+    // The output is a key and a sum.
+    within_bytes_a_row(8 + 16 + 24, |keys| {
         let groups = group_by(&[keys]).unwrap();
         let results = [groups.keys(0), groups.sum(keys)].map(Result::unwrap);
         drop(groups);

@@ -16,12 +16,9 @@ if magnitude != 0lu && magnitude < ${c.name}_INFINITY {
 #elif a.op == "sum" and c.kind == "decimal"
 add_wide(record, at, at + params.${a.name}_words, value, sign_fill(value.w));
 #elif a.op == "sum"
-let words = split64(${c.name}_widen(value));
-let fill = ${"sign_fill(words.y)" if c.kind == "signed" else "0u"};
-let carry = add_limb(record, at + 1u, words.y, add_limb(record, at, words.x, 0u));
-if params.${a.name}_words == 3u {
-    add_limb(record, at + 2u, fill, carry);
-}
+let wide = ${c.name}_widen(value);
+let fill = ${"sign_fill(split64(wide).y)" if c.kind == "signed" else "0u"};
+add_integer(record, at, params.${a.name}_words, wide, fill);
 #elif a.op == "infinities"
 // One word for each sign. A NaN sets both, as opposite infinities do.
 if ${c.name}_magnitude(value) >= ${c.name}_INFINITY {

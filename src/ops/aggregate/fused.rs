@@ -68,9 +68,14 @@ impl Frame {
         if frame.scope.kept.is_some() {
             return frame.aggregate_by_codes(own, ids, first_rows.len(), measures);
         }
+        // Keys that are all distinct stay as they are, and so need no gather and no download.
+        let (keys, ids) = match !is_ordered && first_rows.len() == frame.rows() {
+            true => (own, Column::row_numbers(frame.rows())?),
+            false => (own.take(&first_rows)?, ids),
+        };
         let keyed = Keyed::from(&Groups::of(&ids, &first_rows));
         let results = Frame::new(first_rows.len(), frame.measured_by(&keyed, measures, vec![])?.0);
-        Ok(own.take(&first_rows)?.beside(results))
+        Ok(keys.beside(results))
     }
 
     /// One pass fills a record for every code, and the codes that no row has are then dropped.

@@ -64,7 +64,7 @@ pub(super) fn run(groups: &Keyed, requests: &[Request]) -> Result<Vec<Column>> {
     let mut float_sums = float_sums(groups, requests)?.into_iter();
     let mut results = Vec::new();
     for requests in requests.chunks(PASS_AGGREGATES) {
-        let mut record = Record::default();
+        let mut record = Record::new(groups)?;
         let mut outputs = Vec::new();
         for request in requests {
             let (values, exponents) = request.float_sum().and_then(|_| float_sums.next()).unzip();

@@ -6,7 +6,7 @@ use super::way::Way;
 use crate::column::{Column, copy_bits, position_or_push};
 use crate::error::Result;
 use crate::formula::{Formula, Program, fit_together};
-use crate::gpu::{Buffer, Dispatch, defines};
+use crate::gpu::{self, Buffer, Dispatch, defines};
 
 /// Workgroup memory in words, up to all that Metal has. An NVIDIA core has 48 KiB for its workgroups,
 /// and runs four, three, two or one of these.
@@ -19,6 +19,9 @@ const MOST_COPIES: usize = 32;
 const WORKGROUPS: usize = 1024;
 /// The loop steps that a thread may spend on rows, half of the software adapter's cap.
 const THREAD_STEPS: usize = 32_768;
+
+/// Past so many groups, no record with a sum fits workgroup memory.
+const FAR_GROUPS: usize = NEAR_WORDS[3] / 2;
 
 /// The rows to aggregate and the groups that they fall in.
 pub(in crate::ops) struct Groups<'a> {
@@ -65,13 +68,19 @@ pub(super) struct Accumulator {
 }
 
 /// What one pass over the rows accumulates.
-#[derive(Default)]
 pub(super) struct Record {
     pub inputs: Vec<Formula>,
     pub accumulators: Vec<Accumulator>,
+    /// Whether each sum takes whole, aligned pairs of words, which one atomic can add to.
+    pub is_paired: bool,
 }
 
 impl Record {
+    pub fn new(groups: &Keyed) -> Result<Self> {
+        let is_paired = groups.count > FAR_GROUPS && gpu::limits()?.wide_atomics;
+        Ok(Self { inputs: Vec::new(), accumulators: Vec::new(), is_paired })
+    }
+
     pub fn input(&mut self, values: &Formula) -> usize {
         position_or_push(&mut self.inputs, values.clone())
     }
@@ -85,16 +94,30 @@ impl Record {
     /// The first word of `accumulator`, which aggregates share if they can.
     pub fn add(&mut self, accumulator: Accumulator) -> usize {
         let index = position_or_push(&mut self.accumulators, accumulator);
-        self.first_word(index)
+        self.layout().0[index]
     }
 
-    fn first_word(&self, index: usize) -> usize {
-        self.accumulators[..index].iter().map(|accumulator| accumulator.words).sum()
+    /// The first word of each accumulator, which no later one changes, and the words of them all.
+    fn layout(&self) -> (Vec<usize>, usize) {
+        let (mut end, mut alignment, mut gap) = (0_usize, 1, None);
+        let mut place = |own: &Accumulator| {
+            let mut words = own.words;
+            if self.is_paired && own.op == "sum" {
+                gap = (end % 2 == 1).then_some(end).or(gap);
+                (end, words, alignment) = (end + end % 2, words + words % 2, 2);
+            } else if let Some(gap) = gap.take_if(|_| words == 1) {
+                return gap;
+            }
+            end += words;
+            end - words
+        };
+        let firsts = self.accumulators.iter().map(&mut place).collect();
+        (firsts, end.next_multiple_of(alignment))
     }
 
     /// The words in a record.
     pub fn stride(&self) -> usize {
-        self.first_word(self.accumulators.len())
+        self.layout().1
     }
 
     /// The records of the groups in `window`.
@@ -121,7 +144,8 @@ impl Record {
                 .define("round", round)
                 .param("round", round)
                 .define("keyed", groups.ids.is_some())
-                .bind("far", &table);
+                .bind("far", &table)
+                .bind("far_pairs", &table);
             if round > 0 {
                 let settled = Buffer::new(bytes)?;
                 copy_bits(&table, 0, &settled, 0, 8 * bytes)?;
@@ -139,7 +163,7 @@ impl Record {
     }
 
     fn kernel(&self, active: &[(usize, &Accumulator)], window: &Range<usize>) -> Dispatch {
-        let (stride, groups) = (self.stride(), window.len());
+        let ((firsts, stride), groups) = (self.layout(), window.len());
         let wanted = (LEAST_SLOTS / groups).clamp(1, MOST_COPIES) * groups * stride;
         let wanted = wanted.min(NEAR_WORDS[2]).max(groups * stride);
         let whole = NEAR_WORDS.into_iter().find(|&words| wanted <= words);
@@ -153,6 +177,7 @@ impl Record {
         };
         let mut kernel = Dispatch::new("ops/aggregate/update")
             .define("cached", whole.is_none())
+            .define("paired", whole.is_none() && self.is_paired)
             .define("near_words", near_words)
             .param("first_group", window.start)
             .param("groups", groups)
@@ -163,7 +188,7 @@ impl Record {
         for &(index, &Accumulator { op, input, words, option }) in active {
             let name = format!("a{index}");
             kernel = kernel
-                .param(format!("{name}_at"), self.first_word(index))
+                .param(format!("{name}_at"), firsts[index])
                 .param(format!("{name}_words"), words)
                 .bits(format!("{name}_option"), option.into());
             described.push(defines! { name: name, op: op, input: input });

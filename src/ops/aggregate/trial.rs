@@ -227,7 +227,11 @@ impl Case {
         let inputs = columns.into_iter().map(Formula::column).collect();
         let ids = Some(Formula::column(ids));
         Ok(Loaded {
-            record: Record { inputs, accumulators: contents.accumulators.clone() },
+            record: Record {
+                inputs,
+                accumulators: contents.accumulators.clone(),
+                is_paired: false,
+            },
             groups: Keyed { ids, rows: *rows, count: window.end, sparse: true },
             window: window.clone(),
         })

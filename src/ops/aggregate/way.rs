@@ -52,7 +52,7 @@ fn describe(record: &Record, groups: &Keyed) -> Option<Vec<(String, usize)>> {
     let mut bind = |column: &Column| position_or_push(&mut bound, column.opaque());
     let columns: Vec<_> = inputs.iter().map(|input| bind(input)).collect();
     let ids_column = bind(ids);
-    if bound.len() > COLUMNS || record.accumulators.len() > ACCUMULATORS {
+    if record.is_paired || bound.len() > COLUMNS || record.accumulators.len() > ACCUMULATORS {
         return None;
     }
     let mut params =

@@ -7,8 +7,8 @@ use crate::error::Result;
 use crate::expr::{Expr, Form};
 use crate::ops::evaluate::{Input, Value};
 
-/// A predicate of more forms is not worth computing for rows that are already dropped.
-const LONG_PREDICATE: usize = 32;
+/// More forms are not worth computing for rows that are already dropped.
+const MANY_FORMS: usize = 32;
 
 /// Where the column of a name is in a frame.
 pub(crate) type Positions<'a> = &'a dyn Fn(&str) -> Result<usize>;
@@ -29,12 +29,17 @@ impl Frame {
         Ok(Frame { scope: self.scope.clone(), columns })
     }
 
-    pub fn filter(mut self, predicate: &Expr, positions: Positions) -> Result<Frame> {
-        if predicate.forms() > LONG_PREDICATE {
-            self = self.compact_if_sparse()?;
-        }
-        let kept = Reader { frame: &self, positions, known: HashMap::new() }.value(predicate)?;
-        Ok(self.keep(kept.formula))
+    /// The same rows, without those that a filter drops if that would spare `exprs` much work.
+    pub fn readied_for(self, exprs: &[&Expr]) -> Result<Frame> {
+        let computed = exprs.iter().filter(|own| own.as_column().is_none());
+        let forms: usize = computed.map(|own| own.forms()).sum();
+        if forms > MANY_FORMS { self.compact_if_sparse() } else { Ok(self) }
+    }
+
+    pub fn filter(self, predicate: &Expr, positions: Positions) -> Result<Frame> {
+        let frame = self.readied_for(&[predicate])?;
+        let kept = Reader { frame: &frame, positions, known: HashMap::new() }.value(predicate)?;
+        Ok(frame.keep(kept.formula))
     }
 }
 

@@ -68,6 +68,15 @@ impl Classes {
         }
     }
 
+    /// From the first row of each row's class. The classes are in the order of those, so where they
+    /// are many, whatever is read or written by class is nearly in the order of the rows.
+    pub(super) fn of_first_rows(firsts: Column) -> Result<Self> {
+        let is_first = Formula::column(firsts.clone()).compare(CompareOp::Eq, Formula::row());
+        let starts = Selection::new(&is_first.evaluate()?)?;
+        let codes = gather(&starts.positions()?, &firsts)?;
+        Ok(Self { codes, class_of: None, first_rows: starts.row_numbers()? })
+    }
+
     /// Every row in a class of its own.
     pub(super) fn singletons(rows: usize) -> Result<Self> {
         let numbers = Column::row_numbers(rows)?;

@@ -3,8 +3,10 @@
 use super::{Classes, TRIAL};
 use crate::column::{Column, EACH_ROW_TILE, Pass, Physical, segment_rows, small_rows};
 use crate::error::Result;
+use crate::formula::{CompareOp, Formula, Function, UnaryOp};
 use crate::gpu::overrides::{self, Route};
 use crate::gpu::{self, Buffer, Dispatch};
+use crate::ops::evaluate::Scope;
 
 /// Probing this far means that the small table is about three quarters full.
 pub(super) const CROWDED_PROBES: usize = 96;
@@ -19,6 +21,25 @@ pub(super) struct Filled {
     pub table: Column,
     /// The slot of each row.
     pub codes: Column,
+}
+
+impl Filled {
+    /// Whichever is shorter is numbered: the table, or the rows.
+    fn into_classes(self) -> Result<Classes> {
+        let Self { table, codes } = self;
+        let first_row = |held: &Formula| held.apply(Function::Unary(UnaryOp::BitNot));
+        if table.len() > codes.len() {
+            let held = Scope::new(codes.len()).take(table, &Formula::column(codes))?;
+            let firsts = first_row(&held).evaluate()?;
+            drop(held);
+            return Classes::of_first_rows(firsts);
+        }
+        let held = Formula::column(table);
+        let is_used = held.compare(CompareOp::Ne, Formula::constant(Physical::INDEX, 0));
+        let first_rows = first_row(&held).only_where(&is_used).evaluate()?;
+        drop((held, is_used));
+        Classes::of_table(first_rows, codes)
+    }
 }
 
 /// Classes of rows that are equal in `columns`: planes, or one string column.
@@ -43,13 +64,8 @@ pub(super) fn partition(columns: &[Column]) -> Result<(Classes, bool)> {
         false => Route::WGSL,
     };
     for (_, slots, most_probes) in attempts.into_iter().filter(|&(possible, ..)| possible) {
-        if let Some(Filled { table, codes }) =
-            insert(&route, columns, full / 2, slots, most_probes)?
-        {
-            let first_rows = Pass::new(Dispatch::new("ops/keys/first_rows")).input("slots", &table);
-            let first_rows = first_rows.collect(Physical::INDEX, table.len(), true)?;
-            drop(table);
-            return Ok((Classes::of_table(first_rows, codes)?, spans <= 1));
+        if let Some(filled) = insert(&route, columns, full / 2, slots, most_probes)? {
+            return Ok((filled.into_classes()?, spans <= 1));
         }
     }
     Ok((Classes::singletons(rows)?, false))

@@ -105,7 +105,7 @@ impl<'a> Executor<'a> {
                     return Ok(rows.pick(kept.into_iter().map(source).collect::<Result<_>>()?));
                 }
                 Ok(rows.map(room, move |frame| {
-                    let frame = if fused { frame } else { frame.compact()? };
+                    let frame = if fused { frame.readied_for(&exprs) } else { frame.compact() }?;
                     let added = frame.project(exprs.iter().copied(), &positions)?;
                     Ok(frame.beside(added).pick(kept.iter().copied()))
                 }))

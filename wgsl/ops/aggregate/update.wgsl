@@ -95,7 +95,12 @@ fn merge(slot: u32, into: Record) {
     var ${a.name}_carry = 0u;
     for (var word = params.${a.name}_at; word < params.${a.name}_at + params.${a.name}_words; word++) {
         let held = atomicLoad(&near[word * params.slots + slot]);
-#if a.op in ["count", "sum"]
+#if paired and a.op == "sum"
+        // The high half of a sum's last pair may be spare, and is then never read.
+        let pair = join64(held, atomicLoad(&near[(word + 1u) * params.slots + slot]));
+        ${a.name}_carry = add_pair(into, word, pair, ${a.name}_carry);
+        word++;
+#elif a.op in ["count", "sum"]
         ${a.name}_carry = add_limb(into, word, held, ${a.name}_carry);
 #else
         if held != 0u { raise_word(into, word, held); }

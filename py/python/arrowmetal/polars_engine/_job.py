@@ -15,7 +15,7 @@ from arrowmetal import _native
 from arrowmetal.polars_engine._imports import IMPORTS
 from arrowmetal.polars_engine._ir import DeclinedError
 from arrowmetal.polars_engine._tables import FileTable, Input, Table, distinct_bytes
-from arrowmetal.polars_engine._types import from_stored
+from arrowmetal.polars_engine._types import from_stored, is_category
 
 # Literals and counts are parameters of the kernels.
 _PARAMETER = re.compile(r' (?<=[\w:] )-?\d[\d.e+-]*|\\"(?<!col \\")(?!\)).*?\\"')
@@ -112,7 +112,9 @@ class Job:
     def frame(self, computed: list[list[_native.Chunk]]) -> pl.DataFrame:
         columns = []
         for name, dtype, source, descending in self.outputs:
-            own = from_stored(computed[source], dtype) if isinstance(source, int) else source.series
+            own = (
+                self._series(computed[source], dtype) if isinstance(source, int) else source.series
+            )
             if own.dtype != dtype:
                 raise _native.ArrowMetalError(f"the GPU gave {own.dtype} for {name!r}, not {dtype}")
             native = own._s.clone()
@@ -121,6 +123,15 @@ class Job:
                 native = native.set_sorted_flag(descending)
             columns.append(native)
         return pl.DataFrame._from_pydf(pl._plr.PyDataFrame(columns))
+
+    def _series(self, chunks: list[_native.Chunk], dtype: pl.DataType) -> pl.Series:
+        """Polars need not check the codes of a column that comes back in the user's buffers."""
+        if is_category(dtype) and len(chunks) == 1:
+            identity = _native.HostColumn(chunks[0]).describe()[0]
+            for own in self.inputs:
+                if own.table.is_users and (own.identity, own.series.dtype) == (identity, dtype):
+                    return own.series
+        return from_stored(chunks, dtype)
 
     def run(self) -> pl.DataFrame:
         return self.frame(self.compute())
