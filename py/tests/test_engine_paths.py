@@ -320,3 +320,13 @@ def test_the_pytest_plugin_counts_plans(tmp_path):
     assert "5 plans, of which 3 computed over supported types" in done.stdout
     for part in ["1 ran wholly on the GPU (33.3%)", "1 ran partly", "1 read other", "2 Select: "]:
         assert part in done.stdout
+
+
+@pytest.mark.skipif(pl.__version__ < "2", reason="Polars 1 does not stream by default")
+def test_a_row_wise_step_in_polars_gets_a_chunk_for_each_core():
+    lf = pl.LazyFrame({"v": range(4_096 * pl.thread_pool_size())}).sort("v", descending=True)
+    engine, query = forced(), lf.with_columns(sine=pl.col("v").sin())
+    result = query.collect(engine=engine)
+    assert engine.last_report.ran_on_metal
+    assert result["sine"].n_chunks() == pl.thread_pool_size()
+    assert_frame_equal(result, query.collect())

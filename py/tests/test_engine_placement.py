@@ -120,7 +120,7 @@ def test_what_polars_does_group_by_group_is_taken(pretend, large):
     assert explained(large.group_by(k).agg(v.top_k(2))).fallbacks == []
 
 
-def test_groups_are_estimated_the_same_each_time(pretend):
+def test_groups_are_estimated_the_same_each_time(pretend, monkeypatch):
     pretend(CARD)
     for groups in (10, 100_000):
         lf = pl.LazyFrame({"k": drawn(4_000_000, groups)}).group_by(k).len()
@@ -130,7 +130,10 @@ def test_groups_are_estimated_the_same_each_time(pretend):
             [line] = explained(lf).groups
             estimates.append(int(re.search(r"\(k\): ([\d,]+) groups", line)[1].replace(",", "")))
         assert estimates[0] == estimates[1]
-        assert groups / 3 < estimates[0] < groups * 3
+        # That sample stops growing once the decision is clear.
+        assert groups / 10 < estimates[0] < groups * 10
+        with monkeypatch.context() as patches:
+            assert groups / 1.2 < _estimated(lf, patches)[1] < groups * 1.2
 
 
 def _estimated(lf, monkeypatch):
@@ -185,7 +188,7 @@ def test_files_are_sampled(pretend, monkeypatch, tmp_path):
 
 
 def test_a_scan_is_taken_only_if_polars_cannot_skip_most_of_it(pretend, tmp_path):
-    slow = _figures.reference().polars | {name: [[1.0] * 3] for name in ("scan", "scan:zstd")}
+    slow = _figures.reference().polars | {name: [[1.0] * 4] for name in ("scan", "scan:zstd")}
     pretend(H100, polars=slow)
     FACTS.with_row_index("n").sink_parquet(tmp_path / "a.parquet", row_group_size=10_000)
     scan = pl.scan_parquet(tmp_path / "a.parquet")
@@ -284,6 +287,13 @@ def test_looks_that_find_nothing_become_rare(pretend, monkeypatch):
     monkeypatch.setattr(_placing, "Translation", lambda plan: looks.append(1) or Translation(plan))
     assert not any(_places(lf, 40))
     assert len(looks) == 5
+
+
+def test_a_part_is_left_where_the_whole_query_would_just_win(pretend):
+    pretend(H100)
+    totals = pl.LazyFrame({"k": drawn(700_000, 100_000), "v": 1}).group_by(k).agg(v.sum())
+    assert explained(totals).taken
+    assert not explained(totals.select(v.sin())).taken
 
 
 def test_nothing_is_taken_beneath_a_slice_that_stops_polars_early(pretend):

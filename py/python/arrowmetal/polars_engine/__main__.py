@@ -63,7 +63,7 @@ def main() -> int:
     add = commands.add_parser(
         "calibrate", help="time Polars and the GPU, and store it"
     ).add_argument
-    rows_help = f"the largest size to time (default: {_calibrate.ROWS:,})"
+    rows_help = f"the largest frame to time (default: {_calibrate.ROWS:,})"
     add("--rows", type=positive(int), default=_calibrate.ROWS, metavar="N", help=rows_help)
     add("--output", type=Path, metavar="FILE", help="write it here, not where the engine looks")
     args = parser.parse_args()

@@ -221,11 +221,12 @@ class MetalEngine(_versions.LocalEngine):
             for choice in placing.choices if placing else []:
                 began, node = time.perf_counter_ns() - start, choice.node
                 try:
-                    frame = placing and placing.run(choice)
+                    frame = placing.run(choice) if placing else None
                 except (ArrowMetalError, KeyboardInterrupt) as fault:
                     faults.append(fault)
                     raise
-                if frame is not None:
+                if placing and frame is not None:
+                    frame = placing.for_reader(node, frame)
                     timings = [(began, time.perf_counter_ns() - start, f"metal:{node.label}")]
                     result = frame if elapsed is None else (frame, timings)
                     traverser.set_node(node.id)
@@ -236,7 +237,7 @@ class MetalEngine(_versions.LocalEngine):
             return run(callback)
         except pl.exceptions.ComputeError:
             if faults:
-                raise faults[0] from None
+                raise faults.pop() from None
             raise
 
     def _check(self, report: MetalPlanReport) -> None:

@@ -28,6 +28,9 @@ from arrowmetal.polars_engine.translate import Translation
 
 # What a node can lose on Polars' in-memory engine, as a multiple of a group-by's time on its rows.
 _LOSS = {"GroupBy": 4, "Distinct": 4, "Join": 2, "Filter": 1, "Select": 1, "HStack": 1}
+# The least that a plan with a replaced node costs beyond its parts.
+_CALLBACK_SECONDS = 4.5e-3
+_ROW_WISE, _LEAST_CHUNK_ROWS = ("Filter", "Select", "HStack"), 4_096
 _BLOCKING = ("Sort", "GroupBy", "Distinct")
 # Polars trusts such a footer, so its own answer could be wrong.
 _FALSE_FOOTER = "there are nulls, and the footer says that there are none"
@@ -169,7 +172,8 @@ class Placing:
         """A plan with a replaced node is translated twice, and Polars 2 cannot stream it."""
         if subtree.node is self.plan.root or not self._policy.is_measured:
             return 0
-        again = translation_seconds(self._nodes, [own.files for own in self._nodes if own.files])
+        files = [own.files for own in self._nodes if own.files]
+        again = max(_CALLBACK_SECONDS, translation_seconds(self._nodes, files))
         if POLARS_MAJOR < 2:
             return again
         own, scenario, rows = set(subtree.node.walk()), Scenario("likely"), dict[Node, float]()
@@ -208,6 +212,18 @@ class Placing:
         own.choose(may_open=True)
         if own._is_due():
             own._make_ready()
+
+    def for_reader(self, node: Node, frame: pl.DataFrame) -> pl.DataFrame:
+        """Polars 2 would have streamed a row-wise step. In memory it has a core for each chunk."""
+        if POLARS_MAJOR < 2:
+            return frame
+        reader = next((own for own in self._nodes if node in own.inputs), None)
+        if reader and reader.kind == "SimpleProjection":
+            return self.for_reader(reader, frame)
+        rows = max(_LEAST_CHUNK_ROWS, math.ceil(frame.height / pl.thread_pool_size()))
+        if not reader or reader.kind not in _ROW_WISE or frame.height <= rows:
+            return frame
+        return pl.concat(frame.iter_slices(rows), rechunk=False)
 
     def note(self, choice: Choice, seconds: float | None = None, rows: int | None = None) -> None:
         job, nodes = choice.job, list(choice.node.walk())

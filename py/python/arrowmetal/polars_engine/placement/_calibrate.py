@@ -15,7 +15,7 @@ from arrowmetal._native import ArrowMetalError
 from arrowmetal.polars_engine._ir import Plan
 from arrowmetal.polars_engine._subtree import Subtree
 from arrowmetal.polars_engine._versions import plain_engine
-from arrowmetal.polars_engine.placement._figures import GROUPS, Figures
+from arrowmetal.polars_engine.placement._figures import GROUPS, LONG_SCAN, Figures
 from arrowmetal.polars_engine.translate import Translation
 
 ROWS = 16_000_000
@@ -33,9 +33,22 @@ def _labels(count: int) -> pl.Series:
     return "id" + pl.int_range(count, eager=True).cast(pl.String).str.zfill(10)
 
 
-def _cases(rows: int, folder: Path) -> Iterator[tuple[str, pl.LazyFrame]]:
-    v, f = pl.col("v"), pl.col("f")
-    values = _random(rows, 1, 2 * 10**9, pl.Int64) - 10**9
+def _values(rows: int, seed: int = 1) -> pl.Series:
+    return _random(rows, seed, 2 * 10**9, pl.Int64) - 10**9
+
+
+def _scans(rows: int) -> Iterator[tuple[str, pl.LazyFrame]]:
+    """Two columns of half the rows. Numbers of 30 bits give a compressor many short matches."""
+    halves = pl.DataFrame({"v": _values(rows // 2), "w": _values(rows // 2, 7)})
+    for name, codec in _SCANS.items():
+        with TemporaryDirectory() as folder:
+            halves.write_parquet(path := Path(folder, "scan.parquet"), compression=codec)
+            yield name, pl.scan_parquet(path).select(pl.all().sum())
+            _native.clear_parquet_cache()
+
+
+def _cases(rows: int) -> Iterator[tuple[str, pl.LazyFrame]]:
+    v, f, values = pl.col("v"), pl.col("f"), _values(rows)
     frame = pl.DataFrame({"v": values, "f": _random(rows, 2, 2**53, pl.Float64) / 2**53})
     labels, plain = _labels(min(rows, GROUPS[-1])), frame.lazy()
     yield "rowwise", plain.select(((v + 1) * 3 - (v ^ 5)).sum())
@@ -44,11 +57,7 @@ def _cases(rows: int, folder: Path) -> Iterator[tuple[str, pl.LazyFrame]]:
     yield "top_k", plain.top_k(100, by=f)
     yield "sort", plain.select(f).sort(f)
     yield "sort:rows", frame.with_columns(k=_random(rows, 3, 1_000)).lazy().sort(v)
-    for name, codec in _SCANS.items():
-        # Two columns of half the rows. Numbers of 30 bits give a compressor many short matches.
-        halves = pl.DataFrame({"v": values[: rows // 2], "w": values.tail(rows // 2)})
-        halves.write_parquet(path := folder / f"{codec}-{rows}.parquet", compression=codec)
-        yield name, pl.scan_parquet(path).select(pl.all().sum())
+    yield from _scans(rows)
     for groups in GROUPS:
         count = min(groups, rows)
         numbers, unique = _random(rows, 4, count), pl.int_range(count, dtype=pl.Int32, eager=True)
@@ -61,12 +70,6 @@ def _cases(rows: int, folder: Path) -> Iterator[tuple[str, pl.LazyFrame]]:
         if groups == GROUPS[-2]:
             yield "sort:string", facts.sort("k")
             yield "rowwise:string", facts.select(pl.col("k").str.starts_with("id00000001").sum())
-
-
-def _all_cases(rows: int) -> Iterator[tuple[str, pl.LazyFrame]]:
-    with TemporaryDirectory() as folder:
-        yield from _cases(rows, Path(folder))
-        _native.clear_parquet_cache()
 
 
 def _once(work: Callable[[], object]) -> float:
@@ -102,17 +105,17 @@ def _transfers(rows: int) -> tuple[float, float, float]:
 
 
 def calibrate(rows: int = ROWS, progress: Callable[[str], None] = lambda _: None) -> Figures:
-    """With `rows` rows at most. The device's start is only seen if this opens it."""
+    """With `rows` rows at most, but for scans. The device's start is only seen if this opens it."""
     start = _once(device_info)
     upload, download, allocation = _transfers(rows)
     sizes = [rows // _STEP**2, rows // _STEP, rows]
     polars: dict[str, list[list[float]]] = {}
     gpu: dict[str, list[list[float]]] = {}
     compilations = []
-    for at, size in enumerate(sizes):
+    for at, size in enumerate([*sizes, LONG_SCAN * rows]):
         progress(f"Timing {size:,} rows")
         seen = dict[str, int]()
-        for name, query in _all_cases(size):
+        for name, query in _cases(size) if size in sizes else _scans(size):
             subtree = _subtree(query)
             native = subtree.job.native(is_cached=False)
             first, *later = _timed(lambda: native.run(True))  # noqa: B023

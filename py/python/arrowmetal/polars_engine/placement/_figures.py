@@ -22,6 +22,8 @@ from arrowmetal.polars_engine._versions import POLARS_MAJOR
 
 FORMAT = 1
 GROUPS = (200, 2_000, 20_000, 200_000, 4_000_000)
+# Scans are also timed at this multiple of the most rows, since fewer pages do not fill a GPU.
+LONG_SCAN = 6
 
 # Cautious multiples of the reference card's time for each row, and bytes a second up and down.
 # They follow the memory bandwidth and the bus of the slower adapters of each kind. Calibration
@@ -40,7 +42,7 @@ class Figures:
     threads: int
     rows: list[int]
     polars: dict[str, list[list[float]]]
-    """Seconds by figure, by `GROUPS` if those matter to it, and by `rows`."""
+    """Seconds by figure, by `GROUPS` if those matter to it, and by `rows`; see `LONG_SCAN`."""
     gpu: dict[str, list[list[float]]]
     """The same with the columns and the result on the device."""
     upload: float
@@ -65,6 +67,8 @@ class Figures:
 
     def _at(self, times: Sequence[float], rows: float, side: str) -> float:
         sizes = self.rows
+        if len(times) > len(sizes):
+            sizes = [*sizes, LONG_SCAN * sizes[-1]]
         if rows <= sizes[0]:
             # The GPU's time there is mostly waiting, and a part of Polars' is planning.
             return times[0] * (
@@ -148,7 +152,8 @@ def _checked(figures: Figures) -> Figures:
     numbers = [figures.upload, figures.download, figures.allocation, figures.query, figures.start]
     for name, table in reference().gpu.items():
         for own in (figures.polars[name], figures.gpu[name]):
-            if len(own) != len(table) or any(len(times) != len(figures.rows) for times in own):
+            count = len(figures.rows) + len(table[0]) - len(reference().rows)
+            if [len(times) for times in own] != [count] * len(table):
                 raise ValueError(f"its figures for {name} are incomplete")
             numbers += [time for times in own for time in times]
     ascends = len(figures.rows) > 1 and sorted({0, *figures.rows})[1:] == figures.rows
