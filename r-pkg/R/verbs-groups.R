@@ -11,8 +11,7 @@ with_keys <- function(query, quosures) {
 }
 
 grouped <- function(query, quosures, adds, drops) {
-  is_collated <- isTRUE(getOption("dplyr.legacy_locale"))
-  decline_unless(!is_collated, "strings are ordered by a locale other than C")
+  require_c_locale()
   result <- with_keys(query, quosures)
   query <- result$query
   query$groups <- union(if (adds) query$groups, result$assigned)

@@ -88,11 +88,15 @@ arranged <- function(query, quosures) {
   sorted(query, scope$stage, unlist(keys, recursive = FALSE))
 }
 
+require_c_locale <- function(locale = NULL) {
+  default <- if (isTRUE(getOption("dplyr.legacy_locale"))) "" else "C"
+  decline_unless((locale %||% default) == "C", "strings are ordered by a locale other than C")
+}
+
 #' @exportS3Method dplyr::arrange
 arrange.am_table <- function(.data, ..., .by_group = FALSE, .locale = NULL) {
   by_plan <- function(query) {
-    is_c_locale <- (.locale %||% if (isTRUE(getOption("dplyr.legacy_locale"))) "" else "C") == "C"
-    decline_unless(is_c_locale, "strings are ordered by a locale other than C")
+    require_c_locale(.locale)
     groups <- if (.by_group) lapply(rlang::syms(query$groups), rlang::new_quosure, emptyenv())
     arranged(query, c(groups, as.list(verb_arguments(...))))
   }

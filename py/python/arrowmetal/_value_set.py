@@ -57,8 +57,8 @@ def _convert_at_once(source: pa.ChunkedArray | list[object], dtype: pa.DataType)
     if not any(is_a(source.type) and is_a(dtype) for is_a in kinds):
         return None
     converted = source.cast(dtype)
-    is_wider = dtype.bit_width > source.type.bit_width
-    return converted if is_wider or converted.cast(source.type).equals(source) else None
+    may_round = pa.types.is_floating(dtype) and dtype.bit_width < source.type.bit_width
+    return converted if not may_round or converted.cast(source.type).equals(source) else None
 
 
 def _on_host(values: object) -> pa.ChunkedArray:

@@ -39,9 +39,10 @@ class ColumnSet(dict[str, MetalArray]):
         return [column for _, column in self.pairs]
 
     def column(self, index: int) -> MetalArray:
-        if not -len(self.pairs) <= integer("index", index) < len(self.pairs):
-            raise ArrowMetalError(f"column {index} is out of range for {len(self.pairs)} columns")
-        return self.pairs[index][1]
+        columns = self.columns
+        if not -len(columns) <= integer("index", index) < len(columns):
+            raise ArrowMetalError(f"column {index} is out of range for {len(columns)} columns")
+        return columns[index]
 
     def columns_named(self, name: str) -> list[MetalArray]:
         return [column for own, column in self.pairs if own == name]

@@ -91,20 +91,16 @@ def _side_by_side(context: Context, node: Node, *parts: Relation) -> Relation:
         if may_repeat and part.height == 1:
             row, names = context.renamed(part.step, part.columns.values())
             repeated.append(row)
-            for (name, term), new in zip(part.columns.items(), names, strict=True):
-                columns[name] = Term(col(new), term.dtype)
-            continue
-        rows = context.scope(part, node).rows
-        own, names = (
-            col(rows.numbers()),
-            [context.names.fresh() for _ in range(len(part.columns) + 1)],
-        )
-        exprs = [[number, own], *zip(names, [own, *map(str, part.columns.values())], strict=True)]
-        numbered = step("select", rows.above(part.step), exprs=exprs)
-        on = {"left_on": [number], "right_on": [number]}
-        joined = step("join", joined, numbered, how="full", **on) if joined else numbered
-        present.append(form("is_valid", col(names[0])))
-        for (name, term), new in zip(part.columns.items(), names[1:], strict=True):
+        else:
+            rows, marker = context.scope(part, node).rows, context.names.fresh()
+            own, names = col(rows.numbers()), [context.names.fresh() for _ in part.columns]
+            carried = zip(names, map(str, part.columns.values()), strict=True)
+            exprs = [[number, own], [marker, own], *carried]
+            numbered = step("select", rows.above(part.step), exprs=exprs)
+            on = {"left_on": [number], "right_on": [number]}
+            joined = step("join", joined, numbered, how="full", **on) if joined else numbered
+            present.append(form("is_valid", col(marker)))
+        for (name, term), new in zip(part.columns.items(), names, strict=True):
             columns[name] = Term(col(new), term.dtype)
     assert joined is not None
     work = []
