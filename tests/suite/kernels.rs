@@ -55,7 +55,7 @@ fn workload() {
         assert_filter(&column, &mask);
         assert_take(&column, &reversed);
         assert_reductions(&column);
-        assert_sort(&column, SortOptions::default(), 5);
+        assert_sort(&column, SortOptions::default(), 3);
         assert_sort(&random.shaped(&data_type, 7, shape), SortOptions::default(), 5);
         assert_group_by(std::slice::from_ref(&column)).assert_aggregates(&column);
     }

@@ -131,6 +131,28 @@ fn top_k_of_a_long_column_cuts_through_ties() {
 }
 
 #[test]
+fn top_k_finds_rows_that_lie_together_at_an_end_or_at_even_steps() {
+    let len = lengths::medium() as i64;
+    // The least rows then share a thread, a lot, the last tile, or their leading 32 bits.
+    let patterns: [&dyn Fn(i64) -> i64; 5] = [
+        &|row| -row << 20,
+        &|row| row % 256 * len - row,
+        &|row| row % 2048 * len + row,
+        &|row| (row % 9) << 50 | (len - row),
+        &|row| (row % 9) << 50 | row % 2,
+    ];
+    for (number, pattern) in patterns.into_iter().enumerate() {
+        let column = Column::of(Int64Array::from_iter_values((0..len).map(pattern)));
+        let options = SortOptions::default();
+        let order = UInt32Array::from(order::lexsort(&[cells(&column.host)], &[options]));
+        for k in [1, 2, 4, 5, 128, 129, 1024, 1025] {
+            let label = format!("top {k} of pattern {number}");
+            assert_same(column.device.top_k_with(k, options), &order.slice(0, k), &label);
+        }
+    }
+}
+
+#[test]
 fn lexsort_orders_by_keys_of_mixed_types() {
     let mut random = Generator::new(94);
     for len in lengths::all() {

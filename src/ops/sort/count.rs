@@ -6,10 +6,14 @@ use crate::error::Result;
 use crate::gpu::Dispatch;
 use crate::ops::keys::Plane;
 
-/// Whether so many rows are sorted this way: up to 4,095 on a GPU. The limit follows the size of a
-/// segment, so that tests with small ones reach the other sorts.
+/// The most rows that are sorted this way: 4,095 on a GPU. It follows the size of a segment, so
+/// that tests with small ones reach the other sorts.
+pub(super) fn most_rows() -> Result<usize> {
+    Ok((segment_rows(32)? >> 16).max(8))
+}
+
 pub(in crate::ops) fn is_few(rows: usize) -> Result<bool> {
-    Ok(rows <= (segment_rows(32)? >> 16).max(8))
+    Ok(rows <= most_rows()?)
 }
 
 /// The stable order of few rows, by planes that one kernel can bind.

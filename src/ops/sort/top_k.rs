@@ -1,30 +1,63 @@
-//! The first rows of a sort, by radix select: narrow the rows down by the key's leading digits,
+//! The first rows of a sort: narrow the rows down by a bound on the key or by its leading digits,
 //! then sort the few that are left.
 
-use super::{is_few, sort_layout, sort_order};
-use crate::column::{Column, Kind, Vector};
+use super::{count, is_few, sort_layout, sort_order};
+use crate::column::{Column, Kind, Pass, Physical, Vector};
 use crate::error::Result;
-use crate::formula::{CompareOp, Formula};
+use crate::formula::{CompareOp, Formula, Function, UnaryOp};
+use crate::gpu::Dispatch;
 use crate::ops::aggregate::rows_in_each;
 use crate::ops::filter::Selection;
-use crate::ops::keys::{Layout, bits_for};
+use crate::ops::keys::{Layout, Plane, bits_for};
 use crate::ops::take::gather;
 
 /// A table of this many bits is counted in workgroup memory.
 const DIGIT_BITS: usize = 12;
 /// Sorting this many rows costs about as much as another round of narrowing.
 const WORTH_NARROWING: usize = 1 << 19;
+/// The rows of one workgroup in wgsl/ops/sort/least.wgsl.
+const LEAST_TILE: usize = 256 * 64;
 
 /// The first `k` entries of the stable order of `layout`.
 pub(in crate::ops) fn top_k(layout: &Layout, k: usize) -> Result<Column> {
     if k == 0 {
         return Column::row_numbers(0);
     }
+    let spare = WORTH_NARROWING.min(layout.rows() / 16);
+    let lots = 1 << count::most_rows()?.ilog2();
+    // One round of radix select settles a narrow key, whose ties no bound would divide.
+    if k <= lots / 2 && layout.bits() > DIGIT_BITS && !is_few(layout.rows())? {
+        let near = within_bound(layout, k, lots)?;
+        if near.count() <= layout.rows() / 2 {
+            let rows = near.row_numbers()?;
+            return gather(&rows, &radix_select(&layout.gathered(&rows)?, k, spare)?);
+        }
+    }
+    radix_select(layout, k, spare)
+}
+
+/// Rows that include the first `k`: about 1.4 `k` at most, if their order is random and few tie. Each
+/// of `k` lots has a row as low as the `k`-th least of the lots' minima, so no row above that is needed.
+fn within_bound(layout: &Layout, k: usize, lots: usize) -> Result<Selection> {
+    let leading = layout.plane(layout.bits().saturating_sub(32)..layout.bits())?.column;
+    let complements = Column::zeros(Physical::INDEX, lots)?;
+    let kernel = Dispatch::new("ops/sort/least").define("tile", LEAST_TILE).param("lots", lots);
+    let kernel = kernel.bind("out", &complements.values.window(&(0..lots)).buffer);
+    for (launch, span) in Pass::new(kernel).input("keys", &leading).launches(0..leading.len())? {
+        launch.run(span.len().div_ceil(LEAST_TILE))?;
+    }
+    let order = count::order(&[Plane { column: complements.clone(), bits: 32 }])?;
+    let lot = Formula::take(order, &Formula::literal(Physical::INDEX, Some((lots - k) as u128)));
+    let bound = Formula::take(complements, &lot).apply(Function::Unary(UnaryOp::BitNot));
+    Selection::new(&Formula::column(leading).compare(CompareOp::Le, bound).evaluate()?)
+}
+
+fn radix_select(layout: &Layout, k: usize, spare: usize) -> Result<Column> {
     // Selecting much of a column saves nothing over sorting it.
-    if k > layout.rows() / 4 || is_few(layout.rows())? {
+    if k > layout.rows() / 4 || layout.rows() <= k + spare || is_few(layout.rows())? {
         return sort_layout(layout)?.slice(0..k.min(layout.rows()));
     }
-    let (rows, bits) = candidates(layout.clone(), k, WORTH_NARROWING.min(layout.rows() / 16))?;
+    let (rows, bits) = candidates(layout.clone(), k, spare)?;
     let order = sort_order(layout.gathered(&rows)?.planes_below(bits), rows.len())?;
     gather(&rows, &order.slice(0..k)?)
 }
