@@ -10,6 +10,10 @@ use crate::gpu::Dispatch;
 use crate::ops::keys::Plane;
 use crate::ops::take::scatter;
 
+/// One row in so many searches the whole of another segment. The rest search between those rows'
+/// places, in about 6 steps for 28.
+const GAP: usize = 32;
+
 /// Sorts at least one row by a `key` of one or two planes. Returns those if `keep_key`, and then
 /// `payload`, in the new order.
 pub(super) fn sort_planes(
@@ -41,23 +45,29 @@ pub(super) fn sort_planes(
         .map(|_| Column::new(Physical::INDEX, rows, false))
         .collect::<Result<Vec<_>>>()?;
     for (index, run) in runs.iter().enumerate() {
-        let positions = Column::row_numbers(run[0].len())?;
-        for (other_index, other) in runs.iter().enumerate().filter(|&(other, _)| other != index) {
-            let other_rows = other[0].len();
-            let kernel = Dispatch::new("ops/sort/merge")
-                .param("other_rows", other_rows)
-                .param("earlier", usize::from(other_index < index));
-            // A key of one plane serves as both halves.
-            Pass::new(kernel)
-                .input("own_low", &run[0])
-                .input("own_high", &run[planes - 1])
-                .window("other_low", &other[0], 0..other_rows)
-                .window("other_high", &other[planes - 1], 0..other_rows)
-                .write(&positions, 0..positions.len())?;
+        let positions = Column::new(Physical::INDEX, run[0].len(), false)?;
+        for (turn, other) in (0..runs.len()).filter(|&other| other != index).enumerate() {
+            let search = search(&run[..planes], &runs[other][..planes], other < index, turn > 0);
+            let count = run[0].len().div_ceil(GAP) + 1;
+            let marks = search.collect(Physical::INDEX, count, false)?;
+            search.window("marks", &marks, 0..count).write(&positions, 0..positions.len())?;
         }
         for (out, source) in merged.iter().zip(&run[wanted.clone()]) {
             scatter(out, &positions, source)?;
         }
     }
     Ok(merged)
+}
+
+/// wgsl/ops/sort/merge.wgsl, for the sorted planes of two segments.
+fn search(own: &[Column], other: &[Column], is_earlier: bool, resume: bool) -> Pass {
+    let kernel = Dispatch::new("ops/sort/merge")
+        .define("gap", GAP)
+        .define("resume", resume)
+        .param("own_rows", own[0].len())
+        .param("other_rows", other[0].len())
+        .param("earlier", is_earlier.into());
+    let halves = [(own, ["own_high", "own_low"]), (other, ["other_high", "other_low"])];
+    let planes = halves.into_iter().flat_map(|(planes, names)| planes.iter().rev().zip(names));
+    planes.fold(Pass::new(kernel), |pass, (plane, name)| pass.window(name, plane, 0..plane.len()))
 }
