@@ -2,10 +2,11 @@
 
 use arrow::array::{Int32Array, Int64Array};
 use arrow::datatypes::DataType;
-use arrowmetal::Agg;
+use arrowmetal::{Agg, group_by, profile};
 use rand::prelude::*;
 
 use crate::check::*;
+use crate::child::in_child;
 use crate::columns::{Column, Generator, Layout, Nulls, Shape, Spread, lengths, types};
 use crate::oracle::aggregate;
 
@@ -54,6 +55,21 @@ fn dense_keys_combine_until_their_ranges_overflow_a_word() {
     for count in [2, 3, 9] {
         assert_groups_and_sums(&mut random, &keys[..count]);
     }
+}
+
+#[test]
+fn ids_index_the_table_as_they_are_unless_packing_saves_a_bit() {
+    in_child(&[], || {
+        let (mut random, len) = (Generator::new(120), lengths::SMALL);
+        for (least, packs) in [(-1, true), (0, false), (1, false), (56, false), (57, true)] {
+            let ids =
+                Int32Array::from_iter_values((0..=len as i32).map(|row| least + row * 7 % 200));
+            let ids = [Column::of(ids.slice(1, len))];
+            let (_, timings) = profile(|| group_by(&[&ids[0].device])).unwrap();
+            assert_eq!(timings.iter().any(|own| own.kernel == "ops/keys/pack"), packs, "{least}");
+            assert_groups_and_sums(&mut random, &ids);
+        }
+    });
 }
 
 #[test]

@@ -143,11 +143,14 @@ impl Layout {
         spans(0..bits, 32).map(|bits| self.plane(bits))
     }
 
-    /// The whole of a key of at most 32 bits.
+    /// For a key of at most 32 bits, numbers of as many bits that order and tie as it does.
     pub fn codes(&self) -> Result<Column> {
-        match self.bits() {
-            0 => Column::zeros(Physical::INDEX, self.rows),
-            bits => Ok(self.plane(0..bits)?.column),
+        match (self.bits(), &self.fields[..]) {
+            (0, _) => Column::zeros(Physical::INDEX, self.rows),
+            (_, [field]) if field.is_no_narrower_than(&self.columns[field.column]) => {
+                Ok(self.columns[field.column].without_validity().opaque())
+            }
+            (bits, _) => Ok(self.plane(0..bits)?.column),
         }
     }
 
@@ -191,6 +194,18 @@ impl Layout {
 }
 
 impl Field {
+    /// Whether `column`, which has no nulls, holds 32-bit integers that could stand in for it, as ids do.
+    fn is_no_narrower_than(&self, column: &Column) -> bool {
+        let zero = match (column.kind, column.values.bits()) {
+            (Kind::Unsigned, 32) => 0,
+            (Kind::Signed, 32) => 1 << 31,
+            _ => return false,
+        };
+        let fits = |least: u64| bits_for(least + self.most) == bits_for(self.most);
+        (self.part, self.shift, self.descending) == ("key", 0, false)
+            && self.least.checked_sub(zero).is_some_and(fits)
+    }
+
     fn describe(&self, kernel: Dispatch) -> Dispatch {
         kernel
             .bits("shift", self.shift.into())
