@@ -27,6 +27,10 @@ impl HostColumn {
         (self.0.identity(), self.0.fingerprint(), self.0.bytes())
     }
 
+    fn fingerprint(&self) -> u64 {
+        self.0.fingerprint()
+    }
+
     fn is_resident(&self, py: Python<'_>) -> bool {
         py.detach(|| self.0.is_resident())
     }
@@ -103,6 +107,11 @@ impl Plan {
     #[new]
     fn new(py: Python<'_>, json: &str, sources: Vec<Py<Source>>) -> PyResult<Self> {
         Ok(Self { plan: detached(py, || json.parse())?, sources })
+    }
+
+    /// The same steps over other sources.
+    fn over(&self, sources: Vec<Py<Source>>) -> Self {
+        Self { plan: self.plan.clone(), sources }
     }
 
     /// Each column with no rows.

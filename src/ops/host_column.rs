@@ -80,10 +80,17 @@ impl HostColumn {
     pub fn fingerprint(&self) -> u64 {
         let (parts, mut hasher) = (self.parts(), DefaultHasher::new());
         let samples = SAMPLES.div_ceil(parts.iter().flat_map(buffers).count().max(1));
+        // With no hashing between the loads, their cache misses overlap.
+        let mut sample = Vec::with_capacity(SAMPLES * SAMPLE_BYTES);
         for buffer in parts.iter().flat_map(buffers) {
-            let blocks = buffer.chunks(buffer.len().div_ceil(samples).max(SAMPLE_BYTES));
-            blocks.for_each(|block| hasher.write(&block[..block.len().min(SAMPLE_BYTES)]));
+            for block in buffer.chunks(buffer.len().div_ceil(samples).max(SAMPLE_BYTES)) {
+                match block.first_chunk::<SAMPLE_BYTES>() {
+                    Some(whole) => sample.extend_from_slice(whole),
+                    None => sample.extend_from_slice(block),
+                }
+            }
         }
+        hasher.write(&sample);
         hasher.finish()
     }
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -44,6 +44,11 @@ class Job:
         return [own for columns in self.tables.values() for own in columns.values()]
 
     @cached_property
+    def parsed(self) -> _native.Plan:
+        """Without its sources."""
+        return _native.Plan(self.plan, [])
+
+    @cached_property
     def shape(self) -> object:
         """Equal for plans that are likely to use the same kernels."""
         columns = ((str(own.series.dtype)[:40], own.series.has_nulls()) for own in self.inputs)
@@ -65,7 +70,9 @@ class Job:
             own if isinstance(own.source, int) else own._replace(source=moved(own.source))
             for own in self.outputs
         ]
-        return replace(self, tables=read, outputs=outputs)
+        job = Job(self.plan, read, self.files, outputs, self.rows)
+        job.parsed = self.parsed
+        return job
 
     def scans(self) -> list[dict[str, Any]]:
         """What was read of each scan's files."""
@@ -87,7 +94,7 @@ class Job:
             _native.Source(table, [(name, column(own)) for name, own in read.items()])
             for table, read in self.tables.items()
         ]
-        return _native.Plan(self.plan, sources + [own.source for own in self.files])
+        return self.parsed.over(sources + [own.source for own in self.files])
 
     def check(self) -> None:
         """Has the plan's own checks look at it, which opens no device."""

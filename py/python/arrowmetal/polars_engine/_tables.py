@@ -18,7 +18,7 @@ from arrowmetal.polars_engine._versions import series_handle
 
 # Polars copies these from NumPy, whose arrays are the only ones that may be edited in place.
 _NEVER_NUMPY = (pl.String, pl.Binary, pl.Decimal, pl.Boolean)
-# From so many chunks on, Polars gathers a fingerprint's values sooner than `describe` reads them.
+# From so many chunks on, Polars gathers a fingerprint's values sooner than `HostColumn` reads them.
 _MANY_CHUNKS, _PROBES = 64, 256
 
 
@@ -57,7 +57,7 @@ class Buffers:
         if not self._can_change:
             return self.first_fingerprint
         if self._probes is None:
-            return self._column.describe()[1]
+            return self._column.fingerprint()
         return hash(marshal.dumps(self._physical._s.gather_with_series(self._probes._s).to_list()))
 
 
