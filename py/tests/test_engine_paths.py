@@ -114,6 +114,10 @@ def test_polars_runs_what_lies_above_the_largest_subtree():
     assert re.fullmatch(r"HStack#\d+: .+\.", report.fallbacks[0])
 
 
+def test_the_length_of_a_frame_is_left_to_polars_for_that_reason():
+    assert_declined(FRAME.lazy().select(pl.len()), "number of the frame's rows")
+
+
 def test_both_inputs_of_a_declined_join_are_taken():
     other = FRAME.lazy().group_by("k").agg(n=pl.len())
     report = assert_declined(QUERY.join(other, "k", validate="1:1").sort("k"), "validate")

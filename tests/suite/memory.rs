@@ -1,6 +1,6 @@
 //! Transfers, copy-free import and export, and the memory limit.
 
-use arrow::array::{Array as _, AsArray, Int8Array, Int64Array};
+use arrow::array::{Array as _, AsArray, Float64Array, Int8Array, Int32Array, Int64Array};
 use arrow::compute::{sort, sort_to_indices};
 use arrow::datatypes::{DataType, Int64Type};
 use arrowmetal::{Array, Error, device_info, group_by, stats};
@@ -139,5 +139,22 @@ fn distinct_keys_are_grouped_in_the_input_the_output_and_24_bytes_a_row() {
         drop(groups);
         let sorted = sort(&keys.to_arrow().unwrap(), None).unwrap();
         assert!(results.into_iter().all(|own| *export(Ok(own), "a result") == *sorted));
+    });
+}
+
+#[test]
+fn floats_of_every_size_are_summed_in_24_bytes_a_row_with_no_limit_set() {
+    in_child(&[("ARROWMETAL_ZERO_COPY", "off")], || {
+        let groups = 1 << 18;
+        let value = |key: i32| 2_f64.powi(key % 2000 - 1000);
+        let keys = Int32Array::from_iter_values((0..5 * groups).map(|row| row % groups));
+        let values = Float64Array::from_iter_values(keys.values().iter().map(|&key| value(key)));
+        let (keys, values) = (Column::of(keys), Column::of(values));
+        let before = stats().device_bytes;
+        let sums = group_by(&[&keys.device]).unwrap().sum(&values.device);
+        let beside_output = stats().peak_device_bytes - before - 8 * groups as u64;
+        assert!(beside_output <= 24 * keys.len() as u64, "{beside_output} bytes");
+        let expected = Float64Array::from_iter_values((0..groups).map(|key| 5.0 * value(key)));
+        assert_same(sums, &expected, "the sums");
     });
 }

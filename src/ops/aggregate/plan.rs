@@ -76,9 +76,12 @@ pub(super) fn run(groups: &Keyed, requests: &[Request]) -> Result<Vec<Column>> {
         let budget = (TABLE_BYTES_PER_ROW * groups.rows)
             .max(LEAST_TABLE_BYTES.min(gpu::spare_bytes()? / 8))
             .min(gpu::limits()?.binding_bytes);
-        let window_groups = (budget / (4 * record.stride()) / 32).max(1) * 32;
+        let most_groups = (budget / (4 * record.stride()) / 32).max(1) * 32;
         let widest = outputs.iter().map(|(_, out)| out.values.bits()).max().unwrap_or(0);
         for span in spans(0..groups.count, segment_rows(widest)?) {
+            // Even windows take smaller tables, and the last needs no buffer of another size.
+            let passes = span.len().div_ceil(most_groups);
+            let window_groups = span.len().div_ceil(passes).next_multiple_of(32);
             for first in span.clone().step_by(window_groups) {
                 let window = first..span.end.min(first + window_groups);
                 let table = record.accumulate(groups, &loader, &way, &window)?;

@@ -37,6 +37,8 @@ def _scan(context: Context, node: Node) -> Relation:
         raise DeclinedError("The frame has no columns, or has a filter of its own")
     # Rows cannot cross without a column.
     read = schema or context.plan.first_column(node)
+    if not schema and pl.Struct([]) in read.values():
+        raise DeclinedError("Only the number of the frame's rows is read")
     for dtype in read.values():
         check_carried(dtype)
     source, columns = context.names.scan(frame, read, is_users=True)
