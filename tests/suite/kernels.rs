@@ -59,6 +59,8 @@ fn workload() {
         assert_sort(&random.shaped(&data_type, 7, shape), SortOptions::default(), 5);
         assert_group_by(std::slice::from_ref(&column)).assert_aggregates(&column);
     }
+    // Only so many segments are merged.
+    assert_sort(&random.spread(&Int64, 2 * len, Spread::Full), SortOptions::default(), 3);
     crate::parquet::assert_each_encoding();
     crate::plan::assert_each_way_to_join();
     // Formulas include only the routines that they call.

@@ -5,6 +5,7 @@ use arrow::datatypes::DataType;
 use arrowmetal::{FloatOrder, SortOptions};
 
 use crate::check::*;
+use crate::child::in_child;
 use crate::columns::{Column, Generator, Layout, Nulls, Shape, Spread, lengths, types};
 use crate::oracle::order;
 use crate::oracle::value::cells;
@@ -101,6 +102,23 @@ fn ordered_reversed_and_constant_columns_sort() {
         let column = Column::of(Int64Array::from_iter_values((0..len).map(pattern)));
         assert_sort(&column, SortOptions { descending: true, ..Default::default() }, 100);
     }
+}
+
+#[test]
+fn columns_of_two_to_five_segments_sort() {
+    const SEGMENT: usize = 8192;
+    in_child(&[("ARROWMETAL_MAX_BINDING", &(8 * SEGMENT).to_string())], || {
+        let mut random = Generator::new(98);
+        for len in [SEGMENT + 1, 3 * SEGMENT - 1, 4 * SEGMENT, 4 * SEGMENT + 1] {
+            for (data_type, shape) in [
+                (DataType::Int64, Shape(Spread::Full, Nulls::None, Layout::DeviceSlice)),
+                (DataType::Float64, Shape(Spread::Edges, Nulls::Some, Layout::Whole)),
+            ] {
+                let options = random.pick(&every_option(&data_type));
+                assert_sort(&random.shaped(&data_type, len, shape), options, 3);
+            }
+        }
+    });
 }
 
 #[test]

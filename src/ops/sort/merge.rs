@@ -1,9 +1,9 @@
-//! Sorts columns of many segments: each segment alone, then every row finds its place by searching
-//! the other segments.
+//! Sorts columns of more segments than a radix pass can write: each segment alone, then every row
+//! finds its place by searching the other segments.
 
 use std::ops::Range;
 
-use super::radix::sort_segment;
+use super::radix::{MOST_SEGMENTS, radix_sort};
 use crate::column::{Column, Pass, Physical};
 use crate::error::Result;
 use crate::gpu::Dispatch;
@@ -23,8 +23,8 @@ pub(super) fn sort_planes(
 ) -> Result<Vec<Column>> {
     let (rows, planes) = (key[0].column.len(), key.len());
     let spans: Vec<_> = key[0].column.values.spans().collect();
-    if spans.len() == 1 {
-        return sort_segment(key, payload, keep_key);
+    if spans.len() <= MOST_SEGMENTS {
+        return radix_sort(key, payload, keep_key);
     }
     let segment = |span: Range<usize>| {
         let own = key
@@ -37,7 +37,7 @@ pub(super) fn sort_planes(
     let wanted = if keep_key { 0 } else { planes }..planes + usize::from(payload.is_some());
     // Each segment is then freed by the first pass over it.
     drop((key, payload));
-    let runs = segments.into_iter().map(|(key, payload)| sort_segment(key, payload, true));
+    let runs = segments.into_iter().map(|(key, payload)| radix_sort(key, payload, true));
     let runs = runs.collect::<Result<Vec<_>>>()?;
 
     let merged = wanted

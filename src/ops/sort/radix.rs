@@ -1,4 +1,4 @@
-//! A stable LSD radix sort of one segment, 8 bits a pass.
+//! A stable LSD radix sort of a few segments, 8 bits a pass.
 
 use super::trial::TRIAL;
 use crate::column::{Column, Pass, Physical};
@@ -19,14 +19,19 @@ const MOST_BLOCKS: usize = 65_535;
 pub(super) const CHUNK_BLOCKS: usize = 128;
 /// The block of msl-overrides/sort_scatter.metal. The most blocks of it cover any segment.
 pub(super) const OVERRIDE_TILE: usize = 256 * 22;
+/// A pass binds every segment of its three outputs, and tests a row against each.
+pub(super) const MOST_SEGMENTS: usize = 4;
 
 /// Sorts by `key`. Returns its planes if `keep_key`, then `payload`, all in the new order.
-pub(super) fn sort_segment(
+pub(super) fn radix_sort(
     key: Vec<Plane>,
     payload: Option<Column>,
     keep_key: bool,
 ) -> Result<Vec<Column>> {
-    let route = overrides::route(&TRIAL, key[0].column.len())?;
+    let route = match key[0].column.values.spans().count() {
+        1 => overrides::route(&TRIAL, key[0].column.len())?,
+        _ => Route::WGSL,
+    };
     let widths: Vec<_> = key.iter().map(|plane| plane.bits).collect();
     let mut columns: Vec<_> = key.into_iter().map(|plane| plane.column).chain(payload).collect();
     for (plane, bits) in widths.into_iter().enumerate() {
@@ -56,13 +61,24 @@ pub(super) fn sort_digit(
     let lanes = limits.min_subgroup as usize;
     let threads = (MOST_SUBGROUPS * lanes).min(256);
     let tile = if route.is_wgsl() { threads * ITEMS } else { OVERRIDE_TILE };
-    let block_rows = rows.div_ceil(MOST_BLOCKS).next_multiple_of(tile);
-    let blocks = rows.div_ceil(block_rows);
-    let kernel = |name| Dispatch::new(name).param("shift", shift).param("block_rows", block_rows);
+    let (spans, segment_rows) = (Vec::from_iter(keys.values.spans()), keys.values.segment_rows());
+    let block_rows = rows.min(segment_rows).div_ceil(MOST_BLOCKS).next_multiple_of(tile);
+    let blocks: usize = spans.iter().map(|span| span.len().div_ceil(block_rows)).sum();
+    let kernel = |name| {
+        let kernel = Dispatch::new(name).define("segments", spans.len());
+        kernel.param("shift", shift).param("block_rows", block_rows)
+    };
+    let each_segment = |pass: Pass| {
+        spans.iter().enumerate().try_for_each(|(index, span)| {
+            let first_block = index * segment_rows.div_ceil(block_rows);
+            let launch = pass.launch(span.clone())?.param("first_block", first_block);
+            route.run(launch, span.len().div_ceil(block_rows))
+        })
+    };
 
     let counts = Buffer::new(4 * 256 * blocks)?;
     let histogram = kernel("ops/sort/histogram").bind("counts", &counts);
-    route.run(Pass::new(histogram).input("keys", keys).launch(0..rows)?, blocks)?;
+    each_segment(Pass::new(histogram).input("keys", keys))?;
     let (chunk_counts, chunks) =
         (offsets(&counts, blocks, CHUNK_BLOCKS)?, blocks.div_ceil(CHUNK_BLOCKS));
     let totals =
@@ -73,6 +89,7 @@ pub(super) fn sort_digit(
         .bind("chunk_counts", &chunk_counts)
         .bind("totals", &totals)
         .param("chunk_blocks", CHUNK_BLOCKS)
+        .param("segment_rows", segment_rows)
         .param("keep_keys", keep_keys.into())
         .param("columns", carried.len())
         .define("threads", threads)
@@ -82,14 +99,17 @@ pub(super) fn sort_digit(
         .define("keep_keys", keep_keys);
     let mut output = |name: &str| -> Result<Column> {
         let out = Column::new(Physical::INDEX, rows, false)?;
-        scatter =
-            scatter.clone().bind(format!("out_{name}"), &out.values.window(&(0..rows)).buffer);
+        for (index, span) in spans.iter().enumerate() {
+            let suffix = if index == 0 { String::new() } else { format!("_{index}") };
+            let buffer = out.values.window(span).buffer;
+            scatter = scatter.clone().bind(format!("out_{name}{suffix}"), &buffer);
+        }
         Ok(out)
     };
     let sorted = keep_keys.then(|| output("keys")).transpose()?;
     let moved =
         Pass::LISTED[..carried.len()].iter().map(|name| output(name)).collect::<Result<_>>()?;
-    route.run(Pass::new(scatter).input("keys", keys).list(carried)?.launch(0..rows)?, blocks)?;
+    each_segment(Pass::new(scatter).input("keys", keys).list(carried)?)?;
     Ok((sorted, moved))
 }
 

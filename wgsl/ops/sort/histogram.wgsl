@@ -4,6 +4,10 @@
 
 param shift: u32;
 param block_rows: u32;
+#if segments > 1
+// The blocks of earlier segments.
+param first_block: u32;
+#endif
 var<storage, read_write> counts: array<u32>;
 var<workgroup> tally: array<atomic<u32>, 256>;
 
@@ -23,5 +27,5 @@ fn main(@builtin(workgroup_id) block: vec3<u32>, @builtin(local_invocation_index
 #endfor
     }
     workgroupBarrier();
-    counts[block.x * 256u + thread] = atomicLoad(&tally[thread]);
+    counts[(block.x${" + params.first_block" if segments > 1 else ""}) * 256u + thread] = atomicLoad(&tally[thread]);
 }

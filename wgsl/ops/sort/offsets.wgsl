@@ -1,6 +1,6 @@
 // Prefix sums down the rows of `counts[row][digit]`, a thread a digit and a workgroup for each
 // `chunk_rows` rows: replaces each count by the sum of those above it in the chunk, and writes
-// `totals[chunk][digit]`. Loops once for every eight rows, at most 64 times.
+// `totals[chunk][digit]`. Loops once for every eight rows, at most 256 times.
 
 param rows: u32;
 param chunk_rows: u32;

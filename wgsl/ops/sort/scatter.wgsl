@@ -1,7 +1,7 @@
 // One stable pass of the radix sort: moves `keys` and `columns` into the order of the digit at
 // `shift`, given the sums of offsets.wgsl. A workgroup takes one block, a tile at a time, for
 // at most 8 tiles. Rows are ranked by subgroup ballots and sorted within workgroup memory, so that
-// each digit's rows leave as one contiguous write.
+// each digit's rows leave as one contiguous write. A launch reads one of the `segments`, and writes to all.
 #include "lib/rows.wgsl"
 #include "lib/scan.wgsl"
 
@@ -17,11 +17,32 @@ param chunk_blocks: u32;
 var<storage, read> counts: array<u32>;
 var<storage, read> chunk_counts: array<u32>;
 var<storage, read> totals: array<u32>;
+#if segments > 1
+// The blocks of earlier segments.
+param first_block: u32;
+param segment_rows: u32;
+#endif
+
+#macro output(name)
+#for s in range(segments)
+var<storage, read_write> out_${name}${"_" ~ s if s else ""}: array<u32>;
+#endfor
+
+fn store_${name}(row: u32, value: u32) {
+#for s in range(1, segments) | reverse
+    if row >= ${s}u * params.segment_rows {
+        out_${name}_${s}[row - ${s}u * params.segment_rows] = value;
+        return;
+    }
+#endfor
+    out_${name}[row] = value;
+}
+#endmacro
 #if keep_keys
-var<storage, read_write> out_keys: array<u32>;
+${output("keys")}
 #endif
 #for c in columns
-var<storage, read_write> out_${c.name}: array<u32>;
+${output(c.name)}
 #endfor
 
 // First a tally by subgroup and digit: a count, and then where those rows begin in the sorted tile.
@@ -100,9 +121,10 @@ fn main(@builtin(workgroup_id) block: vec3<u32>, builtins: Thread) {
 
     var next: array<u32, DIGITS>;
     var smaller = 0u;
-    let chunk = block.x / params.chunk_blocks;
+    let counted = block.x${" + params.first_block" if segments > 1 else ""};
+    let chunk = counted / params.chunk_blocks;
 #for d in range(256 // threads)
-    next[${d}] = smaller + counts[block.x * 256u + me * DIGITS + ${d}u];
+    next[${d}] = smaller + counts[counted * 256u + me * DIGITS + ${d}u];
     next[${d}] += select(chunk_counts[chunk * 256u + me * DIGITS + ${d}u], 0u, chunk == 0u);
     smaller += totals[me * DIGITS + ${d}u];
 #endfor
@@ -143,7 +165,7 @@ fn main(@builtin(workgroup_id) block: vec3<u32>, builtins: Thread) {
         let sorted${i} = atomicLoad(&staged[me + ${i}u * THREADS]);
         let row${i} = displacement[digit_of(sorted${i})] + me + ${i}u * THREADS;
 #if keep_keys
-        if me + ${i}u * THREADS < held { out_keys[row${i}] = sorted${i}; }
+        if me + ${i}u * THREADS < held { store_keys(row${i}, sorted${i}); }
 #endif
 #endfor
 
@@ -157,7 +179,7 @@ fn main(@builtin(workgroup_id) block: vec3<u32>, builtins: Thread) {
 #endfor
         workgroupBarrier();
 #for i in range(items)
-        if me + ${i}u * THREADS < held { out_${c.name}[row${i}] = atomicLoad(&staged[me + ${i}u * THREADS]); }
+        if me + ${i}u * THREADS < held { store_${c.name}(row${i}, atomicLoad(&staged[me + ${i}u * THREADS])); }
 #endfor
 #endfor
     }
