@@ -157,7 +157,7 @@ fn top_k_finds_rows_that_lie_together_at_an_end_or_at_even_steps() {
         &|row| row % 256 * len - row,
         &|row| row % 2048 * len + row,
         &|row| (row % 9) << 50 | (len - row),
-        &|row| (row % 9) << 50 | row % 2,
+        &|row| ((row % 9) << 50) | (row % 2),
     ];
     for (number, pattern) in patterns.into_iter().enumerate() {
         let column = Column::of(Int64Array::from_iter_values((0..len).map(pattern)));

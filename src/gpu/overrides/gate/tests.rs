@@ -36,7 +36,7 @@ fn rows() -> usize {
 fn answers(route: &Route) -> Result<Vec<Answer>> {
     let (keys, counts) = (Column::tabulated(rows(), noise)?, Buffer::new(1024)?);
     let kernel = Dispatch::new("ops/sort/histogram").param("shift", 8).param("block_rows", 1000);
-    let pass = Pass::new(kernel.bind("counts", &counts)).input("keys", &keys);
+    let pass = Pass::new(kernel.define("segments", 1).bind("counts", &counts)).input("keys", &keys);
     route.run(pass.launch(0..rows())?, 1)?;
     Ok(vec![Answer { case: "a histogram".into(), words: read(&counts, 256)? }])
 }
