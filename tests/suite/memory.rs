@@ -115,19 +115,34 @@ fn within_bytes_a_row(bytes: usize, body: impl Fn(&Array)) {
             ("ARROWMETAL_MAX_BINDING", &*binding.to_string()),
             ("ARROWMETAL_ZERO_COPY", "off"),
         ];
-        let keys = (0..PEAK_ROWS as i64).map(|row| row.wrapping_mul(0x5851_f42d_4c95_7f2d));
-        in_child(&settings, || {
-            body(&Array::from_arrow(&Int64Array::from_iter_values(keys)).unwrap())
-        });
+        in_child(&settings, || body(&distinct_keys()));
     }
+}
+
+fn distinct_keys() -> Array {
+    let keys = (0..PEAK_ROWS as i64).map(|row| row.wrapping_mul(0x5851_f42d_4c95_7f2d));
+    Array::from_arrow(&Int64Array::from_iter_values(keys)).unwrap()
+}
+
+fn assert_argsorts(keys: &Array) {
+    let order = export(keys.argsort(false), "the order");
+    assert!(order.as_ref() == &sort_to_indices(&keys.to_arrow().unwrap(), None, None).unwrap());
 }
 
 #[test]
 fn a_sort_needs_its_keys_and_24_bytes_a_row() {
-    within_bytes_a_row(8 + 24, |keys| {
-        let order = export(keys.argsort(false), "the order");
-        assert!(order.as_ref() == &sort_to_indices(&keys.to_arrow().unwrap(), None, None).unwrap());
-    });
+    within_bytes_a_row(8 + 24, assert_argsorts);
+}
+
+#[test]
+fn four_segments_are_merged_where_a_whole_pass_has_no_room() {
+    let [limit, binding] = [(8 + 20) * PEAK_ROWS, 2 * PEAK_ROWS].map(|bytes| bytes.to_string());
+    let settings = [
+        ("ARROWMETAL_MEMORY_LIMIT", &*limit),
+        ("ARROWMETAL_MAX_BINDING", &*binding),
+        ("ARROWMETAL_ZERO_COPY", "off"),
+    ];
+    in_child(&settings, || assert_argsorts(&distinct_keys()));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::radix::{MOST_SEGMENTS, radix_sort};
 use crate::column::{Column, Pass, Physical};
 use crate::error::Result;
-use crate::gpu::Dispatch;
+use crate::gpu::{self, Dispatch};
 use crate::ops::keys::Plane;
 use crate::ops::take::scatter;
 
@@ -23,7 +23,9 @@ pub(super) fn sort_planes(
 ) -> Result<Vec<Column>> {
     let (rows, planes) = (key[0].column.len(), key.len());
     let spans: Vec<_> = key[0].column.values.spans().collect();
-    if spans.len() <= MOST_SEGMENTS {
+    // A pass writes whole new columns, which the pool rounds up. Segment by segment it needs less.
+    let pass_bytes = 5 * rows * (planes + usize::from(payload.is_some()));
+    if spans.len() == 1 || spans.len() <= MOST_SEGMENTS && pass_bytes <= gpu::spare_bytes()? {
         return radix_sort(key, payload, keep_key);
     }
     let segment = |span: Range<usize>| {

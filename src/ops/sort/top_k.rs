@@ -20,11 +20,12 @@ const LEAST_TILE: usize = 256 * 64;
 
 /// The first `k` entries of the stable order of `layout`.
 pub(in crate::ops) fn top_k(layout: &Layout, k: usize) -> Result<Column> {
-    if k == 0 {
+    if k == 0 || layout.rows() == 0 {
         return Column::row_numbers(0);
     }
     let spare = WORTH_NARROWING.min(layout.rows() / 16);
-    let lots = 1 << count::most_rows()?.ilog2();
+    // Each thread fills one.
+    let lots = 1 << count::most_rows()?.min(256 * layout.rows().div_ceil(LEAST_TILE)).ilog2();
     // One round of radix select settles a narrow key, whose ties no bound would divide.
     if k <= lots / 2 && layout.bits() > DIGIT_BITS && !is_few(layout.rows())? {
         let near = within_bound(layout, k, lots)?;
