@@ -11,7 +11,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import arrowmetal as am
-from arrowmetal import polars_engine
+from arrowmetal import _native, polars_engine
 from arrowmetal.polars_engine import MetalEngineFallbackWarning, _engine, _ir, _placing, _versions
 from arrowmetal.testing import assert_declined, assert_runs_on_gpu
 from support import output_of, python
@@ -84,6 +84,19 @@ def test_a_plan_is_not_mistaken_for_a_similar_one(first, second, monkeypatch):
     monkeypatch.setattr(_ir.Plan, "text", "")
     _repeated(lambda: FRAME.lazy().select(first))
     assert_runs_on_gpu(FRAME.lazy().select(second), rel_tol=1e-12)
+
+
+@pytest.mark.parametrize("pattern", [None, "12", "1.2"])
+def test_a_repeated_plan_is_parsed_again_only_if_it_would_keep_an_automaton(pattern, monkeypatch):
+    texts, text = pl.LazyFrame({"s": ["12", "102", "3"]}), pl.col("s")
+    query = texts.select(
+        text.str.contains(pattern, literal=pattern == "12") if pattern else text > "2"
+    )
+    _repeated(lambda: query)
+    parse, parsed = _native.Plan, []
+    monkeypatch.setattr(_native, "Plan", lambda *args: parsed.append(args) or parse(*args))
+    assert_frame_equal(query.collect(engine=forced(raise_on_fail=True)), query.collect())
+    assert len(parsed) == bool(pattern)
 
 
 def test_a_repeated_plan_reads_its_own_frame_and_types():

@@ -19,6 +19,8 @@ from arrowmetal.polars_engine._types import from_stored, is_category
 
 # Literals and counts are parameters of the kernels.
 _PARAMETER = re.compile(r' (?<=[\w:] )-?\d[\d.e+-]*|\\"(?<!col \\")(?!\)).*?\\"')
+# A parsed plan keeps the automata of these, and one can take megabytes.
+_SEARCH = re.compile(r"\((contains|matches) ")
 
 
 class Output(NamedTuple):
@@ -71,7 +73,8 @@ class Job:
             for own in self.outputs
         ]
         job = Job(self.plan, read, self.files, outputs, self.rows)
-        job.parsed = self.parsed
+        if not _SEARCH.search(self.plan):
+            job.parsed = self.parsed
         return job
 
     def scans(self) -> list[dict[str, Any]]:
