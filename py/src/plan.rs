@@ -22,9 +22,12 @@ impl HostColumn {
         detached(py, || arrowmetal::HostColumn::new(chunks)).map(|own| Self(own.into()))
     }
 
-    /// Its identity, its fingerprint and its bytes.
-    fn describe(&self) -> (Vec<u8>, u64, usize) {
-        (self.0.identity(), self.0.fingerprint(), self.0.bytes())
+    fn identity(&self) -> Vec<u8> {
+        self.0.identity()
+    }
+
+    fn nbytes(&self) -> usize {
+        self.0.bytes()
     }
 
     fn fingerprint(&self) -> u64 {

@@ -137,7 +137,7 @@ class Job:
     def _series(self, chunks: list[_native.Chunk], dtype: pl.DataType) -> pl.Series:
         """Polars need not check the codes of a column that comes back in the user's buffers."""
         if is_category(dtype) and len(chunks) == 1:
-            identity = _native.HostColumn(chunks[0]).describe()[0]
+            identity = _native.HostColumn(chunks[0]).identity()
             for own in self.inputs:
                 if own.table.is_users and (own.identity, own.series.dtype) == (identity, dtype):
                     return own.series

@@ -47,15 +47,16 @@ class Buffers:
         # to be given their stored type.
         source = unnamed(series) if dtype.is_decimal() else to_stored(self._physical)
         self._column = HostColumn(source)
-        self.identity, self.first_fingerprint, self.bytes = self._column.describe()
+        self.identity, self.bytes = self._column.identity(), self._column.nbytes()
         self._can_change, self._probes = not isinstance(dtype, _NEVER_NUMPY), None
         if self._can_change and series.n_chunks() >= _MANY_CHUNKS and not dtype.is_nested():
             self._probes = _probes(series.chunk_lengths())
-            self.first_fingerprint = self.fingerprint()
+        self.first_fingerprint = self._sample()
 
     def fingerprint(self) -> int:
-        if not self._can_change:
-            return self.first_fingerprint
+        return self._sample() if self._can_change else self.first_fingerprint
+
+    def _sample(self) -> int:
         if self._probes is None:
             return self._column.fingerprint()
         return hash(marshal.dumps(self._physical._s.gather_with_series(self._probes._s).to_list()))
