@@ -84,6 +84,7 @@ impl HostColumn {
         let mut sample = Vec::with_capacity(SAMPLES * SAMPLE_BYTES);
         for buffer in parts.iter().flat_map(buffers) {
             for block in buffer.chunks(buffer.len().div_ceil(samples).max(SAMPLE_BYTES)) {
+                // A copy of fixed length needs no call.
                 match block.first_chunk::<SAMPLE_BYTES>() {
                     Some(whole) => sample.extend_from_slice(whole),
                     None => sample.extend_from_slice(block),

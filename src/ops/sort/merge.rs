@@ -1,5 +1,5 @@
-//! Sorts columns of more segments than a radix pass can write: each segment alone, then every row
-//! finds its place by searching the other segments.
+//! Sorts columns that a radix pass cannot write whole, for their segments or for lack of memory:
+//! each segment alone, then every row finds its place by searching the other segments.
 
 use std::ops::Range;
 
