@@ -82,6 +82,12 @@ impl Vector {
         Self::allocate(bits, len, Buffer::zeroed)
     }
 
+    /// As [`new`](Self::new), for values that one launch writes and that are then only downloaded.
+    pub fn outbound(bits: usize, len: usize) -> Result<Self> {
+        let is_whole = len <= segment_rows(bits)?;
+        Self::allocate(bits, len, if is_whole { gpu::outbound } else { Buffer::new })
+    }
+
     fn allocate(bits: usize, len: usize, buffer: fn(usize) -> Result<Buffer>) -> Result<Self> {
         Self::from_segments(bits, len, |rows| {
             Ok(Segment { buffer: buffer((rows.len() * bits).div_ceil(8))?, offset: 0 })

@@ -36,6 +36,24 @@ pub(crate) fn unshared<T>(work: impl FnOnce() -> T) -> T {
     result
 }
 
+/// Storage for a result that one launch writes and only [`download`] reads. If a large one would
+/// come down in a readback buffer, this is that buffer, so the launch runs during the transfer.
+pub(crate) fn outbound(bytes: usize) -> Result<Buffer> {
+    let gpu = gpu()?;
+    match !gpu.info.unified_memory && is_lent(gpu, bytes) {
+        true => Buffer::pooled(Purpose::Download, bytes),
+        false => Buffer::new(bytes),
+    }
+}
+
+/// Whether a result of this size keeps the readback buffer that it comes down in.
+fn is_lent(gpu: &Gpu, bytes: usize) -> bool {
+    bytes >= SHARED_BYTES
+        && !UNSHARED.get()
+        && bytes as u64 + 4 <= gpu.device.limits().max_buffer_size
+        && gpu.pool.can_lend(bytes as u64)
+}
+
 /// Bytes of a storage buffer, starting at a multiple of 4.
 pub(crate) struct Piece<'a> {
     pub buffer: &'a Buffer,
@@ -46,17 +64,13 @@ pub(crate) struct Piece<'a> {
 /// the last must have a length that is a multiple of 4.
 ///
 /// A large result is not copied on the host: it is the storage itself on unified memory, and
-/// otherwise a mapped readback buffer that returns to the pool when the result is dropped.
+/// otherwise a readback buffer that returns to the pool when the result is dropped.
 pub(crate) fn download(pieces: &[Piece]) -> Result<HostBuffer> {
     let gpu = gpu()?;
     let total: usize = pieces.iter().map(|piece| piece.bytes.len()).sum();
     let shared = match pieces {
         [piece] if let Some(address) = piece.buffer.host_address() => in_place(piece, address)?,
-        _ if total >= SHARED_BYTES
-            && !UNSHARED.get()
-            && total as u64 + 4 <= gpu.device.limits().max_buffer_size
-            && gpu.pool.can_lend(total as u64) =>
-        {
+        _ if is_lent(gpu, total) => {
             let mapped = fetch(pieces)?;
             // SAFETY: the mapping covers `total` bytes and lasts until `mapped` is dropped.
             unsafe { share(mapped.as_ptr() as usize, total, mapped) }
@@ -90,6 +104,9 @@ fn in_place(piece: &Piece, address: usize) -> Result<HostBuffer> {
         }
     })?;
     piece.buffer.contents().check()?;
+    if piece.buffer.is_for(Purpose::Download) {
+        STATS.lock().bytes_downloaded += piece.bytes.len() as u64;
+    }
     // SAFETY: the bytes lie within the buffer, which its clone keeps out of the pool, and no kernel
     // writes a buffer again once it belongs to a column.
     Ok(unsafe { share(address + piece.bytes.start, piece.bytes.len(), piece.buffer.clone()) })

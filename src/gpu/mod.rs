@@ -51,7 +51,7 @@ pub(crate) use buffer::Buffer;
 pub(crate) use define::{Define, defines};
 pub(crate) use device::{adapter_info, limits, spare_bytes};
 pub(crate) use dispatch::Dispatch;
-pub(crate) use download::{Piece, download, read, unshared};
+pub(crate) use download::{Piece, download, outbound, read, unshared};
 pub(crate) use hints::hinted;
 pub(crate) use host_memory::wrap;
 pub(crate) use stager::{STAGED_ALIGNMENT, stage};

@@ -7,7 +7,6 @@ use super::buffer::Buffer;
 use super::device::gpu;
 use super::pool::Purpose;
 use super::stats::STATS;
-use super::wait::unmappable;
 use crate::error::Result;
 
 /// Each part that is sent begins at a multiple of this.
@@ -33,10 +32,8 @@ pub(crate) fn stage<T: Sync>(
     // With few sizes, the batches of a read reuse each other's buffers.
     let size = total.next_power_of_two().min(gpu.pool.staging_bytes(gpu)).max(total);
     let staging = Buffer::pooled(Purpose::Upload, size)?;
-    staging.map(wgpu::MapMode::Write)?;
-    let filled = staging.raw().get_mapped_range_mut(..).map_err(unmappable).and_then(|mut view| {
-        let (mut room, mut jobs) = (view.slice(..total), vec![Vec::new()]);
-        let mut job_bytes = 0;
+    let filled = staging.write_on_host(total, |mut room| {
+        let (mut jobs, mut job_bytes) = (vec![Vec::new()], 0);
         for part in parts {
             let own;
             (own, room) = room.split_at(padded(part));
@@ -60,8 +57,7 @@ pub(crate) fn stage<T: Sync>(
             });
             done.inspect_err(|_| jobs.lock().by_ref().for_each(drop))
         })
-    });
-    staging.raw().unmap();
+    })?;
     let copied = filled.and_then(|()| copy(&staging));
     // Submitted before the buffer can be mapped again.
     gpu.queue.flush(gpu)?;

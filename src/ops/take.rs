@@ -9,8 +9,16 @@ use crate::gpu::{Dispatch, ErrorWord, batch};
 
 /// `source[indices]`. A null index gives null; one that is out of range gives zero or null.
 pub(crate) fn gather(source: &Column, indices: &Column) -> Result<Column> {
-    let out =
-        Column::new(source.physical(), indices.len(), source.nullable() || indices.nullable())?;
+    gather_into(Vector::new, source, indices)
+}
+
+type Allocator = fn(usize, usize) -> Result<Vector>;
+
+fn gather_into(values: Allocator, source: &Column, indices: &Column) -> Result<Column> {
+    let nullable = source.nullable() || indices.nullable();
+    let validity = nullable.then(|| Vector::new(1, indices.len())).transpose()?;
+    let values = values(source.values.bits(), indices.len())?;
+    let out = Column { validity, ..Column::plain(source.kind, values) };
     for rows in source.values.spans().chain((source.len() == 0).then_some(0..0)) {
         let kernel = Dispatch::new("ops/take/gather")
             .define("resume", rows.start > 0)
@@ -86,11 +94,25 @@ impl Array {
 
     /// [`take`](Self::take) for indices that an operator has made.
     pub(crate) fn gathered(&self, indices: &Column) -> Result<Array> {
+        self.gathered_into(Vector::new, indices)
+    }
+
+    /// The same, for a result that is exported at once and then dropped.
+    pub(crate) fn gathered_for_export(&self, indices: &Column) -> Result<Array> {
+        let source = self.column()?;
+        let is_written_once = source.values.spans().count() == 1;
+        let is_read_again = !self.exports_as_stored()
+            || source.heap.as_ref().is_some_and(|heap| heap.was_made_on_device());
+        let values = if is_written_once && !is_read_again { Vector::outbound } else { Vector::new };
+        self.gathered_into(values, indices)
+    }
+
+    fn gathered_into(&self, values: Allocator, indices: &Column) -> Result<Array> {
         let mut source = self.column()?;
         // Every index into no rows is null or an error, and a code of zero would have no value.
         if self.is_empty() {
             source.validity = Some(Vector::zeros(1, 0)?);
         }
-        Ok(self.with_rows(gather(&source, indices)?))
+        Ok(self.with_rows(gather_into(values, &source, indices)?))
     }
 }

@@ -51,7 +51,7 @@ unsafe fn wrap_pages(
     Ok(Some((Buffer::wrapping(gpu, raw, pages as usize, bytes.clone()), offset)))
 }
 
-/// The host address of a pooled storage buffer on unified memory.
+/// The host address of a pooled buffer that the host can read.
 ///
 /// wgpu refuses a mapped buffer in a submission, so this goes beneath its mapping state and the
 /// column stays usable while the host reads it.

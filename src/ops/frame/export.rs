@@ -24,7 +24,7 @@ impl Frame {
         order.sort_by_key(|(_, awaited)| awaited.is_some());
         let (order, awaited): (Vec<_>, Vec<_>) = order.into_iter().unzip();
         let awaited: Vec<_> = awaited.into_iter().flatten().collect();
-        let arrays = frame.pick(order.iter().copied()).arrays()?;
+        let arrays = frame.pick(order.iter().copied()).arrays_by(Array::gathered_for_export)?;
         drop(frame);
         let exported = match rows <= FEW_ROWS {
             true => Array::all_to_arrow(&arrays.collect::<Result<Vec<_>>>()?)?,

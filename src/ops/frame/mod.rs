@@ -312,10 +312,17 @@ impl Frame {
 
     /// Each column in all its rows, whatever the filter says of them. Each is gathered when it is asked for.
     pub fn arrays(&self) -> Result<impl Iterator<Item = Result<Array>> + use<>> {
+        self.arrays_by(Array::gathered)
+    }
+
+    fn arrays_by(
+        &self,
+        gather: fn(&Array, &Column) -> Result<Array>,
+    ) -> Result<impl Iterator<Item = Result<Array>> + use<>> {
         let rows = self.rows();
         Ok(self.settled()?.columns.into_iter().map(move |column| match column {
             Lazy::Stored(array) => array.array(),
-            Lazy::Picked(array, index) => array.array()?.gathered(&index.evaluate_over(rows)?),
+            Lazy::Picked(array, index) => gather(&array.array()?, &index.evaluate_over(rows)?),
             Lazy::Computed(_) => unreachable!("a settled frame computes nothing"),
         }))
     }

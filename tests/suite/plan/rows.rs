@@ -1,11 +1,12 @@
-//! Columns of every type pass through concat, explode and windows.
+//! Columns of every type pass through concat, explode, windows and a collected sort.
 
 use arrow::array::{Array as _, AsArray, Decimal128Array, Float64Array, UInt32Array};
 use arrow::datatypes::DataType;
-use arrowmetal::{Agg, Plan, Window, WindowFunction};
+use arrowmetal::{Agg, Plan, SortKey, Window, WindowFunction, stats};
 
 use super::{assert_column, assert_picked, chunks, source};
 use crate::check::assert_cells;
+use crate::child::in_child;
 use crate::columns::{Column, Generator, Spread, types};
 use crate::oracle::tree::{Tree, trees};
 
@@ -113,4 +114,26 @@ fn plans_that_differ_in_the_sign_of_a_nan_are_not_one() {
     let (nans, row) = ([f64::NAN, -f64::NAN], Column::of(UInt32Array::from(vec![0])));
     let result = Plan::concat(nans.map(signed)).run(&[&source("t", &[&row])], true).unwrap();
     assert_column(&result, "x", Float64Array::from(nans.to_vec()));
+}
+
+#[test]
+fn rows_that_are_gathered_into_host_memory_outlive_later_results() {
+    const ROWS: usize = 70_001;
+    in_child(&[("ARROWMETAL_ZERO_COPY", "off")], || {
+        let mut random = Generator::new(411);
+        let backwards = Plan::scan("t").sort([SortKey::descending("t")]);
+        let collect = |column: &Column| {
+            let table = source("t", &[column]);
+            backwards.collect(&[&table], true).expect(&column.label)
+        };
+        let types = [types::one_of_each_storage(), types::nested()].concat();
+        let columns = Vec::from_iter(types.iter().map(|own| random.column(own, ROWS)));
+        for (column, result) in columns.iter().zip(Vec::from_iter(columns.iter().map(collect))) {
+            assert_picked(&result, "t0", &column.host, (0..ROWS).rev().map(Some), &column.label);
+        }
+        let (floats, before) = (Column::of(Float64Array::from(vec![0.5; ROWS])), stats());
+        collect(&floats);
+        let bytes = (stats().bytes_downloaded - before.bytes_downloaded) as usize;
+        assert!((12 * ROWS..13 * ROWS).contains(&bytes), "{bytes}");
+    });
 }
