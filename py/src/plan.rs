@@ -34,6 +34,14 @@ impl HostColumn {
         self.0.fingerprint()
     }
 
+    fn packing(&self) -> (usize, f64) {
+        self.0.packing()
+    }
+
+    fn unscaled(&self, py: Python<'_>) -> PyResult<Self> {
+        detached(py, || self.0.unscaled()).map(|own| Self(own.into()))
+    }
+
     fn is_resident(&self, py: Python<'_>) -> bool {
         py.detach(|| self.0.is_resident())
     }

@@ -1,6 +1,8 @@
 """What the engine takes by default, given a description of the adapter."""
 
 import json
+import math
+import platform
 import re
 from dataclasses import replace
 
@@ -13,7 +15,7 @@ from arrowmetal import _native, polars_engine
 from arrowmetal.polars_engine import _placing
 from arrowmetal.polars_engine._job import Job
 from arrowmetal.polars_engine._warmup import WARMUP
-from arrowmetal.polars_engine.placement import _figures, _judgement, _rules
+from arrowmetal.polars_engine.placement import _figures, _judgement, _rules, _timings
 from arrowmetal.polars_engine.placement._prospects import PROSPECTS
 from arrowmetal.polars_engine.translate import Translation
 from support import output_of, python
@@ -21,6 +23,7 @@ from support import output_of, python
 APPLE = {"name": "Apple M2 Pro", "backend": "metal", "unified_memory": True, "software": False}
 CARD = {"name": "A discrete card", "unified_memory": False, "software": False}
 H100 = CARD | {"name": _figures.reference().adapter}
+FEWEST_RUNS = _timings._FEWEST_RUNS
 v, k = pl.col("v"), pl.col("k")
 
 
@@ -51,6 +54,8 @@ def pretend(monkeypatch, tmp_path):
 
     am.device_info()
     monkeypatch.setenv("ARROWMETAL_CACHE_DIR", str(tmp_path))
+    # Polars' times beside a pretended adapter depend on the machine that runs the tests.
+    monkeypatch.setattr(_timings, "_FEWEST_RUNS", math.inf)
     WARMUP.clear()
     PROSPECTS.clear()
     polars_engine.clear_group_estimates()
@@ -287,6 +292,44 @@ def test_looks_that_find_nothing_become_rare(pretend, monkeypatch):
     monkeypatch.setattr(_placing, "Translation", lambda plan: looks.append(1) or Translation(plan))
     assert not any(_places(lf, 40))
     assert len(looks) == 5
+
+
+def _have_polars_take(monkeypatch, seconds):
+    note = _timings.Timing.note
+    monkeypatch.setattr(_timings.Timing, "note", lambda own, _: note(own, seconds.pop(0)))
+    monkeypatch.setattr(_timings, "_FEWEST_RUNS", FEWEST_RUNS)
+
+
+def test_a_query_that_polars_keeps_taking_long_over_moves_to_the_gpu(pretend, monkeypatch):
+    pretend(CARD)
+    _have_polars_take(monkeypatch, [1] * 3)
+    lf, other = (pl.LazyFrame({"v": drawn(1_000_000, 100, seed=own)}) for own in (0, 1))
+    assert _places(lf.select(v + 1), 4) == [False, False, False, True]
+    assert "against Polars' 1,000.0 ms" in explained(lf.select(v + 1)).taken[0]["rule"]
+    assert explained(lf.select(v + 2)).taken == explained(other.select(v + 1)).taken == []
+    polars_engine.clear_group_estimates()
+    assert explained(lf.select(v + 1)).taken == []
+
+
+def test_a_slow_run_of_polars_among_quick_ones_moves_nothing(pretend, monkeypatch):
+    pretend(CARD)
+    _have_polars_take(monkeypatch, [1, 1e-4, 1])
+    lf = pl.LazyFrame({"v": drawn(1_000_000, 100)}).select(v + 1)
+    for _ in range(3):
+        lf.collect(engine=am.MetalEngine())
+        assert explained(lf).taken == []
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only AVX2 packs")
+def test_values_that_pack_are_quicker_to_upload_to_a_card(pretend):
+    def gpu_ms(values):
+        [reason] = explained(values.to_frame("v").lazy().select(v.sum())).fallbacks
+        return float(re.search(r"([\d,.]+) ms against", reason)[1].replace(",", ""))
+
+    narrow, wide = (drawn(1_000_000, below, pl.Int64) for below in (10**6, 2**63))
+    for adapter, share in [(CARD, 0.6), (APPLE, 1)]:
+        pretend(adapter, polars=_slow_polars(), upload=1e-6)
+        assert gpu_ms(narrow) / gpu_ms(wide) == pytest.approx(share, abs=0.01)
 
 
 def test_a_part_is_left_where_the_whole_query_would_just_win(pretend):

@@ -1,6 +1,5 @@
 //! A shared handle on device memory.
 
-use std::slice::from_raw_parts_mut;
 use std::sync::Arc;
 
 use super::batch::Outcome;
@@ -9,7 +8,7 @@ use super::dispatch::Dispatch;
 use super::host_memory;
 use super::pool::Purpose;
 use super::upload::upload;
-use super::wait::{map, not_mapped, unmappable};
+use super::wait::{map, unmappable};
 use crate::error::Result;
 
 /// Device memory that fits one binding. The last handle returns it to the pool.
@@ -100,32 +99,21 @@ impl Buffer {
         map(self.0.gpu.expect("only pooled buffers are mapped"), self.raw(), mode)
     }
 
-    /// Has `write` fill the first `bytes` of a staging buffer that nothing else has a handle on.
+    /// Has `write` fill the first `bytes` of a staging buffer, once the device has read it.
     pub(super) fn write_on_host<T>(
         &self,
         bytes: usize,
         write: impl FnOnce(wgpu::WriteOnly<[u8]>) -> T,
     ) -> Result<T> {
-        assert!(bytes as u64 <= self.raw().size());
-        let written = if self.is_for(Purpose::Relay) {
-            // wgpu gives cached host memory only for reading. The mapping waits for the device,
-            // and keeps wgpu from clearing a new buffer after it has been written.
-            self.map(wgpu::MapMode::Read)?;
-            let address = self.host_address().ok_or_else(not_mapped);
-            // SAFETY: the bytes lie within coherent memory that no submission or view is using.
-            let room = address.map(|own| unsafe { from_raw_parts_mut(own as *mut u8, bytes) });
-            room.map(|room| write(wgpu::WriteOnly::from_mut(room)))
-        } else {
-            self.map(wgpu::MapMode::Write)?;
-            let view = self.raw().get_mapped_range_mut(..).map_err(unmappable);
-            view.map(|mut view| write(view.slice(..bytes)))
-        };
+        self.map(wgpu::MapMode::Write)?;
+        let view = self.raw().get_mapped_range_mut(..).map_err(unmappable);
+        let written = view.map(|mut view| write(view.slice(..bytes)));
         self.raw().unmap();
         written
     }
 
-    pub(super) fn is_for(&self, purpose: Purpose) -> bool {
-        matches!(self.0.source, Source::Pool(own) if own == purpose)
+    pub(super) fn is_readback(&self) -> bool {
+        matches!(self.0.source, Source::Pool(Purpose::Download))
     }
 
     pub(super) fn contents(&self) -> &Outcome {

@@ -104,7 +104,7 @@ fn in_place(piece: &Piece, address: usize) -> Result<HostBuffer> {
         }
     })?;
     piece.buffer.contents().check()?;
-    if piece.buffer.is_for(Purpose::Download) {
+    if piece.buffer.is_readback() {
         STATS.lock().bytes_downloaded += piece.bytes.len() as u64;
     }
     // SAFETY: the bytes lie within the buffer, which its clone keeps out of the pool, and no kernel

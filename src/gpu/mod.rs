@@ -56,6 +56,7 @@ pub(crate) use hints::hinted;
 pub(crate) use host_memory::wrap;
 pub(crate) use stager::{STAGED_ALIGNMENT, stage};
 pub(crate) use stats::count_host_decompression;
+pub(crate) use upload::packed_share;
 pub(crate) use wait::is_idle;
 
 /// Held by each unit test that queues work, since one of them loses a submission on purpose.

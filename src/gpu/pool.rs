@@ -29,19 +29,10 @@ const IN_FLIGHT: [usize; 2] = [2, 4];
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
     Storage,
-    /// The card's own memory where the host can write that, and otherwise the host's.
     Upload,
-    /// The host's memory, which the card reads across the bus.
-    Relay,
     Download,
     /// Receives completion markers only, so stale contents are never mistaken for a new one.
     Receipt,
-}
-
-impl Purpose {
-    fn is_staging(self) -> bool {
-        matches!(self, Self::Upload | Self::Relay)
-    }
 }
 
 /// What a caller needs to foresee a query's allocations.
@@ -119,14 +110,14 @@ impl Pool {
 
     pub fn take(&self, gpu: &'static Gpu, purpose: Purpose, bytes: u64) -> Result<wgpu::Buffer> {
         let largest = match purpose {
-            // One that a kernel may write has to fit a binding.
+            // Any other may be bound, so its rounding must not take it past that limit.
             Purpose::Download if bytes > gpu.limits.binding_bytes as u64 => {
                 gpu.device.limits().max_buffer_size / 4 * 4
             }
             _ => gpu.limits.binding_bytes as u64,
         };
         let size = size_class(bytes).min(largest).max(bytes);
-        let may_reuse = !purpose.is_staging() || self.frees_staging(gpu, purpose, size)?;
+        let may_reuse = purpose != Purpose::Upload || self.frees_staging(gpu, size)?;
         if let Some(raw) = self.reserve(purpose, size, may_reuse)? {
             return Ok(raw);
         }
@@ -140,9 +131,9 @@ impl Pool {
     }
 
     /// Waits for the oldest staging buffer of this size, unless it is better to make another.
-    fn frees_staging(&self, gpu: &Gpu, purpose: Purpose, size: u64) -> Result<bool> {
+    fn frees_staging(&self, gpu: &Gpu, size: u64) -> Result<bool> {
         let state = self.state.lock();
-        let free = state.free.iter().filter(|own| own.fits(purpose, size));
+        let free = state.free.iter().filter(|own| own.fits(Purpose::Upload, size));
         let (count, oldest) =
             (free.clone().count(), free.clone().find_map(|own| own.last_use.clone()));
         let has_room = 8 * IN_FLIGHT[1] as u64 * size <= self.limit - state.used_bytes;
@@ -156,7 +147,7 @@ impl Pool {
 
     /// A staging buffer's launches must have been submitted.
     pub fn give_back(&self, gpu: &Gpu, raw: wgpu::Buffer, purpose: Purpose) {
-        let last_use = purpose.is_staging().then(|| gpu.queue.newest()).flatten();
+        let last_use = (purpose == Purpose::Upload).then(|| gpu.queue.newest()).flatten();
         self.update(|state| {
             state.used_bytes -= raw.size();
             // Asked under the lock, so that none comes in after a loss has emptied the pool.
@@ -189,7 +180,7 @@ impl Pool {
             state.used_bytes += size;
             state.peak_used_bytes = state.peak_used_bytes.max(state.used_bytes);
             let mut fitting = (0..state.free.len()).filter(|&at| state.free[at].fits(purpose, size));
-            let index = if purpose.is_staging() { fitting.next() } else { fitting.next_back() };
+            let index = if purpose == Purpose::Upload { fitting.next() } else { fitting.next_back() };
             if let Some(index) = index.filter(|_| may_reuse) {
                 return Ok(Some(state.remove(index)));
             }
@@ -245,7 +236,7 @@ fn create(gpu: &Gpu, purpose: Purpose, size: u64) -> Result<wgpu::Buffer> {
         Purpose::Storage if gpu.info.unified_memory => storage | Usage::MAP_READ,
         Purpose::Storage => storage,
         Purpose::Upload => Usage::MAP_WRITE | Usage::STORAGE,
-        Purpose::Relay | Purpose::Download => storage | Usage::MAP_READ,
+        Purpose::Download => storage | Usage::MAP_READ,
         Purpose::Receipt => Usage::MAP_READ | Usage::COPY_DST,
     };
     let descriptor = wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false };

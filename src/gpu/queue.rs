@@ -177,11 +177,6 @@ impl Queue {
         wait_for_all(gpu)
     }
 
-    /// The number of submissions so far.
-    pub fn submitted(&self) -> u64 {
-        self.recording.lock().submitted
-    }
-
     pub fn newest(&self) -> Option<wgpu::SubmissionIndex> {
         self.newest.lock().clone()
     }

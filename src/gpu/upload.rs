@@ -1,17 +1,15 @@
 //! Copies host bytes to the device, on all cores.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
 
 use super::buffer::Buffer;
-use super::device::{Gpu, gpu};
+use super::device::gpu;
 use super::dispatch::Dispatch;
 use super::packing::{BLOCK_WORDS, Header, Row, UNPACKED, pack};
 use super::pool::Purpose;
 use super::stats::STATS;
-use super::wait::is_idle;
 use crate::error::Result;
 
 const BLOCK_BYTES: usize = 4 * BLOCK_WORDS;
@@ -20,13 +18,6 @@ const HEADER_BYTES: usize = size_of::<Header>();
 const SLOT_BYTES: usize = HEADER_BYTES + BLOCK_BYTES;
 /// The least that one thread takes at a time, 512 KiB.
 const JOB_BLOCKS: usize = 16;
-/// A piece that is relayed, just under 24 MiB. The card fetches one while the host copies the next.
-const RELAY_BLOCKS: usize = 766;
-/// Of fewer pieces, too little would overlap.
-const FEWEST_RELAYS: usize = 3;
-
-/// The number of the last submission that fetched a relayed piece.
-static LAST_RELAY: AtomicU64 = AtomicU64::new(0);
 
 /// Copies `sources`, one after another, to the start of `target`. They are sequences of elements
 /// of `element_bytes`, which only guides the packing.
@@ -34,22 +25,16 @@ pub(super) fn upload(target: &Buffer, sources: &[&[u8]], element_bytes: usize) -
     let gpu = gpu()?;
     let joined = Joined::new(sources);
     let lanes = element_bytes.div_ceil(4);
-    let most_blocks = (gpu.pool.staging_bytes(gpu) / SLOT_BYTES).max(1);
+    let step = (gpu.pool.staging_bytes(gpu) / SLOT_BYTES).max(1) * BLOCK_BYTES;
     // The device gets on with what is queued while the host copies.
     if joined.len() >= JOB_BLOCKS * BLOCK_BYTES {
         gpu.queue.flush_if_compiled(gpu)?;
     }
-    let mut start = 0;
-    while start < joined.len() {
-        let relays = RELAY_BLOCKS <= most_blocks && gains_by_relay(gpu, &joined, start, lanes)?;
-        let step = BLOCK_BYTES * if relays { RELAY_BLOCKS } else { most_blocks };
+    for start in (0..joined.len()).step_by(step) {
         let bytes = start..joined.len().min(start + step);
         let blocks = bytes.len().div_ceil(BLOCK_BYTES);
         let size = blocks * HEADER_BYTES + bytes.len().next_multiple_of(4);
-        let staging = match relays {
-            true => Buffer::pooled(Purpose::Relay, RELAY_BLOCKS * SLOT_BYTES)?,
-            false => Buffer::pooled(Purpose::Upload, size)?,
-        };
+        let staging = Buffer::pooled(Purpose::Upload, size)?;
         staging.write_on_host(size, |room| fill(room, &joined, bytes.clone(), lanes))?;
         Dispatch::new("gpu/unpack")
             .define("block_words", BLOCK_WORDS)
@@ -62,22 +47,17 @@ pub(super) fn upload(target: &Buffer, sources: &[&[u8]], element_bytes: usize) -
             .run(blocks)?;
         // Submitted before the staging buffer can be mapped again.
         gpu.queue.flush(gpu)?;
-        if relays {
-            LAST_RELAY.store(gpu.queue.submitted(), Ordering::Relaxed);
-        }
-        start = bytes.end;
     }
     STATS.lock().bytes_uploaded += joined.len() as u64;
     Ok(())
 }
 
-/// An H100 fetches from host memory a fifth faster than the cores can write to its own. But that
-/// takes the queue from kernels and downloads, and with bytes that pack the cores are the limit.
-fn gains_by_relay(gpu: &Gpu, joined: &Joined, start: usize, lanes: usize) -> Result<bool> {
-    Ok(!gpu.info.unified_memory
-        && joined.len() >= FEWEST_RELAYS * RELAY_BLOCKS * BLOCK_BYTES
-        && !joined.packs_at(start, lanes)
-        && (LAST_RELAY.load(Ordering::Relaxed) == gpu.queue.submitted() || is_idle()?))
+/// The share of `source` that an upload would send, to judge by its first block.
+pub(crate) fn packed_share(source: &[u8], element_bytes: usize) -> f64 {
+    let Some(block) = source.get(..BLOCK_BYTES) else { return 1.0 };
+    let (block, mut sent) = (bytemuck::pod_collect_to_vec(block), 0);
+    let packs = pack(&block, element_bytes.div_ceil(4), |_| sent += size_of::<Row>());
+    if packs { sent as f64 / SLOT_BYTES as f64 } else { 1.0 }
 }
 
 fn fill(mut room: wgpu::WriteOnly<[u8]>, joined: &Joined, bytes: Range<usize>, lanes: usize) {
@@ -120,12 +100,6 @@ impl<'a> Joined<'a> {
 
     fn len(&self) -> usize {
         self.starts[self.sources.len()]
-    }
-
-    /// Whether a whole block begins at `start`, and would be packed.
-    fn packs_at(&self, start: usize, lanes: usize) -> bool {
-        let bytes = start..start + BLOCK_BYTES;
-        bytes.end <= self.len() && pack(self.words(bytes, &mut Vec::new()), lanes, |_| ())
     }
 
     /// `bytes` as words: in place if they are aligned and in one source, or else in `scratch`.

@@ -80,11 +80,7 @@ pub(super) fn map(gpu: &Gpu, buffer: &wgpu::Buffer, mode: wgpu::MapMode) -> Resu
         }
     };
     let result = answer().inspect_err(|_: &Error| buffer.unmap())?;
-    result.and_then(Result::ok).ok_or_else(not_mapped)
-}
-
-pub(super) fn not_mapped() -> Error {
-    Error::Device("a buffer could not be mapped".into())
+    result.and_then(Result::ok).ok_or_else(|| Error::Device("a buffer could not be mapped".into()))
 }
 
 pub(super) fn unmappable(error: wgpu::MapRangeError) -> Error {

@@ -3,12 +3,14 @@
 use std::hash::{DefaultHasher, Hasher};
 use std::sync::{Arc, Weak};
 
-use arrow::array::{ArrayData, ArrayRef};
+use arrow::array::{ArrayData, ArrayRef, AsArray};
 use arrow::buffer::Buffer;
+use arrow::datatypes::{DataType, Decimal128Type};
 use parking_lot::Mutex;
 
 use crate::column::Array;
 use crate::error::{Error, Result};
+use crate::gpu::packed_share;
 
 /// The places that a fingerprint reads in a whole column, and the bytes at each. Each is a cache miss.
 const SAMPLES: usize = 256;
@@ -93,6 +95,31 @@ impl HostColumn {
         }
         hasher.write(&sample);
         hasher.finish()
+    }
+
+    /// The bytes of its values or views, and about what share of them would cross a card's bus.
+    /// It is for the Polars engine's cost model, and no part of the stable API.
+    #[doc(hidden)]
+    pub fn packing(&self) -> (usize, f64) {
+        let width = match self.chunks()[0].data_type() {
+            DataType::Utf8View | DataType::BinaryView => Some(size_of::<u128>()),
+            other => other.primitive_width().filter(|&width| width <= size_of::<u128>()),
+        };
+        let Some(width) = width else { return (0, 1.0) };
+        let longest = self.chunks().iter().max_by_key(|chunk| chunk.len());
+        let longest = longest.expect("a column has a chunk").to_data();
+        (width * self.rows(), packed_share(&longest.buffers()[0], width))
+    }
+
+    /// A new column over the same memory, with `Decimal128` values as whole numbers of their last place.
+    /// It is for the Polars engine, and no part of the stable API.
+    #[doc(hidden)]
+    pub fn unscaled(&self) -> Result<Self> {
+        let unscaled = |chunk: &ArrayRef| match chunk.as_primitive_opt::<Decimal128Type>() {
+            Some(own) => Arc::new(own.clone().with_data_type(DataType::Decimal128(38, 0))),
+            None => chunk.clone(),
+        };
+        Self::new(self.chunks().iter().map(unscaled).collect())
     }
 
     /// The chunks and all their children.

@@ -42,4 +42,4 @@ mod statistics;
 mod take;
 mod text;
 mod threads;
-mod transfer;
+mod upload;

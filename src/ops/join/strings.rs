@@ -1,62 +1,95 @@
 //! Numbers the distinct strings of a key, and finds another column's strings among them.
 //!
-//! The table holds hashes. The strings of a hash are then compared in turn by a formula, which
-//! takes any length and any two heaps.
+//! A table holds the first string of each hash, which a formula then compares: that takes any length
+//! and any two heaps. The few strings that share a hash with an earlier one go into further tables.
 
-use super::buckets::Buckets;
 use super::table::Table;
 use crate::column::{Array, Column, Physical};
 use crate::error::Result;
-use crate::formula::{ArithOp, CompareOp, Formula, Function, Logic};
+use crate::formula::{CompareOp, Formula, Function, Logic, evaluate_all};
 use crate::ops::evaluate::{Scope, Value};
-use crate::ops::keys::in_order_of_appearance;
+use crate::ops::filter::Selection;
+use crate::ops::keys::in_any_order;
+use crate::ops::take::scatter;
 
 pub(super) struct Strings {
     distinct: Array,
     hashes: Table,
-    /// If strings share a hash, those of each, and the most that do.
-    collisions: Option<(Buckets, usize)>,
+    /// The second string of each hash that has one, then the third, and so on, with their numbers.
+    further: Vec<(Table, Column)>,
 }
 
 impl Strings {
     /// Also the number of each row's string.
     pub fn new(strings: &Array) -> Result<(Self, Formula)> {
         let column = strings.column()?;
-        let classes = in_order_of_appearance(&column)?;
+        let classes = in_any_order(&column)?;
         let (distinct, scope) =
             (strings.gathered(&classes.first_rows)?, Scope::new(classes.count()));
-        let hashes = scope.hash32(&scope.read(&distinct, None)?)?.cast(Physical::U64);
-        let hashes = Table::new(hashes.evaluate_over(distinct.len())?, 1 << 32)?;
-        let mut collisions = None;
-        if hashes.repeats()? {
-            let buckets = Buckets::new(&hashes.first_rows()?.evaluate_over(distinct.len())?, None)?;
-            let most = buckets.largest()?;
-            collisions = Some((buckets, most));
+        let mut left = hash(&scope, &scope.read(&distinct, None)?)?.evaluate_over(scope.rows)?;
+        let (hashes, mut further) = (Table::new(left.clone(), 1 << 32)?, Vec::new());
+        while let Some(hidden) = hidden_in(further.last().map_or(&hashes, |(own, _)| own))? {
+            let numbers = match further.last() {
+                Some((_, numbers)) => hidden.apply(numbers)?,
+                None => hidden.row_numbers()?,
+            };
+            left = hidden.apply(&left)?;
+            further.push((Table::new(left.clone(), 1 << 32)?, numbers));
         }
         let ids = Column { validity: column.validity, ..classes.ids()? };
-        Ok((Self { distinct, hashes, collisions }, Formula::column(ids)))
+        Ok((Self { distinct, hashes, further }, Formula::column(ids)))
     }
 
     /// The number of each string: null for null, and one that no string has if it is not there.
     pub fn find(&self, scope: &Scope, strings: &Value) -> Result<Formula> {
-        let first = self.hashes.find(&scope.hash32(strings)?.cast(Physical::U64), scope.rows)?;
-        let if_equal = |candidate: Formula| -> Result<Formula> {
-            let other = scope.read(&self.distinct, Some(&candidate))?;
-            Ok(candidate.only_where(&scope.compare(&other, CompareOp::Eq, strings)?))
-        };
-        let mut found = if_equal(first.clone())?;
-        if let Some((buckets, most)) = &self.collisions {
-            let (start, count) = buckets.of(&first, scope.rows)?;
-            for nth in 1..*most {
-                found = Formula::column(found.evaluate_over(scope.rows)?);
-                let nth = Formula::literal(Physical::INDEX, Some(nth as u128));
-                let is_open = !found.apply(Function::IsValid);
-                let is_next = is_open.logic(Logic::And, nth.compare(CompareOp::Lt, count.clone()));
-                let place = start.arith(ArithOp::Add, nth).only_where(&is_next);
-                found = found.or_else(if_equal(scope.take(buckets.order.clone(), &place)?)?);
+        let first = self.hashes.find(&hash(scope, strings)?, scope.rows)?;
+        let found = self.if_equal(scope, strings, &first)?;
+        let found = if self.further.is_empty() {
+            found.or_nowhere().evaluate_over(scope.rows)?
+        } else {
+            let is_open =
+                first.apply(Function::IsValid).logic(Logic::And, !found.apply(Function::IsValid));
+            let mut both = evaluate_all(&[found.or_nowhere(), is_open], scope.rows)?;
+            let (open, found) = (Selection::new(&both[1])?, both.swap_remove(0));
+            if open.count() > 0 {
+                let rows = open.row_numbers()?;
+                scatter(&found, &rows, &self.find_further(&scope.array(strings.clone())?, &rows)?)?;
             }
-        }
-        let found = Formula::column(found.or_nowhere().evaluate_over(scope.rows)?);
-        Ok(found.only_where(&strings.formula.apply(Function::IsValid)))
+            found
+        };
+        Ok(Formula::column(found).only_where(&strings.formula.apply(Function::IsValid)))
     }
+
+    /// The numbers of these `rows`, which differ from the first string of their hash.
+    fn find_further(&self, strings: &Array, rows: &Column) -> Result<Column> {
+        let scope = Scope::new(rows.len());
+        let strings = scope.read(strings, Some(&Formula::column(rows.clone())))?;
+        let hashes = Formula::column(hash(&scope, &strings)?.evaluate_over(scope.rows)?);
+        let mut found = Formula::literal(Physical::INDEX, None);
+        for (table, numbers) in &self.further {
+            let candidate = scope.take(numbers.clone(), &table.find(&hashes, scope.rows)?)?;
+            let own = self.if_equal(&scope, &strings, &candidate)?;
+            found = Formula::column(found.or_else(own).evaluate_over(scope.rows)?);
+        }
+        found.or_nowhere().evaluate_over(scope.rows)
+    }
+
+    fn if_equal(&self, scope: &Scope, strings: &Value, candidate: &Formula) -> Result<Formula> {
+        let other = scope.read(&self.distinct, Some(candidate))?;
+        Ok(candidate.only_where(&scope.compare(&other, CompareOp::Eq, strings)?))
+    }
+}
+
+fn hash(scope: &Scope, strings: &Value) -> Result<Formula> {
+    Ok(scope.hash32(strings)?.cast(Physical::U64))
+}
+
+/// The rows that `table` never gives, because an earlier one has their key. `None` if there are none.
+fn hidden_in(table: &Table) -> Result<Option<Selection>> {
+    if !table.repeats()? {
+        return Ok(None);
+    }
+    let is_hidden = table.first_rows()?.compare(CompareOp::Ne, Formula::row());
+    let hidden = Selection::new(&is_hidden.evaluate_over(table.rows())?)?;
+    Ok((hidden.count() > 0).then_some(hidden))
 }

@@ -175,18 +175,28 @@ fn a_key_with_100_000_duplicates_matches_them_all_in_order() {
 
 #[test]
 fn strings_with_one_hash_are_told_apart_at_any_length() {
-    let (mut seen, prefix) = (HashMap::new(), "x".repeat(5000));
     let hash = |text: &str| murmur3::murmur3_32(&mut text.as_bytes(), 0).unwrap();
+    let colliding_after = |start: &str| {
+        let mut seen = HashMap::new();
+        let mut texts =
+            (0u64..).map(|number| format!("{:016x}", number.wrapping_mul(0x9e37_79b9_7f4a_7c15)));
+        texts
+            .find_map(|text| {
+                Some([seen.insert(hash(&format!("{start}{text}")), text.clone())?, text])
+            })
+            .unwrap()
+    };
+    let starts = colliding_after("");
+    let middles = colliding_after(&starts[0]);
     // Strings that collide still do with the same ending.
-    let mut texts =
-        (0u64..).map(|number| format!("{:016x}", number.wrapping_mul(0x9e37_79b9_7f4a_7c15)));
-    let [a, b] =
-        texts.find_map(|text| Some([seen.insert(hash(&text), text.clone())?, text])).unwrap();
-    let [a, b] = [a, b].map(|text| text + &prefix);
-    assert_eq!(hash(&a), hash(&b));
-    let probes = Column::of(StringArray::from(vec![Some(&b[..]), Some("c"), None, Some(&a[..])]));
-    for build in [vec![&a[..]], vec![&a[..], "c", &b[..], &b[..]]] {
-        assert_join(&[&probes], &[&Column::of(StringArray::from(build))], Full, false);
+    for ending in [String::new(), "x".repeat(5000)] {
+        let all = [0, 1, 2, 3].map(|at| format!("{}{}{ending}", starts[at / 2], middles[at % 2]));
+        assert!(all.iter().all(|own| hash(own) == hash(&all[0])));
+        let [a, b, c, d] = all.each_ref().map(|own| Some(own.as_str()));
+        let probes = Column::of(StringArray::from(vec![b, Some("e"), d, None, a, c, b]));
+        for build in [vec![a], vec![a, Some("e"), b, b], vec![None, c, b, Some("f"), a, c]] {
+            assert_join(&[&probes], &[&Column::of(StringArray::from(build))], Full, false);
+        }
     }
 }
 

@@ -175,7 +175,7 @@ class MetalEngine(_versions.LocalEngine):
             self._check(report)
             placing.warm_up()
         if not placing or not placing.choices:
-            frame = plainly()
+            frame = placing.leave(plainly) if placing else plainly()
         elif placing.is_whole:
             frame = placing.run(placing.choices[0])
             frame = plainly() if frame is None else frame

@@ -23,6 +23,7 @@ from arrowmetal.polars_engine.placement._judgement import Verdict
 from arrowmetal.polars_engine.placement._policy import TOO_QUICK, Policy
 from arrowmetal.polars_engine.placement._prospects import Prospect, prospect_of
 from arrowmetal.polars_engine.placement._rules import in_force
+from arrowmetal.polars_engine.placement._timings import Timing, timing_of
 from arrowmetal.polars_engine.placement._work import Scenario
 from arrowmetal.polars_engine.translate import Translation
 
@@ -63,7 +64,7 @@ class Placing:
         self.choices: list[Choice] = []
         self._awaited: list[tuple[Job, bool]] = []
         self._allowance, self._prospect = Allowance(math.inf if has_time else 0), Prospect()
-        self._nodes = list(plan.root.walk())
+        self._timing, self._nodes = Timing(), list(plan.root.walk())
         report.ir_version = plan.version
         report.walked = [(node.id, node.kind) for node in self._nodes]
 
@@ -114,6 +115,7 @@ class Placing:
                 self.decline(node, str(reason))
                 return False
         self._prospect = own = prospect_of(self.plan, files)
+        self._timing = timing_of(self.plan, files)
         if self._allowance.spend_on_translation(self._nodes, files, in_force(), own.is_promising):
             return True
         self._rule_out(self.plan.root, lambda: TOO_QUICK)
@@ -142,7 +144,8 @@ class Placing:
             subtree.check_outputs()
             self._check_caches(subtree.node)
             loss = self._loss(subtree, translation)
-            verdict = self._policy.judge(subtree, loss, self._allowance, may_open)
+            took = self._timing.seconds if subtree.node is self.plan.root else 0
+            verdict = self._policy.judge(subtree, loss, took, self._allowance, may_open)
             is_wanted = self._policy.is_measured and (verdict.is_taken or verdict.awaits)
             if is_wanted and (failure := WARMUP.failure(subtree.job)):
                 raise DeclinedError(f"The GPU has stopped on this query before: {failure}")
@@ -212,6 +215,13 @@ class Placing:
         own.choose(may_open=True)
         if own._is_due():
             own._make_ready()
+
+    def leave(self, to_polars: Callable[[], pl.DataFrame | None]) -> pl.DataFrame | None:
+        """Times the plan's run, if `to_polars` gives one."""
+        start = time.perf_counter()
+        if (frame := to_polars()) is not None:
+            self._timing.note(time.perf_counter() - start)
+        return frame
 
     def for_reader(self, node: Node, frame: pl.DataFrame) -> pl.DataFrame:
         """Polars 2 would have streamed a row-wise step. In memory it has a core for each chunk."""

@@ -19,6 +19,7 @@ from arrowmetal.polars_engine._job import Job
 from arrowmetal.polars_engine.placement import _rules, _samples
 from arrowmetal.polars_engine.placement._judgement import Verdict
 from arrowmetal.polars_engine.placement._policy import Policy
+from arrowmetal.polars_engine.placement._timings import TIMINGS
 
 _MOST_REMEMBERED, _MOST_TEXT = 256, 100_000
 _NO_FRAME = pl.DataFrame()
@@ -38,8 +39,9 @@ REPEATS: dict[object, Repeat] = {}
 
 
 def clear_group_estimates() -> None:
-    """Forgets what samples have shown of the columns' groups, order and values."""
+    """Forgets what samples have shown of the columns, and how long Polars took over each query."""
     _samples.forget()
+    TIMINGS.clear()
     REPEATS.clear()
 
 

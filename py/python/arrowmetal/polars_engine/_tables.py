@@ -13,13 +13,15 @@ from weakref import WeakValueDictionary
 import polars as pl
 
 from arrowmetal._native import HostColumn, Source
-from arrowmetal.polars_engine._types import is_category, to_stored, unnamed
+from arrowmetal.polars_engine._types import is_category, to_stored
 from arrowmetal.polars_engine._versions import series_handle
 
 # Polars copies these from NumPy, whose arrays are the only ones that may be edited in place.
 _NEVER_NUMPY = (pl.String, pl.Binary, pl.Decimal, pl.Boolean)
 # From so many chunks on, Polars gathers a fingerprint's values sooner than `HostColumn` reads them.
 _MANY_CHUNKS, _PROBES = 64, 256
+# However well values pack, the cores must read them: 50 GB/s beside an H100, to the bus's 30.
+_LEAST_PACKED_TIME = 0.6
 
 
 @dataclass(eq=False)
@@ -43,15 +45,25 @@ class Buffers:
 
     def __init__(self, series: pl.Series) -> None:
         self._series, self._physical, dtype = series, _physical(series), series.dtype
-        # No plan reads this one, so it is never on the device. A decimal's chunks would take long
-        # to be given their stored type.
-        source = unnamed(series) if dtype.is_decimal() else to_stored(self._physical)
-        self._column = HostColumn(source)
+        # No plan reads this one, so it is never on the device.
+        self._column = HostColumn(to_stored(self._physical))
         self.identity, self.bytes = self._column.identity(), self._column.nbytes()
         self._can_change, self._probes = not isinstance(dtype, _NEVER_NUMPY), None
         if self._can_change and series.n_chunks() >= _MANY_CHUNKS and not dtype.is_nested():
             self._probes = _probes(series.chunk_lengths())
         self.first_fingerprint = self._sample()
+
+    def new_column(self) -> HostColumn:
+        """An export may be a copy, so memory that can change is exported again."""
+        if self._can_change:
+            return HostColumn(to_stored(self._physical))
+        return self._column.unscaled()
+
+    @cached_property
+    def packed_bytes(self) -> float:
+        """As many bytes that do not pack would take as long to go up a card's bus."""
+        values, share = self._column.packing()
+        return self.bytes - values * (1 - max(share, _LEAST_PACKED_TIME))
 
     def fingerprint(self) -> int:
         return self._sample() if self._can_change else self.first_fingerprint
@@ -109,7 +121,7 @@ class Input:
 
     @cached_property
     def column(self) -> HostColumn:
-        return HostColumn(to_stored(self.physical))
+        return self.buffers.new_column()
 
     @cached_property
     def _description(self) -> tuple[Buffers, int]:

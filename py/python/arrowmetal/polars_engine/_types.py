@@ -94,19 +94,15 @@ def check_carried(dtype: Any) -> None:
         raise DeclinedError(f"A column of type {name_of(dtype)} cannot go to the GPU")
 
 
-def unnamed(series: pl.Series) -> pl.Series:
-    """Not every name can be exported."""
-    return series if series.name.isidentifier() else series.alias("")
-
-
 def to_stored(series: pl.Series) -> Any:
-    """An object that exports the buffers of a physical `series` under their type on the device."""
-    series, dtype = unnamed(series), series.dtype
+    """An object that exports the buffers of a physical `series` under their type on the device.
+
+    A decimal keeps its scale, for `HostColumn.unscaled` to drop.
+    """
+    # Not every name can be exported.
+    series, dtype = series if series.name.isidentifier() else series.alias(""), series.dtype
     if dtype.is_nested():
         return arrow_source(series)
-    if isinstance(dtype, pl.Decimal):
-        whole = pa.decimal128(38, 0)
-        return pa.chunked_array([own.view(whole) for own in pa.chunked_array(series).chunks], whole)
     return series.cast(pl.Boolean) if isinstance(dtype, pl.Null) else series
 
 

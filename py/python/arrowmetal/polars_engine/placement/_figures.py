@@ -32,7 +32,7 @@ _DISCRETE, _APPLE, _INTEGRATED = (2.5, 10e9), (6, 40e9), (24, 20e9)
 # Cards whose calibration is close to the reference's.
 _LIKE_REFERENCE = ("NVIDIA H200",)
 # Polars' time on a processor that was not measured, against the reference's with as many threads.
-_OTHER_PROCESSOR = 0.6
+_OTHER_PROCESSOR = 0.8
 
 
 @dataclass(frozen=True)

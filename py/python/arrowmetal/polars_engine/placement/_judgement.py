@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from arrowmetal import _native
+from arrowmetal._device import device_info
 from arrowmetal.polars_engine._imports import IMPORTS
 from arrowmetal.polars_engine._subtree import Subtree
 from arrowmetal.polars_engine._tables import distinct_bytes
@@ -39,8 +40,8 @@ class Verdict:
 class Judgement:
     """The GPU wins only if it does at both ends of everything that is unknown."""
 
-    def __init__(self, subtree: Subtree, loss: float, allowance: Allowance) -> None:
-        self._subtree, self._loss, self._allowance = subtree, loss, allowance
+    def __init__(self, subtree: Subtree, loss: float, took: float, allowance: Allowance) -> None:
+        self._subtree, self._loss, self._took, self._allowance = subtree, loss, took, allowance
         self._figures, self._memory = _rules.in_force(), _native.memory()
         self._unknowns: dict[Unknown, None] = {}
         self._costs: dict[State, tuple[float, float]] = {}
@@ -54,7 +55,7 @@ class Judgement:
             loads = scenario.loads(subtree.stage)
             download = scenario.rows(subtree.stage) * subtree.width
             own = Estimate.of(self._figures, loads, subtree.rows)
-            estimates.append(own._replace(download=download, loss=self._loss))
+            estimates.append(own._replace(download=download, loss=self._loss, took=self._took))
             self._unknowns |= scenario.unknowns
             if not self._unknowns:
                 estimates *= len(_ENDS)
@@ -70,8 +71,10 @@ class Judgement:
         if state == "now":
             setup += 0 if self._memory else figures.start
             setup += 0 if WARMUP.is_compiled(subtree.job) else figures.compilation * subtree.pieces
-        absent = (own for own in subtree.job.inputs if not IMPORTS.is_resident(own))
-        return distinct_bytes(absent), setup
+        absent = [own for own in subtree.job.inputs if not IMPORTS.is_resident(own)]
+        if not absent or (self._memory and device_info()["unified_memory"]):
+            return distinct_bytes(absent), setup
+        return sum({own.identity: own.buffers.packed_bytes for own in absent}.values()), setup
 
     def _in_state(self, state: State) -> list[Estimate]:
         if state not in self._costs:

@@ -55,6 +55,8 @@ class Estimate(NamedTuple):
     """The seconds to open the device and compile."""
     loss: float = 0
     """What Polars loses on the rest of the plan, which can then only run in memory."""
+    took: float = 0
+    """The seconds that Polars has been seen to need, however few the model gives it."""
     slowdown: float = 1
 
     @classmethod
@@ -68,7 +70,7 @@ class Estimate(NamedTuple):
         moved = own.upload * self.upload + own.download * self.download
         gpu += (moved + own.allocation * self.allocation + self.loss) * scale
         fixed = own.query * (1 + _UPLOAD_QUERIES * bool(self.upload))
-        return Times(polars, fixed + self.setup + self.slowdown * gpu)
+        return Times(max(polars, self.took * scale), fixed + self.setup + self.slowdown * gpu)
 
     def crossover(self) -> int | None:
         """The input rows from which the GPU wins, or None if it never does."""

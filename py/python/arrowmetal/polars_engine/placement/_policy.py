@@ -43,8 +43,10 @@ class Policy:
             return f"{rows:,} input rows is below the {fewest:,}-row crossover for any class"
         return None
 
-    def judge(self, subtree: Subtree, loss: float, allowance: Allowance, may_open: bool) -> Verdict:
-        """`loss` is the seconds that Polars would lose on the rest of the plan."""
+    def judge(
+        self, subtree: Subtree, loss: float, took: float, allowance: Allowance, may_open: bool
+    ) -> Verdict:
+        """`loss` and `took` are those of an `Estimate`."""
         if rule := self.by_size(subtree.rows):
             return _plain(False, rule)
         if self._prefixes:
@@ -58,11 +60,11 @@ class Policy:
         if not allowance.spend(JUDGEMENT_SECONDS):
             return _plain(False, TOO_QUICK)
         was_open = _native.memory() is not None
-        verdict = Judgement(subtree, loss, allowance).verdict()
+        verdict = Judgement(subtree, loss, took, allowance).verdict()
         if verdict.is_taken and not was_open and may_open:
             # The figures were those of a hoped-for adapter.
             device_info()
-            return self.judge(subtree, loss, Allowance(math.inf), may_open)
+            return self.judge(subtree, loss, took, Allowance(math.inf), may_open)
         return verdict
 
 

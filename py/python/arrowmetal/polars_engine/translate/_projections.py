@@ -29,6 +29,9 @@ from arrowmetal.polars_engine.translate._scope import HasRowsError, Reduction, S
 from arrowmetal.polars_engine.translate._term import ALL_ROWS, BOOLEAN, Term, col
 from arrowmetal.polars_engine.translate._windows import in_place
 
+# What rows cost Polars to make, if it aggregates them while they are in its cache.
+_ONLY_AGGREGATED = 0.3
+
 
 @node_handler("DataFrameScan")
 def _scan(context: Context, node: Node) -> Relation:
@@ -135,6 +138,9 @@ def _aggregate(context: Context, node: Node, source: Relation) -> Relation:
     if not reduction.aggregates:
         reduction.aggregate("count")
     own = step("aggregate", scope.rows.above(source.step), aggs=reduction.json())
+    source.stage.of_output = [
+        own._replace(polars=_ONLY_AGGREGATED * own.polars) for own in source.stage.of_output
+    ]
     passes = Work("aggregate", polars=0, gpu=reduction.passes())
     stage = after(source, scope, lambda _: 1, passes)
     return Relation(reduction.rows.above(own), columns, stage, frozenset(scope.classes), height=1)

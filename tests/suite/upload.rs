@@ -1,7 +1,7 @@
-//! The ways in which columns cross a discrete card's bus.
+//! The packing of columns for the bus, which a discrete card's uploads go through.
 
 use arrow::array::{Array as _, ArrayRef, Decimal128Array, Int32Array, Int64Array};
-use arrowmetal::{Array, stats};
+use arrowmetal::Array;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use std::sync::Arc;
@@ -47,23 +47,6 @@ fn every_width_survives_packing_whole_or_in_chunks() {
             let chunks: Vec<_> = chunks.iter().map(AsRef::as_ref).collect();
             assert_same(Array::from_arrow(&column), &column, "a whole column");
             assert_same(Array::from_arrow_chunks(&chunks), &column, "a chunked column");
-        }
-    });
-}
-
-#[test]
-fn a_long_column_that_does_not_pack_is_relayed_in_pieces() {
-    in_child(&[("ARROWMETAL_ZERO_COPY", "off")], || {
-        let mut random = StdRng::seed_from_u64(5);
-        // The pieces of 24 MiB end where the values begin to pack.
-        for (wide_rows, pieces) in [(13_000_001, 5), (5_000_000, 3), (0, 1)] {
-            let value = |row| if row < wide_rows { random.random() } else { row };
-            let column = Int64Array::from_iter_values((0..13_000_001).map(value));
-            let chunks = [column.slice(0, 4_000_003), column.slice(4_000_003, 8_999_998)];
-            let before = stats().dispatches;
-            let imported = Array::from_arrow_chunks(&[&chunks[0], &chunks[1]]).unwrap();
-            assert_eq!(stats().dispatches - before, pieces);
-            assert!(imported.to_arrow().unwrap().as_ref() == &column, "{wide_rows} wide rows");
         }
     });
 }
