@@ -125,6 +125,17 @@ def test_what_polars_does_group_by_group_is_taken(pretend, large):
     assert explained(large.group_by(k).agg(v.top_k(2))).fallbacks == []
 
 
+def test_groups_that_win_are_found_between_few_and_many_that_lose(pretend, monkeypatch):
+    pretend(H100)
+    monkeypatch.setattr(pl, "thread_pool_size", lambda: _figures.reference().threads)
+    # With no free buffer to come down in, a group for each row would lose.
+    monkeypatch.setattr(_native, "memory", lambda: (24 << 30, 0))
+    frame = pl.LazyFrame(
+        {"k": drawn(10_000_000, 100_000), "v": drawn(10_000_000, 2**53, pl.Float64)}
+    )
+    assert explained(frame.group_by(k).agg(v.std())).fallbacks == []
+
+
 def test_groups_are_estimated_the_same_each_time(pretend, monkeypatch):
     pretend(CARD)
     for groups in (10, 100_000):

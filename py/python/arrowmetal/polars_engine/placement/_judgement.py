@@ -10,7 +10,6 @@ from arrowmetal import _native
 from arrowmetal._device import device_info
 from arrowmetal.polars_engine._imports import IMPORTS
 from arrowmetal.polars_engine._subtree import Subtree
-from arrowmetal.polars_engine._tables import distinct_bytes
 from arrowmetal.polars_engine._warmup import WARMUP
 from arrowmetal.polars_engine.placement import _rules
 from arrowmetal.polars_engine.placement._allowance import Allowance
@@ -23,6 +22,10 @@ _ENDS: tuple[End, ...] = ("low", "likely", "high")
 _ROOM, _STREAMING = 4, 4
 
 State = Literal["now", "ready", "resident"]
+_AWAITED: dict[State, str] = {
+    "ready": "it wins once the device has opened, compiled and allocated",
+    "resident": "it wins once its columns are on the device",
+}
 
 
 @dataclass
@@ -44,7 +47,7 @@ class Judgement:
         self._subtree, self._loss, self._took, self._allowance = subtree, loss, took, allowance
         self._figures, self._memory = _rules.in_force(), _native.memory()
         self._unknowns: dict[Unknown, None] = {}
-        self._costs: dict[State, tuple[float, float]] = {}
+        self._costs: dict[State, tuple[list[float], float]] = {}
         self._best_cases = self._estimates()
 
     def _estimates(self) -> list[Estimate]:
@@ -63,26 +66,28 @@ class Judgement:
         self._allowance.expect(min(own.work.polars for own in estimates), estimates[1].work.polars)
         return estimates
 
-    def _upload_and_setup(self, state: State) -> tuple[float, float]:
+    def _uploads_and_setup(self, state: State) -> tuple[list[float], float]:
+        """The bytes of each column that goes up, and the seconds before anything can."""
         subtree, figures, setup = self._subtree, self._figures, 0.0
-        if state == "resident" and subtree.bytes <= IMPORTS.limit:
-            made = (own for own in subtree.job.inputs if not own.table.is_users)
-            return distinct_bytes(made), setup
         if state == "now":
             setup += 0 if self._memory else figures.start
             setup += 0 if WARMUP.is_compiled(subtree.job) else figures.compilation * subtree.pieces
-        absent = [own for own in subtree.job.inputs if not IMPORTS.is_resident(own)]
-        if not absent or (self._memory and device_info()["unified_memory"]):
-            return distinct_bytes(absent), setup
-        return sum({own.identity: own.buffers.packed_bytes for own in absent}.values()), setup
+        if state == "resident" and subtree.bytes <= IMPORTS.limit:
+            absent = [own for own in subtree.job.inputs if not own.table.is_users]
+        else:
+            absent = [own for own in subtree.job.inputs if not IMPORTS.is_resident(own)]
+        packs = absent and not (self._memory and device_info()["unified_memory"])
+        sizes = {own.identity: own.buffers.packed_bytes if packs else own.bytes for own in absent}
+        return list(sizes.values()), setup
 
     def _in_state(self, state: State) -> list[Estimate]:
         if state not in self._costs:
-            self._costs[state] = self._upload_and_setup(state)
-        (upload, setup), (limit, free) = self._costs[state], self._memory or (float("inf"), 0)
+            self._costs[state] = self._uploads_and_setup(state)
+        (uploads, setup), (limit, free) = self._costs[state], self._memory or (float("inf"), 0)
         return [
             own._replace(
-                upload=upload,
+                upload=sum(uploads),
+                columns=len(uploads),
                 setup=setup,
                 allocation=max(own.download - free, 0) if state == "now" else 0,
                 slowdown=_STREAMING
@@ -108,18 +113,15 @@ class Judgement:
         if all(own.times().gain <= 0 for own in self._best_cases):
             # This spares a query that cannot win the look at its buffers.
             return self._described(self._best_cases[1], "even with the columns on the device")
-        now = self._worst("now")
+        now, known, awaited = self._worst("now"), self._best_cases, None
+        if now.times().gain <= 0:
+            awaited = next((own for own in _AWAITED if self._worst(own).times().gain > 0), None)
+            # A range that loses at its ends and in its middle may still win where the samples lie.
+            now = now if self._best_cases is known else self._worst("now")
         if now.times().gain > 0:
             most = max(own.download for own in self._best_cases)
             return replace(self._described(now), free=min(most, (self._memory or (0, 0))[1]))
-        states: list[tuple[State, str]] = [
-            ("ready", "it wins once the device has opened, compiled and allocated"),
-            ("resident", "it wins once its columns are on the device"),
-        ]
-        for state, remark in states:
-            if self._worst(state).times().gain > 0:
-                return replace(self._described(now, remark), awaits=state)
-        return self._described(now)
+        return replace(self._described(now, _AWAITED[awaited] if awaited else ""), awaits=awaited)
 
     def _described(self, estimate: Estimate, remark: str = "") -> Verdict:
         label, times = self._subtree.label, estimate.times()

@@ -9,8 +9,9 @@ from arrowmetal.polars_engine.placement._work import Load
 
 # The GPU must be this many times as fast and save this much more, since predictions may be off.
 MARGIN, _LEAST_SECONDS = 1.3, 0.5e-3
-# What any upload adds, however small, as a multiple of a query that does next to nothing.
-_UPLOAD_QUERIES = 1.5
+# What an upload adds however small it is, and each column of it, as a multiple of a query that
+# does next to nothing.
+_UPLOAD_QUERIES = 0.75
 _MOST_ROWS = 2**32
 # More of such work is more columns in the same pass, which is waited for once.
 _ONE_WAIT = ("filter", "rowwise", "aggregate")
@@ -51,6 +52,8 @@ class Estimate(NamedTuple):
     """Bytes, as are `download` and `allocation`."""
     download: float = 0
     allocation: float = 0
+    columns: int = 0
+    """Those that go up."""
     setup: float = 0
     """The seconds to open the device and compile."""
     loss: float = 0
@@ -69,7 +72,7 @@ class Estimate(NamedTuple):
         polars, gpu = self.work if scale == 1 else _work(own, self.loads, scale)
         moved = own.upload * self.upload + own.download * self.download
         gpu += (moved + own.allocation * self.allocation + self.loss) * scale
-        fixed = own.query * (1 + _UPLOAD_QUERIES * bool(self.upload))
+        fixed = own.query * (1 + _UPLOAD_QUERIES * bool(self.upload) * (1 + max(1, self.columns)))
         return Times(max(polars, self.took * scale), fixed + self.setup + self.slowdown * gpu)
 
     def crossover(self) -> int | None:
