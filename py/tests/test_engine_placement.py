@@ -327,8 +327,24 @@ def test_a_slow_run_of_polars_among_quick_ones_moves_nothing(pretend, monkeypatc
     _have_polars_take(monkeypatch, [1, 1e-4, 1])
     lf = pl.LazyFrame({"v": drawn(1_000_000, 100)}).select(v + 1)
     for _ in range(3):
-        lf.collect(engine=am.MetalEngine())
+        assert _places(lf, 1) == [False]
         assert explained(lf).taken == []
+
+
+def test_polars_times_do_not_count_for_a_query_that_only_reads_the_same(pretend, monkeypatch):
+    pretend(CARD)
+    frame = pl.DataFrame({"k": drawn(1_000_000, 100), "v": drawn(1_000_000, 100, seed=1)})
+
+    def query(frame, count):
+        return frame.lazy().select(v.is_in(pl.Series(range(count), dtype=pl.Int32).implode()))
+
+    _have_polars_take(monkeypatch, [1] * 4)
+    for other in [query(frame, 2), query(frame.with_columns(v % 3), 50)]:
+        polars_engine.clear_group_estimates()
+        PROSPECTS.clear()
+        assert _places(query(frame, 50), 2) == [False, False]
+        assert explained(query(frame, 50)).taken
+        assert not explained(other).taken
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="only AVX2 packs")

@@ -64,7 +64,8 @@ class Placing:
         self.choices: list[Choice] = []
         self._awaited: list[tuple[Job, bool]] = []
         self._allowance, self._prospect = Allowance(math.inf if has_time else 0), Prospect()
-        self._timing, self._nodes = Timing(), list(plan.root.walk())
+        self._timing: Timing | None = None
+        self._nodes = list(plan.root.walk())
         report.ir_version = plan.version
         report.walked = [(node.id, node.kind) for node in self._nodes]
 
@@ -115,7 +116,7 @@ class Placing:
                 self.decline(node, str(reason))
                 return False
         self._prospect = own = prospect_of(self.plan, files)
-        self._timing = timing_of(self.plan, files)
+        self._timing = self._timing or timing_of(self.plan, files)
         if self._allowance.spend_on_translation(self._nodes, files, in_force(), own.is_promising):
             return True
         self._rule_out(self.plan.root, lambda: TOO_QUICK)
@@ -144,7 +145,8 @@ class Placing:
             subtree.check_outputs()
             self._check_caches(subtree.node)
             loss = self._loss(subtree, translation)
-            took = self._timing.seconds if subtree.node is self.plan.root else 0
+            is_whole = subtree.node is self.plan.root
+            took = self._timing.seconds(subtree.job) if self._timing and is_whole else 0
             verdict = self._policy.judge(subtree, loss, took, self._allowance, may_open)
             is_wanted = self._policy.is_measured and (verdict.is_taken or verdict.awaits)
             if is_wanted and (failure := WARMUP.failure(subtree.job)):
@@ -212,6 +214,7 @@ class Placing:
 
     def _look_again(self) -> None:
         own = Placing(self.plan, self._policy, MetalPlanReport("collect"), has_time=True)
+        own._timing = self._timing
         own.choose(may_open=True)
         if own._is_due():
             own._make_ready()
@@ -219,7 +222,7 @@ class Placing:
     def leave(self, to_polars: Callable[[], pl.DataFrame | None]) -> pl.DataFrame | None:
         """Times the plan's run, if `to_polars` gives one."""
         start = time.perf_counter()
-        if (frame := to_polars()) is not None:
+        if (frame := to_polars()) is not None and self._timing:
             self._timing.note(time.perf_counter() - start)
         return frame
 

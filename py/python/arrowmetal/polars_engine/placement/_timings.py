@@ -1,11 +1,18 @@
-"""How long Polars has taken over the very same query, which the model can underrate severalfold."""
+"""How long Polars has taken over the very same query, which the model can underrate severalfold.
+
+Most runs are known only by a key that is quick to make, and that unlike queries can share. So the
+quickest of them counts for a query only if one of them was that query, as translation showed it.
+"""
+
+from __future__ import annotations
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from arrowmetal.polars_engine._files import Files
 from arrowmetal.polars_engine._ir import Plan
+from arrowmetal.polars_engine._job import Job
 from arrowmetal.polars_engine._versions import series_handle
 
 # One run may be slow for a passing reason, such as files that are not yet in the page cache.
@@ -14,26 +21,41 @@ _MOST_REMEMBERED = 4_096
 
 
 @dataclass
+class _Runs:
+    count: int = 0
+    least: float = math.inf
+    translated: tuple[int, Timing] | None = None
+    """One query with their key, and its hash after translation."""
+
+
+@dataclass(eq=False)
 class Timing:
-    _runs: int = 0
-    _least: float = math.inf
+    """Of one query."""
+
+    _runs: _Runs = field(default_factory=_Runs)
+    _has_run: bool = False
 
     def note(self, seconds: float) -> None:
-        self._runs, self._least = self._runs + 1, min(self._least, seconds)
+        runs, self._has_run = self._runs, True
+        runs.count, runs.least = runs.count + 1, min(runs.least, seconds)
 
-    @property
-    def seconds(self) -> float:
-        """Of its quickest run, or 0 if there have been too few."""
-        return self._least if self._runs >= _FEWEST_RUNS else 0
+    def seconds(self, job: Job) -> float:
+        """At most what Polars has taken over `job`, which is this whole query. 0 if unknown."""
+        columns = (
+            series_handle(own.series) if own.table.is_users else own.rows for own in job.inputs
+        )
+        runs, own = self._runs, hash((job.plan, *columns))
+        if runs.translated and runs.translated[0] == own and runs.translated[1]._has_run:
+            return runs.least if runs.count >= _FEWEST_RUNS else 0
+        runs.translated = own, self
+        return 0
 
 
-TIMINGS: defaultdict[object, Timing] = defaultdict(Timing)
+TIMINGS: defaultdict[int, _Runs] = defaultdict(_Runs)
 
 
 def timing_of(plan: Plan, files: list[Files]) -> Timing:
-    """Other literals or other data could take Polars far less time, so they count apart."""
     if len(TIMINGS) > _MOST_REMEMBERED:
         TIMINGS.clear()
-    frames = (own.frame for own in plan.nodes.values() if own.kind == "DataFrameScan")
-    held = ((own.height, series_handle(own.to_series())) for own in frames if own.width)
-    return TIMINGS[hash((plan.text, *held, *(own.likely_bytes for own in files)))]
+    rows = (own.frame.height for own in plan.nodes.values() if own.kind == "DataFrameScan")
+    return Timing(TIMINGS[hash((plan.text, *rows, *(own.likely_bytes for own in files)))])
