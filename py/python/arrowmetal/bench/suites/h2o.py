@@ -63,7 +63,9 @@ def suite(rows: int) -> Suite:
 
 
 def _labels(numbers: pl.Series, digits: int = 0) -> pl.Series:
-    return "id" + numbers.cast(pl.String).str.zfill(digits)
+    labels = numbers.to_frame().lazy().select("id" + pl.first().cast(pl.String).str.zfill(digits))
+    # Only the streaming engine shares one column among the cores.
+    return labels.collect(engine="streaming").to_series().rechunk()
 
 
 def _factor(numbers: NDArray[np.int32], digits: int = 0) -> pl.Series:
@@ -94,7 +96,9 @@ def _join_tables(rows: int) -> dict[str, pl.DataFrame]:
     right = [pool[-size:] for pool, size in zip(pools, sizes, strict=True)]
 
     def table(keys: list[NDArray[np.int32]], height: int, value: str) -> pl.DataFrame:
-        numbers = [rng.permutation(np.resize(own, height)) for own in keys]
+        numbers = [
+            rng.permutation(own) if len(own) == height else rng.choice(own, height) for own in keys
+        ]
         # The last key is unique, so its labels gain nothing from being a factor.
         labels = [*map(_factor, numbers[:2]), *(_labels(pl.Series(own)) for own in numbers[2:])]
         columns = dict(zip(_IDS, numbers, strict=False)) | dict(zip(_IDS[3:], labels, strict=False))
