@@ -3,12 +3,15 @@
 use arrow::datatypes::DataType;
 
 use super::compare::float_key;
-use super::{Input, Scope, Value, hash};
+use super::{Input, Scope, Value, hash, routine};
 use crate::column::Physical;
 use crate::error::Result;
 use crate::expr::KeyType;
 use crate::expr::types::Family;
 use crate::formula::{ArithOp, Formula, Function};
+
+/// The most bytes that a view holds itself.
+const SHORT_BYTES: usize = 12;
 
 impl Value {
     /// One or two signed 64-bit words of a fixed-width value, which are equal for values that match.
@@ -26,6 +29,17 @@ impl Value {
         });
         // The second is zero for all that fits the first.
         vec![low.clone(), high.arith(ArithOp::Sub, low.arith(ArithOp::Shr, bits(63)))]
+    }
+
+    /// Whether each of these strings lies wholly in its view. May wait for the device.
+    pub fn are_short(&self) -> Result<bool> {
+        Ok(self.strings().longest()? <= SHORT_BYTES)
+    }
+
+    /// The [`words`](Self::words) of short strings. All longer ones share a pair that no short one has.
+    pub fn short_words(&self) -> Vec<Formula> {
+        let number = routine("hash", "text_number", Physical::I128, 4).call([&self.formula]);
+        Value::new(DataType::Decimal128(38, 0), number).words()
     }
 }
 

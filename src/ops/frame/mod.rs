@@ -236,6 +236,17 @@ impl Frame {
         Frame::new(rows.len(), []).with_rows_of(self, &index)?.settled()
     }
 
+    /// The same, with its stored columns gathered now. Picked ones stay so, with their indices moved.
+    pub(super) fn moved(&self, rows: &Column) -> Result<Frame> {
+        let mut frame = self.take(rows)?;
+        for (moved, own) in frame.columns.iter_mut().zip(&self.columns) {
+            if let Lazy::Stored(base) = own {
+                *moved = Lazy::Stored(base.array()?.gathered(rows)?.into());
+            }
+        }
+        Ok(frame)
+    }
+
     /// The rows that count, without a filter. Waits for the device if there was one.
     pub fn compact(self) -> Result<Frame> {
         self.compact_if(|_| true)

@@ -64,7 +64,7 @@ impl AsOfBuild {
             return Self::without_keys(frame, times);
         }
         let index = Index::new(&frame, by, false)?;
-        let first_rows = index.first_rows()?.only_where(&Formula::is_valid(&times));
+        let first_rows = index.table().first_rows()?.only_where(&Formula::is_valid(&times));
         let buckets = Buckets::new(&first_rows.evaluate_over(frame.rows())?, Some(&times))?;
         let (times, order) =
             (gather(&times.without_validity(), &buckets.order)?, Some(buckets.order.clone()));

@@ -2,9 +2,11 @@
 
 mod as_of;
 mod buckets;
+mod by_key;
 mod index;
 mod strings;
 mod table;
+mod words;
 
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -16,6 +18,7 @@ pub(super) use index::Index;
 pub(crate) use index::Key;
 
 use self::buckets::Buckets;
+use self::by_key::ByKey;
 use super::frame::Frame;
 use super::search::Expansion;
 use super::take::scatter;
@@ -28,6 +31,7 @@ pub(crate) struct Build {
     frame: Frame,
     index: Index,
     buckets: OnceCell<Rc<Buckets>>,
+    by_key: OnceCell<ByKey>,
     /// If they are noted: at the first row of each key that was found, one more than that row.
     found: Option<Column>,
 }
@@ -49,6 +53,7 @@ impl Build {
             index: Index::new(&frame, keys, nulls_match)?,
             frame,
             buckets: OnceCell::new(),
+            by_key: OnceCell::new(),
             found,
         })
     }
@@ -72,21 +77,25 @@ impl Build {
         outer: bool,
         piece_rows: usize,
     ) -> Result<Pairs> {
-        let rows = probe.rows();
-        let mut first = self.index.find(&probe, keys)?;
+        let (rows, table, key) = (probe.rows(), self.index.table(), self.index.pack(&probe, keys)?);
+        let first = table.find(&key, rows)?;
         if let Some(found) = &self.found {
             let place = first.or_nowhere();
             let mark = place.arith(ArithOp::Add, Formula::constant(Physical::INDEX, 1));
             scatter(found, &place.evaluate_over(rows)?, &mark.evaluate_over(rows)?)?;
         }
-        if !self.index.repeats()? && rows <= piece_rows {
+        if !table.repeats()? && rows <= piece_rows {
+            let (build, mut first) = match self.by_key(&probe)? {
+                Some(by_key) => (&by_key.frame, by_key.find(&key, rows)?),
+                None => (&self.frame, first),
+            };
             let mut probe = probe;
             if !outer {
                 probe = probe.keep(first.apply(Function::IsValid));
                 // The build's columns then gain no nulls.
                 first = if self.frame.rows() > 0 { first.or_zero() } else { first };
             }
-            let paired = probe.with_rows_of(&self.frame, &first);
+            let paired = probe.with_rows_of(build, &first);
             return Ok(Pairs { rows, pieces: Box::new(std::iter::once(paired)) });
         }
         let buckets = self.buckets()?;
@@ -116,22 +125,34 @@ impl Build {
 
     /// The most rows that one row of a probe can match.
     pub fn most_matches(&self) -> Result<usize> {
-        if self.index.repeats()? { self.buckets()?.largest() } else { Ok(1) }
+        if self.index.table().repeats()? { self.buckets()?.largest() } else { Ok(1) }
+    }
+
+    /// For a build that repeats no key, if `probe` repays it.
+    fn by_key(&self, probe: &Frame) -> Result<Option<&ByKey>> {
+        if self.by_key.get().is_none() && ByKey::pays(self.index.table(), probe)? {
+            let by_key = ByKey::new(&self.frame, self.index.table())?;
+            self.by_key.get_or_init(|| by_key);
+        }
+        Ok(self.by_key.get())
     }
 
     fn buckets(&self) -> Result<Rc<Buckets>> {
         if let Some(buckets) = self.buckets.get() {
             return Ok(buckets.clone());
         }
-        let buckets =
-            Buckets::new(&self.index.first_rows()?.evaluate_over(self.frame.rows())?, None)?;
+        let buckets = Buckets::new(
+            &self.index.table().first_rows()?.evaluate_over(self.frame.rows())?,
+            None,
+        )?;
         Ok(self.buckets.get_or_init(|| buckets.into()).clone())
     }
 
     /// The rows that [`pairs`](Self::pairs) has found no match for, if matches are noted.
     pub fn unmatched(&self) -> Result<Option<Frame>> {
         let Some(found) = &self.found else { return Ok(None) };
-        let mark = self.frame.scope.take(found.clone(), &self.index.first_rows()?)?.or_zero();
+        let mark =
+            self.frame.scope.take(found.clone(), &self.index.table().first_rows()?)?.or_zero();
         let is_unmatched = mark.compare(CompareOp::Eq, Formula::constant(Physical::INDEX, 0));
         self.frame.clone().keep(is_unmatched).compact().map(Some)
     }

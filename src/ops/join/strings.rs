@@ -1,9 +1,11 @@
 //! Numbers the distinct strings of a key, and finds another column's strings among them.
 //!
-//! A table holds the first string of each hash, which a formula then compares: that takes any length
-//! and any two heaps. The few strings that share a hash with an earlier one go into further tables.
+//! If all lie wholly in their views, they are integer keys. Otherwise a table holds the first string of
+//! each hash, which a formula then compares: that takes any length and any two heaps. The few strings
+//! that share a hash with an earlier one go into further tables.
 
 use super::table::Table;
+use super::words::Words;
 use crate::column::{Array, Column, Physical};
 use crate::error::Result;
 use crate::formula::{CompareOp, Formula, Function, Logic, evaluate_all};
@@ -12,7 +14,12 @@ use crate::ops::filter::Selection;
 use crate::ops::keys::in_any_order;
 use crate::ops::take::scatter;
 
-pub(super) struct Strings {
+pub(super) enum Strings {
+    Short(Words),
+    Hashed(Hashed),
+}
+
+pub(super) struct Hashed {
     distinct: Array,
     hashes: Table,
     /// The second string of each hash that has one, then the third, and so on, with their numbers.
@@ -21,7 +28,31 @@ pub(super) struct Strings {
 
 impl Strings {
     /// Also the number of each row's string.
-    pub fn new(strings: &Array) -> Result<(Self, Formula)> {
+    pub fn new(scope: &Scope, strings: Value) -> Result<(Self, Formula)> {
+        if !strings.are_short()? {
+            let (hashed, numbers) = Hashed::new(&scope.array(strings)?)?;
+            return Ok((Self::Hashed(hashed), numbers));
+        }
+        let words = Words::new(&strings.short_words(), scope.rows, false)?;
+        let numbers = words.table.first_rows()?;
+        Ok((Self::Short(words), numbers))
+    }
+
+    /// The number of each string: null for null, and one that no string has if it is not there.
+    pub fn find(&self, scope: &Scope, strings: &Value) -> Result<Formula> {
+        let found = match self {
+            Self::Short(words) => {
+                let key = words.pack(&strings.short_words(), scope.rows)?;
+                words.table.find(&key, scope.rows)?.or_nowhere()
+            }
+            Self::Hashed(hashed) => Formula::column(hashed.find(scope, strings)?),
+        };
+        Ok(found.only_where(&strings.formula.apply(Function::IsValid)))
+    }
+}
+
+impl Hashed {
+    fn new(strings: &Array) -> Result<(Self, Formula)> {
         let column = strings.column()?;
         let classes = in_any_order(&column)?;
         let (distinct, scope) =
@@ -40,24 +71,21 @@ impl Strings {
         Ok((Self { distinct, hashes, further }, Formula::column(ids)))
     }
 
-    /// The number of each string: null for null, and one that no string has if it is not there.
-    pub fn find(&self, scope: &Scope, strings: &Value) -> Result<Formula> {
+    fn find(&self, scope: &Scope, strings: &Value) -> Result<Column> {
         let first = self.hashes.find(&hash(scope, strings)?, scope.rows)?;
         let found = self.if_equal(scope, strings, &first)?;
-        let found = if self.further.is_empty() {
-            found.or_nowhere().evaluate_over(scope.rows)?
-        } else {
-            let is_open =
-                first.apply(Function::IsValid).logic(Logic::And, !found.apply(Function::IsValid));
-            let mut both = evaluate_all(&[found.or_nowhere(), is_open], scope.rows)?;
-            let (open, found) = (Selection::new(&both[1])?, both.swap_remove(0));
-            if open.count() > 0 {
-                let rows = open.row_numbers()?;
-                scatter(&found, &rows, &self.find_further(&scope.array(strings.clone())?, &rows)?)?;
-            }
-            found
-        };
-        Ok(Formula::column(found).only_where(&strings.formula.apply(Function::IsValid)))
+        if self.further.is_empty() {
+            return found.or_nowhere().evaluate_over(scope.rows);
+        }
+        let is_open =
+            first.apply(Function::IsValid).logic(Logic::And, !found.apply(Function::IsValid));
+        let mut both = evaluate_all(&[found.or_nowhere(), is_open], scope.rows)?;
+        let (open, found) = (Selection::new(&both[1])?, both.swap_remove(0));
+        if open.count() > 0 {
+            let rows = open.row_numbers()?;
+            scatter(&found, &rows, &self.find_further(&scope.array(strings.clone())?, &rows)?)?;
+        }
+        Ok(found)
     }
 
     /// The numbers of these `rows`, which differ from the first string of their hash.

@@ -101,6 +101,11 @@ impl Table {
         self.find(&Formula::column(self.keys.clone()), self.keys.len())
     }
 
+    /// The limit of its keys, if they index it directly.
+    pub fn direct_slots(&self) -> Option<usize> {
+        self.direct.then(|| self.parts[0].slots.len())
+    }
+
     pub fn rows(&self) -> usize {
         self.keys.len()
     }

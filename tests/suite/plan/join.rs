@@ -4,12 +4,15 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow::array::{
-    ArrayRef, Decimal128Array, Int8Array, Int64Array, StringArray, UInt32Array, UInt64Array,
+    ArrayRef, BinaryArray, Decimal128Array, Int8Array, Int64Array, StringArray, UInt32Array,
+    UInt64Array,
 };
-use arrow::compute::take;
+use arrow::compute::{cast, take};
 use arrow::datatypes::DataType::{self, *};
 use arrowmetal::JoinKind::*;
-use arrowmetal::{AsOfJoin, AsOfStrategy, Error, Join, JoinKind, Plan, PlanResult, Source, stats};
+use arrowmetal::{
+    AsOfJoin, AsOfStrategy, Error, Join, JoinKind, Plan, PlanResult, Source, col, stats,
+};
 use rand::prelude::*;
 
 use super::{assert_column, assert_picked, source};
@@ -198,6 +201,58 @@ fn strings_with_one_hash_are_told_apart_at_any_length() {
             assert_join(&[&probes], &[&Column::of(StringArray::from(build))], Full, false);
         }
     }
+}
+
+#[test]
+fn short_strings_differ_by_any_byte_and_by_length() {
+    // Each length up to 14 of one byte, alone and with each of its places changed.
+    let mut all = Vec::new();
+    for (len, byte) in (0..=14).flat_map(|len| [0, 1, b'a', 0xff].map(|byte| (len, byte))) {
+        let changed = |at| (0..len).map(|own| byte ^ if own == at { 0x80 } else { 0 }).collect();
+        all.extend((0..=len).map(|at| Some::<Vec<u8>>(changed(at))));
+    }
+    all.push(None);
+    let coded = Dictionary(Int16.into(), Binary.into());
+    for (most, data_type) in [(1, Binary), (7, coded), (8, Binary), (12, BinaryView), (13, Binary)]
+    {
+        let column =
+            |rows: Vec<_>| Column::import(cast(&BinaryArray::from_iter(rows), &data_type).unwrap());
+        let fits = |own: &&Option<Vec<u8>>| own.as_ref().is_none_or(|own| own.len() <= most);
+        let build = column(all.iter().rev().filter(fits).step_by(2).cloned().collect());
+        for (kind, nulls_equal) in [(Full, true), (Left, false)] {
+            assert_join(&[&column(all.clone())], &[&build], kind, nulls_equal);
+        }
+    }
+}
+
+#[test]
+fn many_probes_read_every_kind_of_column_at_their_dense_keys() {
+    // A table of more than 128 slots then counts as large.
+    in_child(&[("ARROWMETAL_MAX_BINDING", "65536")], || {
+        let mut random = Generator::new(404);
+        let mut keys: Vec<_> = (-100..200).filter(|key| key % 3 != 0).map(Some).collect();
+        keys.push(None);
+        keys.shuffle(&mut random.rng);
+        let keys = Column::of(Int64Array::from(keys));
+        let draw = |_| random.rng.random_ratio(9, 10).then(|| random.rng.random_range(-120..220));
+        let probes = Column::of(Int64Array::from_iter((0..9_000).map(draw)));
+        let types = [types::one_of_each_storage(), types::nested()].concat();
+        let values = Vec::from_iter(types.iter().map(|own| random.column(own, keys.len())));
+        let right = source("r", &Vec::from_iter([&keys].into_iter().chain(&values)));
+        // The filter makes the build's columns picked ones.
+        let builds = [Plan::scan("r"), Plan::scan("r").filter(col("r0").is_valid())];
+        for (kind, nulls_equal, build) in [(Inner, true, 0), (Full, false, 0), (Left, false, 1)] {
+            let join = Join::new(kind).on("l0", "r0").nulls_equal(nulls_equal);
+            let plan = Plan::scan("l").join(builds[build].clone(), join);
+            let result = plan.run(&[&source("l", &[&probes]), &right], true).unwrap();
+            let pairs = expected(&[&probes.host], &[&keys.host], kind, nulls_equal);
+            assert_pairs(&result, &pairs, kind, "dense keys");
+            for (own, at) in values.iter().zip(1..) {
+                let picks = pairs.iter().map(|pair| pair[1]);
+                assert_picked(&result, &format!("r{at}"), &own.host, picks, &own.label);
+            }
+        }
+    });
 }
 
 #[test]

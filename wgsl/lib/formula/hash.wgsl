@@ -15,6 +15,21 @@ fn float_key(x: u64) -> u64 {
     return select(select(x, 0lu, x == SIGN64), F64_NAN, (x & ~SIGN64) > F64_INFINITY);
 }
 
+// The bytes that a view holds, as the digits of a number after a leading 1; zero for a longer string.
+// Strings of few bytes, and those that begin alike, thus span a small range.
+fn text_number(view: vec4<u32>) -> vec4<u32> {
+    if view.x > 12u {
+        return vec4(0u);
+    }
+    let high = join64(swap_bytes(view.y), 1u);
+    let low = join64(swap_bytes(view.w), swap_bytes(view.z));
+    let unused = 8u * (12u - view.x);
+    if unused >= 64u {
+        return vec4(split64(high >> (unused - 64u)), 0u, 0u);
+    }
+    return vec4(split64((low >> unused) | ((high << 1u) << (63u - unused))), split64(high >> unused));
+}
+
 #if formula.reads_memory
 fn rotate_left(word: u32, count: u32) -> u32 {
     return (word << count) | (word >> (32u - count));

@@ -1,0 +1,47 @@
+//! A build whose rows lie at their keys, so that a probe reads its columns without the table.
+//!
+//! That is for a direct table which is too large for the GPU's cache. Each row of a probe would miss
+//! the cache twice, for its slot and then for its values. Here the slots are bits, which fit.
+
+use super::table::Table;
+use crate::column::{Column, Physical, small_rows};
+use crate::error::Result;
+use crate::formula::{Formula, Function};
+use crate::ops::evaluate::Scope;
+use crate::ops::frame::Frame;
+
+/// Moving a column then takes at most an eighth of the random reads that the probe makes in the table.
+const PROBES_A_SLOT: usize = 8;
+/// In an emptier table, the columns would outgrow the slots that they spare.
+const SLOTS_A_ROW: usize = 2;
+
+pub(super) struct ByKey {
+    /// A key that no row has holds a copy of the first row.
+    pub frame: Frame,
+    is_used: Column,
+}
+
+impl ByKey {
+    /// Whether `probe` repays it. A filter could leave few rows to do so.
+    pub fn pays(table: &Table, probe: &Frame) -> Result<bool> {
+        let Some(slots) = table.direct_slots() else { return Ok(false) };
+        let most = (SLOTS_A_ROW * table.rows()).min(probe.rows() / PROBES_A_SLOT);
+        Ok(probe.scope.kept.is_none() && small_rows()? < slots && slots <= most)
+    }
+
+    /// The direct `table` of `build` must repeat no key.
+    pub fn new(build: &Frame, table: &Table) -> Result<Self> {
+        let slots = table.direct_slots().expect("only a direct table pays");
+        let row = table.find(&Formula::row(), slots)?;
+        Ok(Self {
+            frame: build.moved(&row.or_zero().evaluate_over(slots)?)?,
+            is_used: row.apply(Function::IsValid).evaluate_over(slots)?,
+        })
+    }
+
+    /// As [`Table::find`], among the rows of its own frame.
+    pub fn find(&self, key: &Formula, rows: usize) -> Result<Formula> {
+        let row = key.cast(Physical::INDEX);
+        Ok(row.only_where(&Scope::new(rows).take(self.is_used.clone(), &row)?))
+    }
+}

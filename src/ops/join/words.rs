@@ -1,0 +1,114 @@
+//! Finds the first row that has a key of any number of 64-bit words.
+//!
+//! The words are packed into one, each within the range that the indexed rows span. Where that would
+//! overflow, a table first replaces a part by the number of its first row. So equal keys, and only
+//! those, get equal packed words.
+
+use super::table::Table;
+use crate::column::Physical;
+use crate::error::Result;
+use crate::formula::{ArithOp, CompareOp, Formula, Function, evaluate_all};
+use crate::ops::extent::{Extent, NanPlace, Probe, measure};
+
+const WORD: u128 = 1 << 64;
+
+pub(super) struct Words {
+    fields: Vec<Field>,
+    /// Of the packed keys.
+    pub table: Table,
+}
+
+/// One word's place in the packed key.
+struct Field {
+    low: u64,
+    /// The greatest distance from `low`.
+    most: u64,
+    /// Whether null is a value, which follows all others.
+    has_null: bool,
+    /// Replaces this word.
+    own: Option<Table>,
+    /// Replaces the words that were packed before.
+    earlier: Option<Table>,
+}
+
+fn word(value: u128) -> Formula {
+    Formula::literal(Physical::U64, Some(value % WORD))
+}
+
+impl Words {
+    /// Indexes signed `words`. Waits for the device.
+    pub fn new(words: &[Formula], rows: usize, nulls_match: bool) -> Result<Self> {
+        let words = evaluate_all(words, rows)?;
+        let probes: Vec<_> =
+            words.iter().map(|own| (own, Probe::SortKeys(NanPlace::ByBits))).collect();
+        let (mut fields, mut packed, mut limit) = (Vec::new(), None::<Formula>, 1u128);
+        let numbers = rows.max(1) as u128;
+        for (column, extent) in words.iter().zip(measure(&probes)?) {
+            let mut field = Field::spanning(&extent, nulls_match);
+            let overflows = |field: &Field, limit: u128| limit.saturating_mul(field.limit()) > WORD;
+            let own = Formula::column(column.clone());
+            // Each table costs a pass, so this word gets none where one for the earlier words will do.
+            if overflows(&field, limit.min(numbers)) {
+                let distances = field.distance(&own).evaluate_over(rows)?;
+                field.own = Some(Table::new(distances, u128::from(field.most) + 1)?);
+            }
+            if let Some(packed) = packed.as_ref().filter(|_| overflows(&field, limit)) {
+                field.earlier = Some(Table::new(packed.evaluate_over(rows)?, limit)?);
+                limit = numbers;
+            }
+            (packed, limit) = (Some(field.pack(packed, &own, rows)?), limit * field.limit());
+            fields.push(field);
+        }
+        let packed = packed.unwrap_or(word(0)).evaluate_over(rows)?;
+        drop(words);
+        Ok(Self { fields, table: Table::new(packed, limit)? })
+    }
+
+    /// The key by which the table knows these `words`. If it is null, no indexed row has them.
+    pub fn pack(&self, words: &[Formula], rows: usize) -> Result<Formula> {
+        let mut packed = None;
+        for (field, own) in self.fields.iter().zip(words) {
+            packed = Some(field.pack(packed, own, rows)?);
+        }
+        Ok(packed.unwrap_or(word(0)))
+    }
+}
+
+impl Field {
+    fn spanning(extent: &Extent, nulls_match: bool) -> Self {
+        Self {
+            // The extent is of sort keys, in which a signed word's top bit is flipped.
+            low: extent.low ^ (1 << 63),
+            most: extent.high.saturating_sub(extent.low),
+            has_null: nulls_match && extent.has_null(),
+            own: None,
+            earlier: None,
+        }
+    }
+
+    /// How many values it takes in the packed key.
+    fn limit(&self) -> u128 {
+        let values = self.own.as_ref().map_or(u128::from(self.most) + 1, |own| own.rows() as u128);
+        values + u128::from(self.has_null)
+    }
+
+    /// Null outside the range.
+    fn distance(&self, own: &Formula) -> Formula {
+        let distance = own.cast(Physical::U64).arith(ArithOp::Sub, word(self.low.into()));
+        distance.only_where(&distance.compare(CompareOp::Le, word(self.most.into())))
+    }
+
+    fn pack(&self, earlier: Option<Formula>, own: &Formula, rows: usize) -> Result<Formula> {
+        let through = |table: &Option<Table>, key: Formula| match table {
+            Some(table) => table.find(&key, rows).map(|row| row.cast(Physical::U64)),
+            None => Ok(key),
+        };
+        let mut code = through(&self.own, self.distance(own))?;
+        if self.has_null {
+            code = own.apply(Function::IsValid).if_else(code, word(self.limit() - 1));
+        }
+        let Some(earlier) = earlier else { return Ok(code) };
+        let earlier = through(&self.earlier, earlier)?;
+        Ok(earlier.arith(ArithOp::Mul, word(self.limit())).arith(ArithOp::Add, code))
+    }
+}
