@@ -6,10 +6,11 @@ use super::aggregate::{last_row_of_each, rows_in_each};
 use super::filter::Selection;
 use super::frame::Frame;
 use super::join::Key;
-use super::sort::{SortOptions, sort_columns, sort_order, top_k};
+use super::sort::{SortOptions, can_narrow, contenders, sort_columns, sort_order, top_k};
 use super::take::gather;
 use crate::column::{Column, Physical};
 use crate::error::Result;
+use crate::expr::types::Family;
 use crate::formula::{ArithOp, CompareOp, Formula};
 
 /// Which of the rows that share a key `unique` keeps.
@@ -33,10 +34,24 @@ impl Frame {
         if let ([(_, options)], 1, true) = (keys, frame.width(), k >= frame.rows()) {
             return Ok(Frame::new(frame.rows(), [frame.arrays_at([0])?[0].sort_with(*options)?]));
         }
+        let frame = frame.narrowed(keys, k)?;
         frame.take(&frame.order(keys, k)?)
     }
 
-    /// The numbers of those rows, in a frame without a filter.
+    /// Without rows that the keys before any strings keep out of the first `k`. Ranking strings
+    /// takes longer than all the rest of a top-k.
+    fn narrowed(self, keys: &[(usize, SortOptions)], k: usize) -> Result<Frame> {
+        let strings = keys.iter().position(|key| Family::of(self.data_type(key.0)).is_bytes());
+        if let Some(leading @ 1..) = strings
+            && can_narrow(self.rows(), k)?
+            && let Some(rows) = contenders(&self.layout(&keys[..leading])?, k)?
+        {
+            return self.take(&rows);
+        }
+        Ok(self)
+    }
+
+    /// The numbers of the rows that [`sort`](Self::sort) gives, in a frame without a filter.
     pub fn order(&self, keys: &[(usize, SortOptions)], k: usize) -> Result<Column> {
         let layout = self.layout(keys)?;
         if k < self.rows() { top_k(&layout, k) } else { sort_order(layout.planes(), self.rows()) }

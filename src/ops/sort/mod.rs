@@ -12,7 +12,7 @@ use arrow::datatypes::DataType;
 pub use options::{FloatOrder, SortOptions};
 
 pub(super) use count::{is_few, lesser_strings};
-pub(super) use top_k::top_k;
+pub(super) use top_k::{can_narrow, contenders, top_k};
 pub(crate) use trial::TRIAL;
 
 use self::merge::sort_planes;

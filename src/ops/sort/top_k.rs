@@ -24,17 +24,32 @@ pub(in crate::ops) fn top_k(layout: &Layout, k: usize) -> Result<Column> {
         return Column::row_numbers(0);
     }
     let spare = WORTH_NARROWING.min(layout.rows() / 16);
-    // Each thread fills one.
-    let lots = 1 << count::most_rows()?.min(256 * layout.rows().div_ceil(LEAST_TILE)).ilog2();
     // One round of radix select settles a narrow key, whose ties no bound would divide.
-    if k <= lots / 2 && layout.bits() > DIGIT_BITS && !is_few(layout.rows())? {
-        let near = within_bound(layout, k, lots)?;
-        if near.count() <= layout.rows() / 2 {
-            let rows = near.row_numbers()?;
-            return gather(&rows, &radix_select(&layout.gathered(&rows)?, k, spare)?);
-        }
+    if layout.bits() > DIGIT_BITS
+        && let Some(rows) = contenders(layout, k)?
+    {
+        return gather(&rows, &radix_select(&layout.gathered(&rows)?, k, spare)?);
     }
     radix_select(layout, k, spare)
+}
+
+/// Whether it is worth looking for [`contenders`] among so many `rows`.
+pub(in crate::ops) fn can_narrow(rows: usize, k: usize) -> Result<bool> {
+    Ok(!is_few(rows)? && (1..=lots(rows)? / 2).contains(&k))
+}
+
+/// In their order, rows that include the first `k` and all that tie with those, if they are at most half.
+pub(in crate::ops) fn contenders(layout: &Layout, k: usize) -> Result<Option<Column>> {
+    if layout.bits() == 0 || !can_narrow(layout.rows(), k)? {
+        return Ok(None);
+    }
+    let near = within_bound(layout, k, lots(layout.rows())?)?;
+    (near.count() <= layout.rows() / 2).then(|| near.row_numbers()).transpose()
+}
+
+/// Each thread fills one.
+fn lots(rows: usize) -> Result<usize> {
+    Ok(1 << count::most_rows()?.min(256 * rows.div_ceil(LEAST_TILE)).ilog2())
 }
 
 /// Rows that include the first `k`: about 1.4 `k` at most, if their order is random and few tie. Each

@@ -1,14 +1,16 @@
 //! Columns of every type pass through concat, explode, windows and a collected sort.
 
-use arrow::array::{Array as _, AsArray, Decimal128Array, Float64Array, UInt32Array};
+use arrow::array::{Array as _, AsArray, Decimal128Array, Float64Array, StringArray, UInt32Array};
 use arrow::datatypes::DataType;
-use arrowmetal::{Agg, Plan, SortKey, Window, WindowFunction, stats};
+use arrowmetal::{Agg, Plan, SortKey, SortOptions, Window, WindowFunction, stats};
 
 use super::{assert_column, assert_picked, chunks, source};
 use crate::check::assert_cells;
 use crate::child::in_child;
-use crate::columns::{Column, Generator, Spread, types};
+use crate::columns::{Column, Generator, Spread, lengths, types};
+use crate::oracle::order::lexsort;
 use crate::oracle::tree::{Tree, trees};
+use crate::oracle::value::cells;
 
 #[test]
 fn concat_unites_strings_dictionaries_and_children() {
@@ -114,6 +116,42 @@ fn plans_that_differ_in_the_sign_of_a_nan_are_not_one() {
     let (nans, row) = ([f64::NAN, -f64::NAN], Column::of(UInt32Array::from(vec![0])));
     let result = Plan::concat(nans.map(signed)).run(&[&source("t", &[&row])], true).unwrap();
     assert_column(&result, "x", Float64Array::from(nans.to_vec()));
+}
+
+#[test]
+fn the_first_rows_by_a_number_and_then_strings_cut_through_ties() {
+    use DataType::*;
+    let mut random = Generator::new(413);
+    let leading = [(Float64, Spread::Edges), (Int64, Spread::Full), (Int8, Spread::Narrow)];
+    for (data_type, spread) in leading.into_iter().chain([(Null, Spread::Full)]) {
+        let rows = lengths::medium();
+        let keys = [(data_type, spread), (Utf8View, Spread::Edges), (Boolean, Spread::Full)]
+            .map(|(own, spread)| random.spread(&own, rows, spread));
+        let table = source("t", &keys.each_ref());
+        for (k, descending, nulls_first) in [(1, true, false), (3, false, true), (60, true, false)]
+        {
+            let options = SortOptions { descending, nulls_first, ..Default::default() };
+            let plan =
+                Plan::scan("t").sort(["t0", "t1", "t2"].map(|own| SortKey::new(own, options)));
+            let order = lexsort(&keys.each_ref().map(|own| cells(&own.host)), &[options; 3]);
+            let result = plan.limit(k).run(&[&table], true).unwrap();
+            assert_column(&result, "t", UInt32Array::from(order[..k].to_vec()));
+        }
+    }
+}
+
+#[test]
+fn strings_are_ranked_only_for_rows_that_can_come_first() {
+    in_child(&[], || {
+        let numbers = Column::of(UInt32Array::from_iter_values((0..5_000).rev()));
+        let names = (0..5_000).map(|row| format!("{row} is the number of this name"));
+        let names = Column::of(StringArray::from_iter_values(names));
+        let (table, before) = (source("t", &[&numbers, &names]), stats());
+        let result = Plan::scan("t").sort(["t0", "t1"]).limit(2).run(&[&table], true).unwrap();
+        let submissions = stats().submissions - before.submissions;
+        assert_column(&result, "t", UInt32Array::from(vec![4_999, 4_998]));
+        assert!(submissions <= 4, "{submissions}");
+    });
 }
 
 #[test]
