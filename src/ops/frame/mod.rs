@@ -236,11 +236,14 @@ impl Frame {
         Frame::new(rows.len(), []).with_rows_of(self, &index)?.settled()
     }
 
-    /// The same, with its stored columns gathered now. Picked ones stay so, with their indices moved.
+    /// The same, with its stored numbers and times gathered now. Strings stay picked, since what is
+    /// computed for each of few entries would otherwise be computed for every copy.
     pub(super) fn moved(&self, rows: &Column) -> Result<Frame> {
         let mut frame = self.take(rows)?;
         for (moved, own) in frame.columns.iter_mut().zip(&self.columns) {
-            if let Lazy::Stored(base) = own {
+            if let Lazy::Stored(base) = own
+                && base.data_type().is_primitive()
+            {
                 *moved = Lazy::Stored(base.array()?.gathered(rows)?.into());
             }
         }

@@ -10,8 +10,8 @@ use crate::formula::{Formula, Function};
 use crate::ops::evaluate::Scope;
 use crate::ops::frame::Frame;
 
-/// Moving a column then takes at most an eighth of the random reads that the probe makes in the table.
-const PROBES_A_SLOT: usize = 8;
+/// For each value that is moved. That bounds the time and memory lost if a later step drops most rows.
+const PROBES_A_VALUE: usize = 8;
 /// In an emptier table, the columns would outgrow the slots that they spare.
 const SLOTS_A_ROW: usize = 2;
 
@@ -23,9 +23,10 @@ pub(super) struct ByKey {
 
 impl ByKey {
     /// Whether `probe` repays it. A filter could leave few rows to do so.
-    pub fn pays(table: &Table, probe: &Frame) -> Result<bool> {
+    pub fn pays(build: &Frame, table: &Table, probe: &Frame) -> Result<bool> {
         let Some(slots) = table.direct_slots() else { return Ok(false) };
-        let most = (SLOTS_A_ROW * table.rows()).min(probe.rows() / PROBES_A_SLOT);
+        let repaid = probe.rows() / (PROBES_A_VALUE * build.width().max(1));
+        let most = repaid.min(SLOTS_A_ROW * build.rows());
         Ok(probe.scope.kept.is_none() && small_rows()? < slots && slots <= most)
     }
 

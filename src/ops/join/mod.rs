@@ -130,7 +130,7 @@ impl Build {
 
     /// For a build that repeats no key, if `probe` repays it.
     fn by_key(&self, probe: &Frame) -> Result<Option<&ByKey>> {
-        if self.by_key.get().is_none() && ByKey::pays(self.index.table(), probe)? {
+        if self.by_key.get().is_none() && ByKey::pays(&self.frame, self.index.table(), probe)? {
             let by_key = ByKey::new(&self.frame, self.index.table())?;
             self.by_key.get_or_init(|| by_key);
         }

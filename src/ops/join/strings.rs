@@ -4,7 +4,7 @@
 //! each hash, which a formula then compares: that takes any length and any two heaps. The few strings
 //! that share a hash with an earlier one go into further tables.
 
-use super::table::Table;
+use super::table::{Table, small_slots};
 use super::words::Words;
 use crate::column::{Array, Column, Physical};
 use crate::error::Result;
@@ -29,13 +29,24 @@ pub(super) struct Hashed {
 impl Strings {
     /// Also the number of each row's string.
     pub fn new(scope: &Scope, strings: Value) -> Result<(Self, Formula)> {
-        if !strings.are_short()? {
-            let (hashed, numbers) = Hashed::new(&scope.array(strings)?)?;
-            return Ok((Self::Hashed(hashed), numbers));
+        let are_short = strings.are_short()?;
+        // Removing duplicates takes several waits, and saves only memory.
+        if are_short && scope.rows <= small_slots()? {
+            let words = Words::new(&strings.short_words(), scope.rows, false)?;
+            let numbers = words.table.first_rows()?;
+            return Ok((Self::Short(words), numbers));
         }
-        let words = Words::new(&strings.short_words(), scope.rows, false)?;
-        let numbers = words.table.first_rows()?;
-        Ok((Self::Short(words), numbers))
+        let strings = scope.array(strings)?;
+        let column = strings.column()?;
+        let classes = in_any_order(&column)?;
+        let distinct = strings.gathered(&classes.first_rows)?;
+        let own = if are_short {
+            let words = Scope::new(distinct.len()).read(&distinct, None)?.short_words();
+            Self::Short(Words::new(&words, distinct.len(), false)?)
+        } else {
+            Self::Hashed(Hashed::new(distinct)?)
+        };
+        Ok((own, Formula::column(Column { validity: column.validity, ..classes.ids()? })))
     }
 
     /// The number of each string: null for null, and one that no string has if it is not there.
@@ -52,11 +63,8 @@ impl Strings {
 }
 
 impl Hashed {
-    fn new(strings: &Array) -> Result<(Self, Formula)> {
-        let column = strings.column()?;
-        let classes = in_any_order(&column)?;
-        let (distinct, scope) =
-            (strings.gathered(&classes.first_rows)?, Scope::new(classes.count()));
+    fn new(distinct: Array) -> Result<Self> {
+        let scope = Scope::new(distinct.len());
         let mut left = hash(&scope, &scope.read(&distinct, None)?)?.evaluate_over(scope.rows)?;
         let (hashes, mut further) = (Table::new(left.clone(), 1 << 32)?, Vec::new());
         while let Some(hidden) = hidden_in(further.last().map_or(&hashes, |(own, _)| own))? {
@@ -67,8 +75,7 @@ impl Hashed {
             left = hidden.apply(&left)?;
             further.push((Table::new(left.clone(), 1 << 32)?, numbers));
         }
-        let ids = Column { validity: column.validity, ..classes.ids()? };
-        Ok((Self { distinct, hashes, further }, Formula::column(ids)))
+        Ok(Self { distinct, hashes, further })
     }
 
     fn find(&self, scope: &Scope, strings: &Value) -> Result<Column> {

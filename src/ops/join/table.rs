@@ -39,8 +39,7 @@ impl Table {
     /// Enters the `keys` that are not null. All are below `limit`. Waits for the device if it hashes.
     pub fn new(keys: Column, limit: u128) -> Result<Self> {
         let (rows, segment) = (keys.len(), segment_rows(32)?);
-        let small = small_rows()?.min(gpu::spare_bytes()? / SMALL_SPARE).max(ALWAYS_SMALL);
-        let direct = limit <= small.max(DIRECT_SLOTS * rows).min(segment) as u128;
+        let direct = limit <= small_slots()?.max(DIRECT_SLOTS * rows).min(segment) as u128;
         let cuts: Vec<_> = match direct || rows == 0 {
             true => std::iter::once(0..rows).collect(),
             false => spans(0..rows, segment / 2).collect(),
@@ -109,6 +108,11 @@ impl Table {
     pub fn rows(&self) -> usize {
         self.keys.len()
     }
+}
+
+/// The most slots of a table that costs little time or memory.
+pub(super) fn small_slots() -> Result<usize> {
+    Ok(small_rows()?.min(gpu::spare_bytes()? / SMALL_SPARE).max(ALWAYS_SMALL))
 }
 
 fn bind(kernel: Dispatch, slots: &Column, seed: usize) -> Dispatch {

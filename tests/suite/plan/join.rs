@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow::array::{
-    ArrayRef, BinaryArray, Decimal128Array, Int8Array, Int64Array, StringArray, UInt32Array,
-    UInt64Array,
+    ArrayRef, BinaryArray, Decimal128Array, Int8Array, Int64Array, StringArray, StringViewArray,
+    UInt32Array, UInt64Array,
 };
 use arrow::compute::{cast, take};
 use arrow::datatypes::DataType::{self, *};
@@ -236,22 +236,51 @@ fn many_probes_read_every_kind_of_column_at_their_dense_keys() {
         let keys = Column::of(Int64Array::from(keys));
         let draw = |_| random.rng.random_ratio(9, 10).then(|| random.rng.random_range(-120..220));
         let probes = Column::of(Int64Array::from_iter((0..9_000).map(draw)));
-        let types = [types::one_of_each_storage(), types::nested()].concat();
-        let values = Vec::from_iter(types.iter().map(|own| random.column(own, keys.len())));
-        let right = source("r", &Vec::from_iter([&keys].into_iter().chain(&values)));
+        let left = source("l", &[&probes]);
         // The filter makes the build's columns picked ones.
         let builds = [Plan::scan("r"), Plan::scan("r").filter(col("r0").is_valid())];
-        for (kind, nulls_equal, build) in [(Inner, true, 0), (Full, false, 0), (Left, false, 1)] {
-            let join = Join::new(kind).on("l0", "r0").nulls_equal(nulls_equal);
-            let plan = Plan::scan("l").join(builds[build].clone(), join);
-            let result = plan.run(&[&source("l", &[&probes]), &right], true).unwrap();
-            let pairs = expected(&[&probes.host], &[&keys.host], kind, nulls_equal);
-            assert_pairs(&result, &pairs, kind, "dense keys");
-            for (own, at) in values.iter().zip(1..) {
+        for data_type in [types::one_of_each_storage(), types::nested()].concat() {
+            let values = random.column(&data_type, keys.len());
+            for (kind, nulls_equal, build) in [(Inner, true, 0), (Full, false, 0), (Left, false, 1)]
+            {
+                let join = Join::new(kind).on("l0", "r0").nulls_equal(nulls_equal);
+                let plan = Plan::scan("l").join(builds[build].clone(), join);
+                let result = plan.run(&[&left, &source("r", &[&keys, &values])], true).unwrap();
+                let pairs = expected(&[&probes.host], &[&keys.host], kind, nulls_equal);
+                assert_pairs(&result, &pairs, kind, &values.label);
                 let picks = pairs.iter().map(|pair| pair[1]);
-                assert_picked(&result, &format!("r{at}"), &own.host, picks, &own.label);
+                assert_picked(&result, "r1", &values.host, picks, &values.label);
             }
         }
+    });
+}
+
+#[test]
+fn the_gaps_between_dense_keys_add_no_strings() {
+    in_child(&[("ARROWMETAL_MAX_BINDING", "65536"), ("ARROWMETAL_ZERO_COPY", "on")], || {
+        let keys = Column::of(Int64Array::from_iter_values((0..150).map(|row| 2 * row)));
+        let text = |row| "a".repeat(if row == 0 { 20_000 } else { 1 });
+        let texts = Column::of(StringArray::from_iter_values((0..150).map(text)));
+        let probes = Column::of(Int64Array::from_value(2, 8_000));
+        let plan = Plan::scan("l").join(Plan::scan("r"), Join::new(Left).on("l0", "r0"));
+        let sources = [&source("l", &[&probes]), &source("r", &[&keys, &texts])];
+        let result = plan.select([("own", col("r1").upper())]).run(&sources, true).unwrap();
+        assert_column(&result, "own", StringArray::from(vec!["A"; 8_000]));
+        assert!(stats().peak_device_bytes < 2 << 20, "{:?}", stats());
+    });
+}
+
+#[test]
+fn many_copies_of_few_short_strings_need_no_table_of_them_all() {
+    const ROWS: usize = 100_000;
+    in_child(&[("ARROWMETAL_MAX_BINDING", "4194304"), ("ARROWMETAL_ZERO_COPY", "on")], || {
+        let texts = ["twelve bytes", "another text", "", "a"];
+        let build =
+            Column::of(StringViewArray::from_iter_values((0..ROWS).map(|at| texts[at % 4])));
+        let probes = Column::of(StringViewArray::from(vec!["a", "b", "twelve bytes", "another"]));
+        let before = stats().device_bytes;
+        assert_join(&[&probes], &[&build], Semi, false);
+        assert!(stats().peak_device_bytes - before < 50 * ROWS as u64, "{:?}", stats());
     });
 }
 
