@@ -10,9 +10,6 @@ use crate::expr::KeyType;
 use crate::expr::types::Family;
 use crate::formula::{ArithOp, Formula, Function};
 
-/// The most bytes that a view holds itself.
-const SHORT_BYTES: usize = 12;
-
 impl Value {
     /// One or two signed 64-bit words of a fixed-width value, which are equal for values that match.
     pub fn words(&self) -> Vec<Formula> {
@@ -31,12 +28,13 @@ impl Value {
         vec![low.clone(), high.arith(ArithOp::Sub, low.arith(ArithOp::Shr, bits(63)))]
     }
 
-    /// Whether each of these strings lies wholly in its view. May wait for the device.
-    pub fn are_short(&self) -> Result<bool> {
-        Ok(self.strings().longest()? <= SHORT_BYTES)
+    /// A bound on the bytes of these strings. May wait for the device.
+    pub fn longest(&self) -> Result<usize> {
+        self.strings().longest()
     }
 
-    /// The [`words`](Self::words) of short strings. All longer ones share a pair that no short one has.
+    /// The [`words`](Self::words) of strings that lie wholly in their views. Longer ones share a pair
+    /// that none of those has.
     pub fn short_words(&self) -> Vec<Formula> {
         let number = routine("hash", "text_number", Physical::I128, 4).call([&self.formula]);
         Value::new(DataType::Decimal128(38, 0), number).words()

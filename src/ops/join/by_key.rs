@@ -6,7 +6,7 @@
 use super::table::Table;
 use crate::column::{Column, Physical, small_rows};
 use crate::error::Result;
-use crate::formula::{Formula, Function};
+use crate::formula::{Formula, Function, evaluate_all};
 use crate::ops::evaluate::Scope;
 use crate::ops::frame::Frame;
 
@@ -34,10 +34,8 @@ impl ByKey {
     pub fn new(build: &Frame, table: &Table) -> Result<Self> {
         let slots = table.direct_slots().expect("only a direct table pays");
         let row = table.find(&Formula::row(), slots)?;
-        Ok(Self {
-            frame: build.moved(&row.or_zero().evaluate_over(slots)?)?,
-            is_used: row.apply(Function::IsValid).evaluate_over(slots)?,
-        })
+        let mut both = evaluate_all(&[row.or_zero(), row.apply(Function::IsValid)], slots)?;
+        Ok(Self { frame: build.moved(&both[0])?, is_used: both.swap_remove(1) })
     }
 
     /// As [`Table::find`], among the rows of its own frame.

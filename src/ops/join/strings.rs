@@ -4,6 +4,8 @@
 //! each hash, which a formula then compares: that takes any length and any two heaps. The few strings
 //! that share a hash with an earlier one go into further tables.
 
+use arrow::array::MAX_INLINE_VIEW_LEN;
+
 use super::table::{Table, small_slots};
 use super::words::Words;
 use crate::column::{Array, Column, Physical};
@@ -29,7 +31,8 @@ pub(super) struct Hashed {
 impl Strings {
     /// Also the number of each row's string.
     pub fn new(scope: &Scope, strings: Value) -> Result<(Self, Formula)> {
-        let are_short = strings.are_short()?;
+        let longest = strings.longest()?;
+        let are_short = longest <= MAX_INLINE_VIEW_LEN as usize;
         // Removing duplicates takes several waits, and saves only memory.
         if are_short && scope.rows <= small_slots()? {
             let words = Words::new(&strings.short_words(), scope.rows, false)?;
@@ -40,6 +43,8 @@ impl Strings {
         let column = strings.column()?;
         let classes = in_any_order(&column)?;
         let distinct = strings.gathered(&classes.first_rows)?;
+        // Hashing them would otherwise measure it again.
+        distinct.longest().get_or_init(|| longest);
         let own = if are_short {
             let words = Scope::new(distinct.len()).read(&distinct, None)?.short_words();
             Self::Short(Words::new(&words, distinct.len(), false)?)

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, GenericByteViewArray, ListArray, OffsetSizeTrait, make_array,
+    Array, ArrayRef, AsArray, GenericByteViewArray, ListArray, MAX_INLINE_VIEW_LEN,
+    OffsetSizeTrait, make_array,
 };
 use arrow::compute::concat;
 use arrow::datatypes::{ByteViewType, DataType};
@@ -54,8 +55,10 @@ fn list_bytes<O: OffsetSizeTrait>(array: &dyn Array) -> usize {
 }
 
 fn used_bytes<T: ByteViewType>(array: &GenericByteViewArray<T>) -> usize {
-    let lengths =
-        array.lengths().enumerate().filter(|&(row, bytes)| bytes > 12 && array.is_valid(row));
+    let lengths = array
+        .lengths()
+        .enumerate()
+        .filter(|&(row, bytes)| bytes > MAX_INLINE_VIEW_LEN && array.is_valid(row));
     if array.data_buffers().is_empty() { 0 } else { lengths.map(|(_, bytes)| bytes as usize).sum() }
 }
 
