@@ -104,6 +104,21 @@ impl Frame {
         self
     }
 
+    /// The same, with each column that has a `recipe` computed from its old values.
+    pub(super) fn with_changed<T>(
+        &self,
+        recipes: &[Option<T>],
+        change: impl Fn(&T, &Formula) -> Value,
+    ) -> Result<Frame> {
+        let mut frame = self.clone();
+        for (at, recipe) in recipes.iter().enumerate() {
+            if let Some(recipe) = recipe {
+                frame.columns[at] = Lazy::Computed(change(recipe, &self.value(at)?.formula));
+            }
+        }
+        Ok(frame)
+    }
+
     /// Appends the `UInt64` numbers of the rows, from `first`. There must be no filter.
     pub fn numbered(self, first: usize) -> Frame {
         let first = Formula::literal(Physical::U64, Some(first as u128));

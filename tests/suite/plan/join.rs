@@ -10,9 +10,7 @@ use arrow::array::{
 use arrow::compute::{cast, take};
 use arrow::datatypes::DataType::{self, *};
 use arrowmetal::JoinKind::*;
-use arrowmetal::{
-    AsOfJoin, AsOfStrategy, Error, Join, JoinKind, Plan, PlanResult, Source, col, stats,
-};
+use arrowmetal::{AsOfJoin, AsOfStrategy, Error, Join, JoinKind, Plan, PlanResult, Source, stats};
 use rand::prelude::*;
 
 use super::{assert_column, assert_picked, source};
@@ -223,51 +221,6 @@ fn short_strings_differ_by_any_byte_and_by_length() {
             assert_join(&[&column(all.clone())], &[&build], kind, nulls_equal);
         }
     }
-}
-
-#[test]
-fn many_probes_read_every_kind_of_column_at_their_dense_keys() {
-    // A table of more than 128 slots then counts as large.
-    in_child(&[("ARROWMETAL_MAX_BINDING", "65536")], || {
-        let mut random = Generator::new(404);
-        let mut keys: Vec<_> = (-100..200).filter(|key| key % 3 != 0).map(Some).collect();
-        keys.push(None);
-        keys.shuffle(&mut random.rng);
-        let keys = Column::of(Int64Array::from(keys));
-        let draw = |_| random.rng.random_ratio(9, 10).then(|| random.rng.random_range(-120..220));
-        let probes = Column::of(Int64Array::from_iter((0..9_000).map(draw)));
-        let left = source("l", &[&probes]);
-        // The filter makes the build's columns picked ones.
-        let builds = [Plan::scan("r"), Plan::scan("r").filter(col("r0").is_valid())];
-        for data_type in [types::one_of_each_storage(), types::nested()].concat() {
-            let values = random.column(&data_type, keys.len());
-            for (kind, nulls_equal, build) in [(Inner, true, 0), (Full, false, 0), (Left, false, 1)]
-            {
-                let join = Join::new(kind).on("l0", "r0").nulls_equal(nulls_equal);
-                let plan = Plan::scan("l").join(builds[build].clone(), join);
-                let result = plan.run(&[&left, &source("r", &[&keys, &values])], true).unwrap();
-                let pairs = expected(&[&probes.host], &[&keys.host], kind, nulls_equal);
-                assert_pairs(&result, &pairs, kind, &values.label);
-                let picks = pairs.iter().map(|pair| pair[1]);
-                assert_picked(&result, "r1", &values.host, picks, &values.label);
-            }
-        }
-    });
-}
-
-#[test]
-fn the_gaps_between_dense_keys_add_no_strings() {
-    in_child(&[("ARROWMETAL_MAX_BINDING", "65536"), ("ARROWMETAL_ZERO_COPY", "on")], || {
-        let keys = Column::of(Int64Array::from_iter_values((0..150).map(|row| 2 * row)));
-        let text = |row| "a".repeat(if row == 0 { 20_000 } else { 1 });
-        let texts = Column::of(StringArray::from_iter_values((0..150).map(text)));
-        let probes = Column::of(Int64Array::from_value(2, 8_000));
-        let plan = Plan::scan("l").join(Plan::scan("r"), Join::new(Left).on("l0", "r0"));
-        let sources = [&source("l", &[&probes]), &source("r", &[&keys, &texts])];
-        let result = plan.select([("own", col("r1").upper())]).run(&sources, true).unwrap();
-        assert_column(&result, "own", StringArray::from(vec!["A"; 8_000]));
-        assert!(stats().peak_device_bytes < 2 << 20, "{:?}", stats());
-    });
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The query engine. Random plans are compared with Polars in py/tests/test_plans.py.
 
+mod dense_builds;
 mod join;
 mod json;
 mod optimizer;
