@@ -12,10 +12,11 @@ const TILE: usize = 4096;
 pub(crate) fn prefix_sums(items: &Column, out_bits: usize) -> Result<(Column, u64)> {
     let out = Column::new(Physical { kind: Kind::Unsigned, bits: out_bits }, items.len(), false)?;
     let count = items.values.spans().map(|rows| rows.len().div_ceil(TILE)).sum();
-    let (tiles, total) = (Buffer::new(8 * count)?, Buffer::new(8)?);
+    let (tiles, is_alone) = (Buffer::new(8 * count)?, count == 1);
     let each_tile = |out_bits: usize| -> Result<()> {
         let kernel =
             Dispatch::new("column/scan_tiles").define("out_bits", out_bits).bind("tiles", &tiles);
+        let kernel = kernel.param("is_alone", is_alone.into());
         let mut first_tile = 0;
         for (launch, rows) in
             Pass::new(kernel).input("items", &items.without_heap()).launches(0..items.len())?
@@ -27,12 +28,12 @@ pub(crate) fn prefix_sums(items: &Column, out_bits: usize) -> Result<(Column, u6
         }
         Ok(())
     };
-    each_tile(0)?;
-    Dispatch::new("column/scan_totals")
-        .param("count", count)
-        .bind("tiles", &tiles)
-        .bind("total", &total)
-        .run(1)?;
+    let total = if is_alone { tiles.clone() } else { Buffer::new(8)? };
+    if !is_alone {
+        each_tile(0)?;
+        let kernel = Dispatch::new("column/scan_totals").param("count", count);
+        kernel.bind("tiles", &tiles).bind("total", &total).run(1)?;
+    }
     each_tile(out_bits)?;
     Ok((out, gpu::read::<u64>(&total, 1)?[0]))
 }

@@ -82,6 +82,11 @@ impl Physical {
         })
     }
 
+    /// Of up to 64 bits.
+    pub fn is_integer(self) -> bool {
+        matches!(self.kind, Kind::Signed | Kind::Unsigned)
+    }
+
     /// A name of its own in WGSL, such as `signed32`.
     pub fn name(self) -> String {
         format!("{}{}", self.kind.name(), self.bits)

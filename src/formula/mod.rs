@@ -183,6 +183,20 @@ impl Formula {
         }
     }
 
+    /// The integers that it only widens, and whether it picks among their rows.
+    pub fn drawn_from(&self) -> Option<(&Column, bool)> {
+        let own = match &self.0.op {
+            Op::Call(Function::Cast(to)) if to.bits == 64 && to.is_integer() => &self.0.operands[0],
+            _ => self,
+        };
+        match &own.0.op {
+            _ if !own.physical().is_integer() => None,
+            Op::Column(column) => Some((column, false)),
+            Op::Take(column) => Some((column, true)),
+            _ => None,
+        }
+    }
+
     /// If it is the same for every row, a form for many launches: large literal memory is then
     /// uploaded once rather than with each.
     pub fn for_any_rows(&self) -> Option<Formula> {

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use super::buffer::Buffer;
 use super::device::gpu;
 use super::disk_cache::DiskCache;
-use super::download::Mapped;
+use super::download::{Mapped, read};
 use super::exit;
 use super::ledger::Marker;
 use super::pool::Purpose;
@@ -27,6 +27,7 @@ struct Unsettled {
     /// Host pages that queued kernels read.
     held: Vec<Buffer>,
     checks: Vec<Check>,
+    deferred: Vec<Deferred>,
     /// Of the results made before the first check.
     outcome: Outcome,
 }
@@ -50,6 +51,32 @@ pub(crate) struct ErrorWord {
 impl ErrorWord {
     pub fn new(error: impl Fn(u32) -> Error + Send + Sync + 'static) -> Result<Self> {
         Ok(Self { word: Buffer::zeroed(4)?, error: Arc::new(error) })
+    }
+}
+
+/// The first word of a buffer, which the thread's next wait brings along.
+#[derive(Clone)]
+pub(crate) struct Deferred {
+    word: Buffer,
+    value: Arc<OnceLock<u32>>,
+}
+
+impl Deferred {
+    /// All that writes the `word` must have been queued.
+    pub fn new(word: Buffer) -> Self {
+        let own = Self { word, value: Arc::default() };
+        CURRENT.with(|state| {
+            state.lock().unsettled.get_or_insert_default().deferred.push(own.clone())
+        });
+        own
+    }
+
+    /// Waits for the device, unless a wait has succeeded since it was made.
+    pub fn get(&self) -> Result<u32> {
+        match self.value.get() {
+            Some(&value) => self.word.contents().check().map(|()| value),
+            None => read(&self.word, 1).map(|own| *self.value.get_or_init(|| own[0])),
+        }
     }
 }
 
@@ -224,34 +251,41 @@ fn settle(
 ) -> Result<()> {
     work.held.append(&mut ORPHANS.lock());
     work.held.extend(buffers.iter().copied().filter(|own| own.wraps_host_memory()).cloned());
-    let words = read_words(&work.checks, buffers, transfers)
+    let words = work.checks.iter().map(|check| &check.raised.word);
+    let words: Vec<_> = words.chain(work.deferred.iter().map(|own| &own.word)).collect();
+    let words = read_words(&words, buffers, transfers)
         .inspect_err(|_| ORPHANS.lock().append(&mut work.held));
     let (error, spared) = match work.outcome.check().and(words) {
-        Ok(words) => match words.iter().position(|&word| word != 0) {
-            Some(raised) => ((work.checks[raised].raised.error)(words[raised]), raised + 1),
-            None => return Ok(()),
-        },
+        Ok(words) => {
+            let (errors, deferred) = words.split_at(work.checks.len());
+            let Some(raised) = errors.iter().position(|&word| word != 0) else {
+                for (own, &word) in work.deferred.iter().zip(deferred) {
+                    own.value.get_or_init(|| word);
+                }
+                return Ok(());
+            };
+            ((work.checks[raised].raised.error)(errors[raised]), raised + 1)
+        }
         Err(error) => (error, 0),
     };
     work.fail(spared, &error);
     Err(error)
 }
 
-/// Submits, waits, gives the queue the marker, and reads the error words.
+/// Submits, waits, gives the queue the marker, and reads the first of each of `words`.
 fn read_words(
-    checks: &[Check],
+    words: &[&Buffer],
     buffers: &[&Buffer],
     transfers: impl FnOnce(&mut wgpu::CommandEncoder),
 ) -> Result<Vec<u32>> {
     let (gpu, marker_bytes) = (gpu()?, size_of::<Marker>());
     make_way(gpu)?;
-    let receipt = Buffer::pooled(Purpose::Receipt, marker_bytes + 4 * checks.len())?;
-    let words = checks.iter().map(|check| &check.raised.word);
+    let receipt = Buffer::pooled(Purpose::Receipt, marker_bytes + 4 * words.len())?;
     // wgpu would refuse the whole submission for a buffer of a lost device, with other threads' work.
-    buffers.iter().copied().chain(words.clone()).try_for_each(Buffer::check_device)?;
+    buffers.iter().chain(words).try_for_each(|own| own.check_device())?;
     let (last, index) = gpu.queue.submit(gpu, |encoder| {
         transfers(encoder);
-        for (word, at) in words.zip((marker_bytes as u64..).step_by(4)) {
+        for (word, at) in words.iter().zip((marker_bytes as u64..).step_by(4)) {
             encoder.copy_buffer_to_buffer(word.raw(), 0, receipt.raw(), at, 4);
         }
         encoder.copy_buffer_to_buffer(gpu.queue.marker(), 0, receipt.raw(), 0, marker_bytes as u64);
@@ -259,7 +293,7 @@ fn read_words(
     wait_for(gpu, index)?;
 
     let receipt = Mapped::new(receipt)?;
-    let (marker, words) = receipt.split_at(marker_bytes);
+    let (marker, values) = receipt.split_at(marker_bytes);
     gpu.queue.confirm(bytemuck::pod_read_unaligned(marker), last)?;
-    Ok(bytemuck::pod_collect_to_vec(&words[..4 * checks.len()]))
+    Ok(bytemuck::pod_collect_to_vec(&values[..4 * words.len()]))
 }

@@ -46,7 +46,7 @@ pub use profile::{KernelTiming, Profiler, profile};
 pub use settings::cache_dir;
 pub use stats::{Stats, count_host_fallback, stats};
 
-pub(crate) use batch::{ErrorWord, Outcome, wait};
+pub(crate) use batch::{Deferred, ErrorWord, Outcome, wait};
 pub(crate) use buffer::Buffer;
 pub(crate) use define::{Define, defines};
 pub(crate) use device::{adapter_info, limits, spare_bytes};

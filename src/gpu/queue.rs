@@ -268,7 +268,7 @@ mod tests {
     use super::*;
     use crate::gpu::device::gpu;
     use crate::gpu::faults::inject;
-    use crate::gpu::{Batch, batch, profile, read};
+    use crate::gpu::{Batch, Deferred, batch, profile, read};
 
     const MIB: u64 = 1 << 20;
 
@@ -379,6 +379,24 @@ mod tests {
         });
         assert!(failed.unwrap_err().to_string().contains("abandoned"));
         assert_eq!(batch(work), Ok(()));
+    }
+
+    #[test]
+    fn a_deferred_word_comes_with_the_next_wait_unless_its_submission_was_lost() -> Result<()> {
+        let _alone = crate::gpu::TEST_TURN.lock();
+        batch(|| {
+            let one = successor(&Buffer::zeroed(4)?, 1)?;
+            let (two, one) = (Deferred::new(successor(&one, 1)?), Deferred::new(one));
+            assert_eq!(one.get()?, 1);
+            let before = STATS.lock().submissions;
+            assert_eq!((two.get()?, STATS.lock().submissions), (2, before));
+
+            let lost = Deferred::new(successor(&Buffer::zeroed(4)?, 1)?);
+            inject(Fault::Submission, 0);
+            assert!(crate::gpu::wait().is_err());
+            assert!(lost.get().unwrap_err().to_string().contains("abandoned"));
+            Ok(())
+        })
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use lru::LruCache;
 use parking_lot::Mutex;
 
-use crate::column::{Column, Kind, Pass};
+use crate::column::{Column, Kind, Pass, Physical};
 use crate::error::Result;
 use crate::gpu::{self, Buffer, Dispatch};
 
@@ -49,6 +49,13 @@ impl Extent {
         all_bits: 0,
         flags: 2,
     };
+
+    /// For the sort keys of such `integers`: the least value, extended to 64 bits, and the greatest
+    /// distance from it.
+    pub fn span(&self, integers: Physical) -> (u64, u64) {
+        let flipped = u64::from(integers.kind == Kind::Signed) << (integers.bits - 1);
+        (self.low.wrapping_sub(flipped), self.high.saturating_sub(self.low))
+    }
 
     /// The bits in which some two keys differ.
     pub fn varying_bits(&self) -> u64 {
@@ -115,7 +122,10 @@ fn scan(columns: &[(&Column, Probe)]) -> Result<Vec<Extent>> {
     for (index, &(column, probe)) in columns.iter().enumerate() {
         let workgroups = |rows: usize| rows.div_ceil(4096).min(WORKGROUPS);
         let count = column.values.spans().map(|rows| workgroups(rows.len())).sum();
-        let partials = Buffer::new(count * size_of::<Extent>())?;
+        let (partials, mut written) = match count {
+            1 => (extents.clone(), index),
+            _ => (Buffer::new(count * size_of::<Extent>())?, 0),
+        };
         let kernel = Dispatch::new("ops/extent/scan").bind("out", &partials);
         let kernel = match probe {
             Probe::SortKeys(nan) => {
@@ -125,16 +135,16 @@ fn scan(columns: &[(&Column, Probe)]) -> Result<Vec<Extent>> {
                 kernel.define("exponents", true).param("exponent_bias", EXPONENT_BIAS)
             }
         };
-        let mut written = 0;
         for (launch, rows) in
             Pass::new(kernel).input("source", &column.without_heap()).launches(0..column.len())?
         {
             launch.param("out_index", written).run(workgroups(rows.len()))?;
             written += workgroups(rows.len());
         }
-        let fold =
-            Dispatch::new("ops/extent/fold").bind("partials", &partials).param("count", count);
-        fold.bind("out", &extents).param("out_index", index).run(1)?;
+        if count != 1 {
+            let fold = Dispatch::new("ops/extent/fold").bind("partials", &partials);
+            fold.param("count", count).bind("out", &extents).param("out_index", index).run(1)?;
+        }
     }
     gpu::read(&extents, columns.len())
 }
@@ -142,7 +152,6 @@ fn scan(columns: &[(&Column, Probe)]) -> Result<Vec<Extent>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::column::Physical;
     use crate::formula::{CompareOp, Formula};
 
     #[test]

@@ -9,6 +9,8 @@ param first_tile: u32;
 var<storage, read_write> tiles: array<u64>;
 #if out_bits
 param out_offset: u32;
+// Whether this is the only tile, which then writes its own sum.
+param is_alone: u32;
 var<storage, read_write> out: array<${stored(out_bits)}>;
 #endif
 
@@ -32,7 +34,12 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, thread: Thread) {
     }
     let sums = workgroup_scan64(thread, own);
 #if out_bits
-    var running = tiles[params.first_tile + group.x] + sums.before;
+    var running = sums.before;
+    if params.is_alone == 0u {
+        running += tiles[params.first_tile + group.x];
+    } else if position(thread) == 0u {
+        tiles[0] = sums.total;
+    }
     for (var row = first; row < end; row++) {
         running += item(row);
         out[params.out_offset + row] = ${stored(out_bits)}(running);

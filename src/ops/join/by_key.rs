@@ -80,12 +80,10 @@ impl Origin {
             _ => return Ok(None),
         };
         let values = build.arrays_at([column])?[0].column()?;
-        let extent = measure(&[(&values, Probe::SortKeys(NanPlace::ByBits))])?[0];
-        // The extent is of sort keys, in which a signed integer's top bit is flipped.
-        let low = extent.low ^ (u64::from(physical == Physical::I64) << 63);
+        let (low, most) =
+            measure(&[(&values, Probe::SortKeys(NanPlace::ByBits))])?[0].span(physical);
         let low = Formula::literal(Physical::U64, Some(low.into()));
-        let fits = extent.high.saturating_sub(extent.low) <= u32::MAX.into();
-        Ok(fits.then_some(Self { data_type, physical, low }))
+        Ok((most <= u32::MAX.into()).then_some(Self { data_type, physical, low }))
     }
 
     fn distance(&self, value: &Formula) -> Value {

@@ -1,12 +1,11 @@
 //! Finds the first row that has a 64-bit key.
 
-use std::cell::OnceCell;
 use std::ops::Range;
 
 use crate::column::{Column, Pass, Physical, segment_rows, small_rows, spans};
 use crate::error::{Error, Result};
 use crate::formula::{CompareOp, Formula, Function, Program, UnaryOp, fit_together};
-use crate::gpu::{self, Buffer, Dispatch};
+use crate::gpu::{self, Buffer, Deferred, Dispatch};
 use crate::ops::evaluate::Scope;
 
 /// Keys index the table directly if it then has at most this many slots a row, or is small.
@@ -25,9 +24,8 @@ pub(super) struct Table {
     parts: Vec<Part>,
     direct: bool,
     seed: usize,
-    /// What wgsl/ops/join/insert.wgsl has found, and whether a key repeats, once that has been read.
-    flags: Buffer,
-    repeats: OnceCell<bool>,
+    /// Nonzero if a key repeats within a part.
+    repeats: Deferred,
 }
 
 struct Part {
@@ -56,25 +54,17 @@ impl Table {
                 Ok(Part { rows: rows.clone(), slots })
             };
             let parts = cuts.iter().map(insert).collect::<Result<Vec<_>>>()?;
-            let repeats = match direct {
-                true => OnceCell::new(),
-                false => match gpu::read::<u32>(&flags, 2)?[..] {
-                    [repeats, 0] => (repeats != 0 || parts.len() > 1).into(),
-                    _ => continue,
-                },
-            };
-            return Ok(Self { keys, parts, direct, seed, flags, repeats });
+            let repeats = Deferred::new(flags.clone());
+            if direct || gpu::read::<u32>(&flags, 2)?[1] == 0 {
+                return Ok(Self { keys, parts, direct, seed, repeats });
+            }
         }
         Err(Error::Unsupported("join keys that collide under every hash function".into()))
     }
 
     /// Whether some key may be in several rows. May wait for the device.
     pub fn repeats(&self) -> Result<bool> {
-        if let Some(&repeats) = self.repeats.get() {
-            return Ok(repeats);
-        }
-        let repeats = self.rows() > 1 && gpu::read::<u32>(&self.flags, 1)? != [0];
-        Ok(*self.repeats.get_or_init(|| repeats))
+        Ok(self.parts.len() > 1 || self.rows() > 1 && self.repeats.get()? != 0)
     }
 
     /// The first row that has each of `rows` keys, or null. A key is null or below the limit.

@@ -4,13 +4,14 @@
 //! overflow, a table first replaces a part by the number of its first row. So equal keys, and only
 //! those, get equal packed words.
 
-use super::table::Table;
+use super::table::{Table, small_slots};
 use crate::column::Physical;
 use crate::error::Result;
 use crate::formula::{ArithOp, CompareOp, Formula, Function, evaluate_all};
 use crate::ops::extent::{Extent, NanPlace, Probe, measure};
 
 const WORD: u128 = 1 << 64;
+const KEYS: Probe = Probe::SortKeys(NanPlace::ByBits);
 
 pub(super) struct Words {
     fields: Vec<Field>,
@@ -36,17 +37,16 @@ fn word(value: u128) -> Formula {
 }
 
 impl Words {
-    /// Indexes signed `words`. Waits for the device.
+    /// Indexes signed `words`. May wait for the device.
     pub fn new(words: &[Formula], rows: usize, nulls_match: bool) -> Result<Self> {
-        let words = evaluate_all(words, rows)?;
-        let probes: Vec<_> =
-            words.iter().map(|own| (own, Probe::SortKeys(NanPlace::ByBits))).collect();
+        let words = match Field::of_stored(words, nulls_match)? {
+            Some(field) => vec![(words[0].clone(), field)],
+            None => Field::of_computed(words, rows, nulls_match)?,
+        };
         let (mut fields, mut packed, mut limit) = (Vec::new(), None::<Formula>, 1u128);
         let numbers = rows.max(1) as u128;
-        for (column, extent) in words.iter().zip(measure(&probes)?) {
-            let mut field = Field::spanning(&extent, nulls_match);
+        for (own, mut field) in words {
             let overflows = |field: &Field, limit: u128| limit.saturating_mul(field.limit()) > WORD;
-            let own = Formula::column(column.clone());
             // Each table costs a pass, so this word gets none where one for the earlier words will do.
             if overflows(&field, limit.min(numbers)) {
                 let distances = field.distance(&own).evaluate_over(rows)?;
@@ -60,7 +60,6 @@ impl Words {
             fields.push(field);
         }
         let packed = packed.unwrap_or(word(0)).evaluate_over(rows)?;
-        drop(words);
         Ok(Self { fields, table: Table::new(packed, limit)? })
     }
 
@@ -75,15 +74,36 @@ impl Words {
 }
 
 impl Field {
-    fn spanning(extent: &Extent, nulls_match: bool) -> Self {
-        Self {
-            // The extent is of sort keys, in which a signed word's top bit is flipped.
-            low: extent.low ^ (1 << 63),
-            most: extent.high.saturating_sub(extent.low),
-            has_null: nulls_match && extent.has_null(),
-            own: None,
-            earlier: None,
+    fn spanning((low, most): (u64, u64), has_null: bool) -> Self {
+        Self { low, most, has_null, own: None, earlier: None }
+    }
+
+    /// For one word that comes from a stored column, whose range may be remembered. That spares a wait.
+    /// If it is of only some rows, the range must not be so wide that their own could do better.
+    fn of_stored(words: &[Formula], nulls_match: bool) -> Result<Option<Self>> {
+        let [word] = words else { return Ok(None) };
+        let Some((column, is_picked)) = word.drawn_from() else { return Ok(None) };
+        let small = small_slots()?;
+        if is_picked && column.len() > small {
+            return Ok(None);
         }
+        let extent = measure(&[(column, KEYS)])?[0];
+        let has_null = extent.has_null() || is_picked && word.nullable();
+        let own = Self::spanning(extent.span(column.physical()), nulls_match && has_null);
+        Ok((!is_picked || own.limit() <= small as u128).then_some(own))
+    }
+
+    /// With the words, which it evaluates.
+    fn of_computed(
+        words: &[Formula],
+        rows: usize,
+        nulls_match: bool,
+    ) -> Result<Vec<(Formula, Self)>> {
+        let words = evaluate_all(words, rows)?;
+        let extents = measure(&Vec::from_iter(words.iter().map(|own| (own, KEYS))))?;
+        let field =
+            |own: Extent| Self::spanning(own.span(Physical::I64), nulls_match && own.has_null());
+        Ok(words.into_iter().map(Formula::column).zip(extents.into_iter().map(field)).collect())
     }
 
     /// How many values it takes in the packed key.

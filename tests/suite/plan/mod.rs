@@ -2,6 +2,7 @@
 
 mod dense_builds;
 mod join;
+mod join_ranges;
 mod json;
 mod optimizer;
 mod rows;
