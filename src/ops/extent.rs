@@ -98,6 +98,11 @@ fn subject(&(column, probe): &(&Column, Probe)) -> Option<Subject> {
     Some((column.values.serial()?, validity, column.kind, probe))
 }
 
+/// Whether measuring it would save a later query from doing so.
+pub(super) fn can_remember(column: &Column, probe: Probe) -> bool {
+    subject(&(column, probe)).is_some()
+}
+
 /// The extent of each column, which nothing may write afterwards. One wait serves all that are not known.
 pub(super) fn measure(columns: &[(&Column, Probe)]) -> Result<Vec<Extent>> {
     // A forked child is refused here, before a lock that its parent may have held.

@@ -2,6 +2,7 @@
 
 use arrow::datatypes::DataType;
 
+use super::narrow::Narrow;
 use crate::column::Array;
 use crate::error::Result;
 use crate::ops::HostColumn;
@@ -11,6 +12,8 @@ pub(crate) enum Base {
     Device(Array),
     /// It is imported when something first reads it.
     Host(HostColumn),
+    /// A kernel that reads its picked rows widens them. Any other use widens it all, each time.
+    Narrow(Narrow),
 }
 
 impl Base {
@@ -18,6 +21,7 @@ impl Base {
         match self {
             Base::Device(array) => array.data_type(),
             Base::Host(column) => column.chunks()[0].data_type(),
+            Base::Narrow(own) => &own.data_type,
         }
     }
 
@@ -25,6 +29,7 @@ impl Base {
         match self {
             Base::Device(array) => array.len(),
             Base::Host(column) => column.rows(),
+            Base::Narrow(own) => own.distances.len(),
         }
     }
 
@@ -32,7 +37,9 @@ impl Base {
     pub fn row_bytes(&self) -> usize {
         match self {
             Base::Device(array) => array.row_bytes(),
-            Base::Host(_) => self.data_type().primitive_width().unwrap_or(size_of::<u128>()),
+            Base::Host(_) | Base::Narrow(_) => {
+                self.data_type().primitive_width().unwrap_or(size_of::<u128>())
+            }
         }
     }
 
@@ -40,6 +47,7 @@ impl Base {
         match self {
             Base::Device(array) => Ok(array.clone()),
             Base::Host(column) => column.array(),
+            Base::Narrow(own) => own.widened(),
         }
     }
 }

@@ -4,6 +4,7 @@
 mod base;
 mod export;
 mod expressions;
+mod narrow;
 
 use std::ops::Range;
 
@@ -12,6 +13,7 @@ use arrow::datatypes::DataType;
 
 pub(crate) use self::base::Base;
 pub(super) use self::expressions::Positions;
+use self::narrow::Narrow;
 use super::evaluate::{Scope, Value};
 use super::filter::Selection;
 use crate::column::{Array, Column, Physical, position_or_push, small_rows};
@@ -104,21 +106,6 @@ impl Frame {
         self
     }
 
-    /// The same, with each column that has a `recipe` computed from its old values.
-    pub(super) fn with_changed<T>(
-        &self,
-        recipes: &[Option<T>],
-        change: impl Fn(&T, &Formula) -> Value,
-    ) -> Result<Frame> {
-        let mut frame = self.clone();
-        for (at, recipe) in recipes.iter().enumerate() {
-            if let Some(recipe) = recipe {
-                frame.columns[at] = Lazy::Computed(change(recipe, &self.value(at)?.formula));
-            }
-        }
-        Ok(frame)
-    }
-
     /// Appends the `UInt64` numbers of the rows, from `first`. There must be no filter.
     pub fn numbered(self, first: usize) -> Frame {
         let first = Formula::literal(Physical::U64, Some(first as u128));
@@ -185,6 +172,7 @@ impl Frame {
         }
         match &self.columns[column] {
             Lazy::Stored(array) => self.scope.read(&array.array()?, None),
+            Lazy::Picked(Base::Narrow(own), index) => own.read(&self.scope, index),
             Lazy::Picked(array, index) => self.scope.read(&array.array()?, Some(index)),
             Lazy::Computed(value) => Ok(value.clone()),
         }
@@ -254,13 +242,16 @@ impl Frame {
     /// The same, with its stored numbers and times gathered now. Strings stay picked, since what is
     /// computed for each of few entries would otherwise be computed for every copy.
     pub(super) fn moved(&self, rows: &Column) -> Result<Frame> {
-        let mut frame = self.take(rows)?;
-        for (moved, own) in frame.columns.iter_mut().zip(&self.columns) {
-            if let Lazy::Stored(base) = own
-                && base.data_type().is_primitive()
-            {
-                *moved = Lazy::Stored(base.array()?.gathered(rows)?.into());
-            }
+        let (mut frame, mut moved) = (self.take(rows)?, Vec::from_iter(0..self.width()));
+        moved.retain(|&at| self.is_stored(at) && self.data_type(at).is_primitive());
+        let arrays = self.arrays_at(moved.iter().copied())?;
+        for ((at, array), narrow) in
+            moved.into_iter().zip(&arrays).zip(Narrow::gather_each(&arrays, rows)?)
+        {
+            frame.columns[at] = Lazy::Stored(match narrow {
+                Some(narrow) => Base::Narrow(narrow),
+                None => array.gathered(rows)?.into(),
+            });
         }
         Ok(frame)
     }

@@ -4,14 +4,11 @@
 //! the cache twice, for its slot and then for its values. Here the slots are bits, which fit, and
 //! integers take half the room if their range allows.
 
-use arrow::datatypes::DataType;
-
 use super::table::Table;
 use crate::column::{Column, Physical, small_rows};
 use crate::error::Result;
-use crate::formula::{ArithOp, Formula, Function, evaluate_all};
-use crate::ops::evaluate::{Scope, Value};
-use crate::ops::extent::{NanPlace, Probe, measure};
+use crate::formula::{Formula, Function, evaluate_all};
+use crate::ops::evaluate::Scope;
 use crate::ops::filter::Selection;
 use crate::ops::frame::Frame;
 
@@ -22,18 +19,9 @@ const SLOTS_A_ROW: usize = 2;
 
 pub(super) struct ByKey {
     /// A key that no row has holds a copy of the first row.
-    frame: Frame,
-    /// For each column, if it holds distances.
-    origins: Vec<Option<Origin>>,
+    pub frame: Frame,
     /// `None` if all keys are.
     is_used: Option<Column>,
-}
-
-/// The least of some 64-bit integers, whose distances from it fit 32 bits.
-struct Origin {
-    data_type: DataType,
-    physical: Physical,
-    low: Formula,
 }
 
 impl ByKey {
@@ -51,10 +39,7 @@ impl ByKey {
         let row = table.find(&Formula::row(), slots)?;
         let mut both = evaluate_all(&[row.or_zero(), row.apply(Function::IsValid)], slots)?;
         let has_gaps = slots > build.rows() || Selection::new(&both[1])?.count() < slots;
-        let origins = (0..build.width()).map(|column| Origin::of(build, column));
-        let origins = origins.collect::<Result<Vec<_>>>()?;
-        let frame = build.with_changed(&origins, Origin::distance)?.settled()?.moved(&both[0])?;
-        Ok(Self { frame, origins, is_used: has_gaps.then(|| both.swap_remove(1)) })
+        Ok(Self { frame: build.moved(&both[0])?, is_used: has_gaps.then(|| both.swap_remove(1)) })
     }
 
     /// As [`Table::find`], among the rows of its own frame.
@@ -62,37 +47,5 @@ impl ByKey {
         let row = key.cast(Physical::INDEX);
         let Some(is_used) = self.is_used.clone() else { return Ok(row) };
         Ok(row.only_where(&Scope::new(rows).take(is_used, &row)?))
-    }
-
-    /// The columns of `probe`, and then the build's at the `row` that was found.
-    pub fn beside(&self, probe: Frame, row: &Formula) -> Result<Frame> {
-        let own = probe.pick([]).with_rows_of(&self.frame, row)?;
-        Ok(probe.beside(own.with_changed(&self.origins, Origin::value)?))
-    }
-}
-
-impl Origin {
-    fn of(build: &Frame, column: usize) -> Result<Option<Self>> {
-        let data_type = build.data_type(column).clone();
-        let is_moved = build.is_stored(column) && data_type.is_primitive();
-        let physical = match Physical::of(&data_type) {
-            Ok(own @ (Physical::I64 | Physical::U64)) if is_moved => own,
-            _ => return Ok(None),
-        };
-        let values = build.arrays_at([column])?[0].column()?;
-        let (low, most) =
-            measure(&[(&values, Probe::SortKeys(NanPlace::ByBits))])?[0].span(physical);
-        let low = Formula::literal(Physical::U64, Some(low.into()));
-        Ok((most <= u32::MAX.into()).then_some(Self { data_type, physical, low }))
-    }
-
-    fn distance(&self, value: &Formula) -> Value {
-        let distance = value.cast(Physical::U64).arith(ArithOp::Sub, self.low.clone());
-        Value::new(DataType::UInt32, distance.cast(Physical::INDEX))
-    }
-
-    fn value(&self, distance: &Formula) -> Value {
-        let value = distance.cast(Physical::U64).arith(ArithOp::Add, self.low.clone());
-        Value::new(self.data_type.clone(), value.cast(self.physical))
     }
 }

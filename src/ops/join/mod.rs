@@ -85,18 +85,17 @@ impl Build {
             scatter(found, &place.evaluate_over(rows)?, &mark.evaluate_over(rows)?)?;
         }
         if !table.repeats()? && rows <= piece_rows {
-            let by_key = self.by_key(&probe)?;
-            let mut first = by_key.map_or(Ok(first), |own| own.find(&key, rows))?;
+            let (build, mut first) = match self.by_key(&probe)? {
+                Some(by_key) => (&by_key.frame, by_key.find(&key, rows)?),
+                None => (&self.frame, first),
+            };
             let mut probe = probe;
             if !outer {
                 probe = probe.keep(first.apply(Function::IsValid));
                 // The build's columns then gain no nulls.
                 first = if self.frame.rows() > 0 { first.or_zero() } else { first };
             }
-            let paired = match by_key {
-                Some(by_key) => by_key.beside(probe, &first),
-                None => probe.with_rows_of(&self.frame, &first),
-            };
+            let paired = probe.with_rows_of(build, &first);
             return Ok(Pairs { rows, pieces: Box::new(std::iter::once(paired)) });
         }
         let buckets = self.buckets()?;

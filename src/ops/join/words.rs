@@ -8,7 +8,7 @@ use super::table::{Table, small_slots};
 use crate::column::Physical;
 use crate::error::Result;
 use crate::formula::{ArithOp, CompareOp, Formula, Function, evaluate_all};
-use crate::ops::extent::{Extent, NanPlace, Probe, measure};
+use crate::ops::extent::{Extent, NanPlace, Probe, can_remember, measure};
 
 const WORD: u128 = 1 << 64;
 const KEYS: Probe = Probe::SortKeys(NanPlace::ByBits);
@@ -84,7 +84,7 @@ impl Field {
         let [word] = words else { return Ok(None) };
         let Some((column, is_picked)) = word.drawn_from() else { return Ok(None) };
         let small = small_slots()?;
-        if is_picked && column.len() > small {
+        if is_picked && (column.len() > small || !can_remember(column, KEYS)) {
             return Ok(None);
         }
         let extent = measure(&[(column, KEYS)])?[0];

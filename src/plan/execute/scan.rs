@@ -77,9 +77,9 @@ pub(super) fn scan<'a>(
                 places.push((true, on_host.len()));
                 on_host.push(column.chunks().to_vec());
             }
-            Base::Device(array) => {
+            other => {
                 places.push((false, on_device.len()));
-                on_device.push(array.clone());
+                on_device.push(other.array()?);
             }
         }
     }

@@ -81,10 +81,14 @@ fn integers_keep_their_values_on_either_side_of_a_32_bit_range() {
             ];
             let pairs = expected(&[&probes.host], &[&keys.host], kind, false);
             let plan = Plan::scan("l").join(Plan::scan("r"), Join::new(kind).on("l0", "r0"));
+            let plan =
+                plan.select([("r1", col("r1")), ("computed", col("r1").fill_null(col("r1")))]);
             for values in &columns {
                 let result = plan.run(&[&left, &source("r", &[&keys, values])], true).unwrap();
-                let picks = pairs.iter().map(|pair| pair[1]);
-                assert_picked(&result, "r1", &values.host, picks, &values.label);
+                for name in ["r1", "computed"] {
+                    let picks = pairs.iter().map(|pair| pair[1]);
+                    assert_picked(&result, name, &values.host, picks, &values.label);
+                }
             }
         }
     });
@@ -115,6 +119,22 @@ fn a_wide_build_is_not_copied_for_few_probes() {
         let result = plan.filter(col("l").lt(1_u32)).run(&sources, false).unwrap();
         assert_column(&result, "r100", Int64Array::from(vec![0]));
         let copies = 100 * 8 * ROWS as u64;
+        assert!(stats().peak_device_bytes - before < copies / 2, "{:?}", stats());
+    });
+}
+
+#[test]
+fn narrow_integers_are_gathered_only_for_the_rows_that_are_left() {
+    const PROBES: i64 = 40_000;
+    in_child(&[SMALL_CACHE, ("ARROWMETAL_ZERO_COPY", "on")], || {
+        let numbers = Column::of(Int64Array::from_iter_values(0..150));
+        let probes = Column::of(Int64Array::from_iter_values((0..PROBES).map(|at| (at + 7) % 150)));
+        let sources = [&source("l", &[&probes]), &source("r", &[&numbers; 21])];
+        let plan = Plan::scan("l").join(Plan::scan("r"), Join::new(Left).on("l0", "r0"));
+        let before = stats().device_bytes;
+        let result = plan.limit(1).run(&sources, false).unwrap();
+        assert_column(&result, "r20", Int64Array::from(vec![7]));
+        let copies = 20 * 8 * PROBES as u64;
         assert!(stats().peak_device_bytes - before < copies / 2, "{:?}", stats());
     });
 }
