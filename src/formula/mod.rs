@@ -85,6 +85,11 @@ impl Formula {
         Formula::node(physical, bits.is_none(), Op::Literal(bits), vec![])
     }
 
+    /// An unsigned 64-bit [`literal`](Self::literal).
+    pub fn word(value: u64) -> Formula {
+        Formula::literal(Physical::U64, Some(value.into()))
+    }
+
     /// For a value that follows from types alone. The driver can then multiply where it would divide.
     pub fn constant(physical: Physical, bits: u128) -> Formula {
         Formula::node(physical, false, Op::Constant(bits), vec![])

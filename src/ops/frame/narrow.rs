@@ -29,8 +29,9 @@ impl Narrow {
             let span = is_wide(&column)
                 .then(|| extents.next().expect("it was measured").span(column.physical()));
             let Some((low, 0..=0xffff_ffff)) = span else { return Ok(None) };
-            let distance =
-                Formula::column(column.clone()).cast(Physical::U64).arith(ArithOp::Sub, word(low));
+            let distance = Formula::column(column.clone())
+                .cast(Physical::U64)
+                .arith(ArithOp::Sub, Formula::word(low));
             let distances = gather(&distance.cast(Physical::INDEX).evaluate()?, rows)?;
             Ok(Some(Self { data_type: array.data_type().clone(), low, distances }))
         };
@@ -40,7 +41,7 @@ impl Narrow {
     /// Its values at `index`.
     pub(super) fn read(&self, scope: &Scope, index: &Formula) -> Result<Value> {
         let distance = scope.take(self.distances.clone(), index)?.cast(Physical::U64);
-        let value = distance.arith(ArithOp::Add, word(self.low));
+        let value = distance.arith(ArithOp::Add, Formula::word(self.low));
         Ok(Value::new(self.data_type.clone(), value.cast(Physical::of(&self.data_type)?)))
     }
 
@@ -48,8 +49,4 @@ impl Narrow {
         let scope = Scope::new(self.distances.len());
         scope.array(self.read(&scope, &Formula::row())?)
     }
-}
-
-fn word(value: u64) -> Formula {
-    Formula::literal(Physical::U64, Some(value.into()))
 }

@@ -48,10 +48,6 @@ enum Finder {
     Steps { low: u64, shift: usize, before: Column },
 }
 
-fn wide(value: u64) -> Formula {
-    Formula::literal(Physical::U64, Some(value.into()))
-}
-
 fn index(value: usize) -> Formula {
     Formula::literal(Physical::INDEX, Some(value as u128))
 }
@@ -91,10 +87,12 @@ impl AsOfBuild {
             (extents[0].low, bits_for(span).saturating_sub(bits_for(rows as u64).clamp(1, 30)));
         let steps = (span >> shift) as usize + 1;
         let step = Formula::row().cast(Physical::U64);
-        let start = step.arith(ArithOp::Shl, wide(shift as u64)).arith(ArithOp::Add, wide(low));
+        let start = step
+            .arith(ArithOp::Shl, Formula::word(shift as u64))
+            .arith(ArithOp::Add, Formula::word(low));
         let before = count_below(&times, [start, index(0), index(times.len())], false, steps + 1)?;
         let before = step
-            .compare(CompareOp::Eq, wide(steps as u64))
+            .compare(CompareOp::Eq, Formula::word(steps as u64))
             .if_else(index(times.len()), Formula::column(before));
         Ok(Self {
             frame,
@@ -115,12 +113,15 @@ impl AsOfBuild {
                 Ok([bucket.clone(), bucket])
             }
             Finder::Steps { low, shift, before } => {
-                let since =
-                    time.compare(Lt, wide(*low)).if_else(wide(0), time.arith(Sub, wide(*low)));
-                let (step, last) =
-                    (since.arith(Shr, wide(*shift as u64)), wide(before.len() as u64 - 2));
+                let since = time
+                    .compare(Lt, Formula::word(*low))
+                    .if_else(Formula::word(0), time.arith(Sub, Formula::word(*low)));
+                let (step, last) = (
+                    since.arith(Shr, Formula::word(*shift as u64)),
+                    Formula::word(before.len() as u64 - 2),
+                );
                 let step = step.compare(Lt, last.clone()).if_else(step, last);
-                let [first, end] = [step.clone(), step.arith(Add, wide(1))]
+                let [first, end] = [step.clone(), step.arith(Add, Formula::word(1))]
                     .map(|own| probe.scope.take(before.clone(), &own));
                 Ok([[index(0), index(self.times.len())], [first?, end?]])
             }
@@ -156,7 +157,7 @@ impl AsOfBuild {
             }
         };
         if let Some(most) = tolerance {
-            place = place.only_where(&distance.compare(Le, wide(most)));
+            place = place.only_where(&distance.compare(Le, Formula::word(most)));
         }
         let matches =
             self.order.iter().try_fold(place, |place, order| scope.take(order.clone(), &place))?;

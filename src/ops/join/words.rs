@@ -32,10 +32,6 @@ struct Field {
     earlier: Option<Table>,
 }
 
-fn word(value: u128) -> Formula {
-    Formula::literal(Physical::U64, Some(value % WORD))
-}
-
 impl Words {
     /// Indexes signed `words`. May wait for the device.
     pub fn new(words: &[Formula], rows: usize, nulls_match: bool) -> Result<Self> {
@@ -59,7 +55,7 @@ impl Words {
             (packed, limit) = (Some(field.pack(packed, &own, rows)?), limit * field.limit());
             fields.push(field);
         }
-        let packed = packed.unwrap_or(word(0)).evaluate_over(rows)?;
+        let packed = packed.unwrap_or(Formula::word(0)).evaluate_over(rows)?;
         Ok(Self { fields, table: Table::new(packed, limit)? })
     }
 
@@ -69,7 +65,7 @@ impl Words {
         for (field, own) in self.fields.iter().zip(words) {
             packed = Some(field.pack(packed, own, rows)?);
         }
-        Ok(packed.unwrap_or(word(0)))
+        Ok(packed.unwrap_or(Formula::word(0)))
     }
 }
 
@@ -114,8 +110,8 @@ impl Field {
 
     /// Null outside the range.
     fn distance(&self, own: &Formula) -> Formula {
-        let distance = own.cast(Physical::U64).arith(ArithOp::Sub, word(self.low.into()));
-        distance.only_where(&distance.compare(CompareOp::Le, word(self.most.into())))
+        let distance = own.cast(Physical::U64).arith(ArithOp::Sub, Formula::word(self.low));
+        distance.only_where(&distance.compare(CompareOp::Le, Formula::word(self.most)))
     }
 
     fn pack(&self, earlier: Option<Formula>, own: &Formula, rows: usize) -> Result<Formula> {
@@ -125,10 +121,14 @@ impl Field {
         };
         let mut code = through(&self.own, self.distance(own))?;
         if self.has_null {
-            code = own.apply(Function::IsValid).if_else(code, word(self.limit() - 1));
+            code = own
+                .apply(Function::IsValid)
+                .if_else(code, Formula::word((self.limit() - 1) as u64));
         }
         let Some(earlier) = earlier else { return Ok(code) };
         let earlier = through(&self.earlier, earlier)?;
-        Ok(earlier.arith(ArithOp::Mul, word(self.limit())).arith(ArithOp::Add, code))
+        Ok(earlier
+            .arith(ArithOp::Mul, Formula::word(self.limit() as u64))
+            .arith(ArithOp::Add, code))
     }
 }
