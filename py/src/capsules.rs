@@ -10,6 +10,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
 use crate::boundary::{call_method, catch_panic, error, exception};
+use crate::exit::with_guarded_release;
 use crate::stream::Stream;
 
 /// arrow-rs imports an array by recursion, which overflows the stack at 3,000 levels. The core has
@@ -57,7 +58,7 @@ pub fn import_array(source: &Bound<'_, PyAny>) -> PyResult<ArrayRef> {
     check_depth(schema, 0)?;
     // SAFETY: the C Data Interface obliges the producer to export valid Arrow data. Validating it again
     // would read the whole column on one core, which takes longer than the upload.
-    unsafe { from_ffi(array, schema) }.map(make_array).map_err(error)
+    unsafe { from_ffi(with_guarded_release(array), schema) }.map(make_array).map_err(error)
 }
 
 fn import_stream(source: &Bound<'_, PyAny>) -> PyResult<Vec<ArrayRef>> {

@@ -13,6 +13,8 @@ use arrow::datatypes::DataType;
 use arrow::error::ArrowError;
 use arrow::ffi::{FFI_ArrowArray, from_ffi_and_data_type};
 
+use crate::exit::with_guarded_release;
+
 /// The validity and the views come before a view array's data buffers, and their sizes after them.
 const FIRST_DATA_BUFFER: usize = 2;
 
@@ -29,7 +31,7 @@ pub unsafe fn import(
     }
     let is_view = matches!(data_type, DataType::Utf8View | DataType::BinaryView);
     let (mut chunks, mut lists) = (Vec::new(), HashMap::<_, Arc<[Buffer]>>::new());
-    for raw in exported {
+    for raw in exported.into_iter().map(with_guarded_release) {
         let has_list = is_view && raw.num_buffers() > FIRST_DATA_BUFFER + 1;
         let key = has_list.then(|| (raw.buffer(FIRST_DATA_BUFFER), raw.num_buffers()));
         let known = key.and_then(|key| lists.get(&key)).filter(|list| can_share(&raw, list));

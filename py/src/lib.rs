@@ -11,6 +11,7 @@ mod chunks;
 mod column;
 mod device;
 mod elementwise;
+mod exit;
 #[cfg(feature = "faults")]
 mod faults;
 mod group;
@@ -65,8 +66,8 @@ mod _native {
     };
 
     #[pymodule_init]
-    fn init(_: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+    fn init(module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
         arrowmetal::guard_exit();
-        Ok(())
+        crate::exit::register_handler(module.py())
     }
 }

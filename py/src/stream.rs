@@ -1,15 +1,18 @@
 //! Reads the chunks of an Arrow C stream.
 
 use std::ffi::CStr;
+use std::mem::{self, ManuallyDrop};
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::DataType;
 use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 use arrow::ffi_stream::FFI_ArrowArrayStream;
 use pyo3::PyResult;
+use pyo3::exceptions::PySystemExit;
 
 use crate::boundary::error;
 use crate::chunks;
+use crate::exit::unless_exiting;
 
 pub struct Stream(FFI_ArrowArrayStream);
 
@@ -43,7 +46,7 @@ impl Stream {
         }
     }
 
-    /// Has one of the stream's callbacks fill `out`.
+    /// Has one of the stream's callbacks fill `out`. During the exit, it ends a daemon thread silently.
     fn fetch<T>(
         &mut self,
         callback: Option<unsafe extern "C" fn(*mut FFI_ArrowArrayStream, *mut T) -> i32>,
@@ -52,7 +55,8 @@ impl Stream {
         let callback =
             callback.ok_or_else(|| error("invalid input: its stream lacks a callback"))?;
         // SAFETY: the stream is not released, and `out` is an empty struct of the callback's kind.
-        let code = unsafe { callback(&raw mut self.0, &raw mut out) };
+        let code = unless_exiting(|| unsafe { callback(&raw mut self.0, &raw mut out) })
+            .ok_or_else(|| PySystemExit::new_err(()))?;
         if code == 0 {
             return Ok(out);
         }
@@ -62,5 +66,14 @@ impl Stream {
             (!text.is_null()).then(|| CStr::from_ptr(text).to_string_lossy().into_owned())
         });
         Err(error(format!("its stream failed with code {code}: {}", message.unwrap_or_default())))
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        let mut stream =
+            ManuallyDrop::new(mem::replace(&mut self.0, FFI_ArrowArrayStream::empty()));
+        // SAFETY: nothing uses the stream afterwards.
+        unless_exiting(|| unsafe { ManuallyDrop::drop(&mut stream) });
     }
 }

@@ -246,3 +246,57 @@ def test_exit_while_threads_import_is_clean():
         print("done")
         """
     assert [output_of(code) for _ in range(3)] == [["done"]] * 3
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "[am._native.HostColumn(pa.array(slow_to_free())) for _ in range(99)].clear()",
+        "[am._native.HostColumn(pa.chunked_array([slow_to_free()])) for _ in range(99)].clear()",
+        "am.array(slow_stream(0.05))",
+        "am.array(slow_stream(9_999))",
+    ],
+    ids=["array release", "chunk release", "stream", "blocked stream"],
+)
+def test_exit_while_a_thread_is_in_a_callback_of_pyarrow_is_clean(work):
+    """The thread asks for the GIL from within pyarrow's C++, while the exit is under way."""
+    code = f"""
+        import sys, threading, time, weakref, numpy as np, pyarrow as pa, arrowmetal as am
+        entered, watchers = threading.Event(), []
+        def pause(seconds):
+            entered.set()
+            time.sleep(seconds)
+        def slow_to_free():
+            values = np.arange(9)
+            watchers.append(weakref.ref(values, lambda _: pause(0.05)))
+            return values
+        def slow_stream(seconds):
+            batch = pa.record_batch({{"v": [1]}})
+            batches = (pause(seconds) or batch for _ in range(9_999))
+            return pa.RecordBatchReader.from_batches(batch.schema, batches)
+        class SlowExit:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.2)
+        sys.slow_exit = SlowExit()
+        threading.Thread(target=lambda: {work}, daemon=True).start()
+        print(entered.wait(30))
+        """
+    assert output_of(code) == ["True"]
+
+
+def test_an_exit_handler_can_still_import_and_release_on_another_thread():
+    code = """
+        import atexit, queue, threading, weakref
+        requests, answers = queue.Queue(), queue.Queue()
+        atexit.register(lambda: requests.put(9_000) or print(answers.get(timeout=30)))
+        import numpy as np, pyarrow as pa, arrowmetal as am
+        def work():
+            values = np.arange(requests.get())
+            watched, column = weakref.ref(values), am._native.HostColumn(pa.chunked_array([values]))
+            del values
+            was_kept = watched() is not None
+            del column
+            answers.put((was_kept, watched()))
+        threading.Thread(target=work, daemon=True).start()
+        """
+    assert output_of(code) == ["(True, None)"]
