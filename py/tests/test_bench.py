@@ -24,7 +24,7 @@ def test_every_case_is_right(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) ->
     assert bench(monkeypatch, "--parquet", parquet, "--json", report, "--plot", plot) == 0
     results = {result["case"]: result for result in json.loads(report.read_text())["results"]}
     assert all(result["checked"] for result in results.values())
-    assert set(results["sort f"]["ours"]) == {"cold", "resident", "first"}
+    assert set(results["sort f"]["ours"]) == {"cold", "resident"}
     plain, variant = (results[f"sum by 1M keys{suffix}"] for suffix in ("", ", hot key"))
     ratio = variant["ours"]["resident"]["seconds"] / plain["ours"]["resident"]["seconds"]
     assert variant["metric"] == {"value": pytest.approx(ratio), "unit": "x plain"}
@@ -82,7 +82,7 @@ def test_the_streaming_cases_are_right() -> None:
 def test_the_engine_cases_run(part, cases):
     done = python("-m", "arrowmetal.bench.engine", part, "--rows=500", "--runs=1")
     assert done.returncode == 0, done.stderr
-    assert (done.stdout.count("| cold"), done.stdout.count("| warm")) == (cases, cases)
+    assert f"{2 * cases} of {2 * cases} answers checked and right" in done.stdout
 
 
 def test_the_parquet_cases_are_right():

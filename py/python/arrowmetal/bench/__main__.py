@@ -5,21 +5,23 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from arrowmetal import device_info
+from arrowmetal import ArrowMetalError
 from arrowmetal._command import exit_with, positive, require
-from arrowmetal._tpch import DATA_DIR
-from arrowmetal.bench.results import Result, Settings
+from arrowmetal._tpc import DATA_DIR, table_file
+from arrowmetal.bench.results import Result, Settings, State
 
 _ROWS, _H2O_ROWS, _SOFTWARE_ROWS = 50_000_000, 100_000_000, 100_000
 _SCALE, _SOFTWARE_SCALE = 10, 0.01
+_SUITES = ("tpch", "tpcds", "h2o", "gains", "losses")
+_STATES = ("script", "first", "cold", "resident")
 # Options that only some runs take, and their suites.
-_SUITES_OF = {
-    "rows": (None, "h2o"),
+_SUITES_OF: dict[str, tuple[str | None, ...]] = {
+    "rows": (None, "h2o", "gains", "losses"),
     "parquet": (None,),
-    "scale_factor": ("tpch",),
-    "money": ("tpch",),
-    "first": ("tpch",),
-    "force": ("tpch", "h2o"),
+    **dict.fromkeys(["states", "force"], _SUITES),
+    **dict.fromkeys(
+        ["scale_factor", "money", "zstd", "queries", "frames", "first"], ("tpch", "tpcds")
+    ),
 }
 
 
@@ -50,33 +52,50 @@ def _parser() -> argparse.ArgumentParser:
     add("--profile", action="store_true", help="print each case's GPU time by kernel")
     add("--no-peers", action="store_true", help="time arrowmetal alone, and check no answer")
     add = parser.add_argument_group("whole workloads, through the Polars engine").add_argument
-    add("--suite", choices=["tpch", "h2o"])
+    add("--suite", choices=_SUITES)
+    add("--states", nargs="+", choices=_STATES, help="default: all but script")
     scale_help = f"default: {_SCALE}, or {_SOFTWARE_SCALE} in software"
     add("--scale-factor", type=positive(float), metavar="X", help=scale_help)
     add("--money", choices=["decimal", "float"], help="default: decimal")
     add("--data-dir", type=Path, default=DATA_DIR, metavar="DIR", help="default: %(default)s")
-    add("--first", action="store_true", help="time each query in a new process too")
+    add("--zstd", action="store_true", help="compress the files with ZSTD, and not Snappy")
+    add("--frames", action="store_true", help="read the files into memory beforehand")
+    add("--queries", type=Path, metavar="DIR", help="take the queries from its .sql files")
+    add("--first", action="store_true", help="add the script state")
     add("--force", action="store_true", help="time the GPU even where the engine would not use it")
     return parser
 
 
 def _run(args: argparse.Namespace) -> tuple[Settings, list[Result]]:
     from arrowmetal.bench import run
-    from arrowmetal.bench.suites import h2o, tpch
-    from arrowmetal.bench.suites import run as suites
+    from arrowmetal.bench.suites import frames, h2o, processes, tpc
+    from arrowmetal.bench.suites.run import Runner
 
-    is_software = device_info()["software"]
-    rows = args.rows or (_SOFTWARE_ROWS if is_software else _H2O_ROWS if args.suite else _ROWS)
+    is_software = not (args.rows or args.scale_factor) and processes.is_software()
+    rows = args.rows or (
+        _SOFTWARE_ROWS if is_software else _H2O_ROWS if args.suite == "h2o" else _ROWS
+    )
     settings = Settings(rows, args.runs, peers=not args.no_peers, profile=args.profile)
     if args.suite is None:
         return settings, run.run(settings, args.only, args.parquet)
-    if args.suite == "h2o":
-        suite = h2o.suite(rows)
+    if args.suite not in tpc.TABLES:
+        suite = {"h2o": h2o.suite, "gains": frames.gains, "losses": frames.losses}[args.suite](rows)
     else:
         scale = args.scale_factor or (_SOFTWARE_SCALE if is_software else _SCALE)
-        suite = tpch.suite(scale, args.data_dir, has_floats=args.money == "float")
+        paths = {
+            name: table_file(name, scale, args.data_dir, args.suite, args.zstd)
+            for name in tpc.TABLES[args.suite].split()
+        }
+        if args.money == "float":
+            paths = {name: tpc.with_floats(path) for name, path in paths.items()}
+        suite = tpc.suite(args.suite, scale, paths, args.queries, args.frames)
+    states: list[State] = args.states or [*_STATES[1 if suite.paths else 2 :]]
+    states += ["script"] if args.first else []
+    if not suite.paths and {"script", "first"} & set(states):
+        raise ArrowMetalError("tables in memory have only the cold and resident states")
     settings = replace(settings, rows=suite.rows)
-    return settings, suites.run(suite, settings, suites.Options(args.force, args.first), args.only)
+    runner = Runner(suite, settings, args.force, args.data_dir / "kernels")
+    return settings, runner.run(states, args.only)
 
 
 def main() -> int:

@@ -38,7 +38,8 @@ def check_rows(ours: pl.DataFrame, theirs: pl.DataFrame, in_order: bool = True) 
     if not in_order and ours.schema == theirs.schema:
         # One narrow key sorts far sooner than many.
         floats = pl.selectors.float()
-        ours, theirs = (frame.sort(pl.struct(~floats).hash(), floats) for frame in (ours, theirs))
+        others = [pl.struct(~floats).hash()] if ours.select(~floats).width else []
+        ours, theirs = (frame.sort(*others, floats) for frame in (ours, theirs))
     try:
         assert_frame_equal(ours, theirs, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE**2)
     except AssertionError as error:

@@ -13,7 +13,9 @@ _COLOURS = {
     "Polars": "#9aa0a6",
     "PyTorch": "#5f6368",
     "arrowmetal, cold": "#1a73e8",
-    "arrowmetal, warm": "#188038",
+    "arrowmetal, script": "#a142f4",
+    "arrowmetal, collect": "#d93025",
+    "arrowmetal, first": "#188038",
     "arrowmetal, resident": "#f29900",
 }
 _BAR_HEIGHT = 0.27
@@ -27,7 +29,7 @@ def plot(settings: Settings, results: list[Result], path: Path, by_table: bool) 
     for result in results:
         panels.setdefault(TABLES[result.table][0] if by_table else "", []).append(result)
     height = 1.8 + _INCHES_PER_CASE * max(map(len, panels.values()))
-    figure = Figure(figsize=(11, height), layout="constrained")
+    figure = Figure(figsize=(max(11, 5 * len(panels)), height), layout="constrained")
     for at, (title, panel) in enumerate(panels.items(), 1):
         _draw(figure.add_subplot(1, len(panels), at, title=title), panel)
     labels = {label for result in results for label, *_ in _bars(result)}
@@ -63,5 +65,4 @@ def _bars(result: Result) -> list[tuple[str, Timing, float | None]]:
     return bars + [
         (f"arrowmetal, {state}", timing, result.speedup(state))
         for state, timing in result.ours.items()
-        if state != "first"
     ]

@@ -8,7 +8,7 @@ import polars as pl
 
 import arrowmetal as am
 from arrowmetal._command import describe_adapter
-from arrowmetal.bench.results import Result, Settings, State, Timing
+from arrowmetal.bench.results import Result, Settings, State, Table, Timing
 
 _MISSING = "-"
 
@@ -29,14 +29,6 @@ def _speedup(state: State) -> _Cell:
     return lambda result: f"{ratio:.2f}x" if (ratio := result.speedup(state)) else _MISSING
 
 
-def _placed(state: State) -> list[tuple[str, _Cell]]:
-    return [("faster", _speedup(state)), ("on", lambda result: result.places.get(state, _MISSING))]
-
-
-def _compiling(result: Result) -> str:
-    return _MISSING if result.compile_seconds is None else f"{result.compile_seconds * 1e3:,.0f}"
-
-
 def _metric(result: Result) -> str:
     metric = result.metric
     return f"{metric.value:,.2f} {metric.unit}".replace(" x", "x") if metric else _MISSING
@@ -49,16 +41,26 @@ _POLARS: list[tuple[str, _Cell]] = [
 ]
 _COLD = [("cold", _ours("cold")), ("cpu", _ours("cold", cpu=True))]
 _RESIDENT = [("resident", _ours("resident")), ("cpu", _ours("resident", cpu=True))]
-_WARM = [("warm", _ours("warm")), ("cpu", _ours("warm", cpu=True))]
-_FIRST: list[tuple[str, _Cell]] = [("first", _ours("first")), ("compiling", _compiling)]
-_ENGINE = [*_POLARS, *_COLD, *_placed("cold"), *_WARM, *_placed("warm")]
+_STATES: dict[State, str] = {
+    "script": "Script",
+    "collect": "Script, in collect",
+    "first": "First sight",
+    "cold": "Cold",
+    "resident": "Resident",
+}
+_WORST = 5
 
-TABLES: dict[str, tuple[str, list[tuple[str, _Cell]]]] = {
+
+def _suite_columns(state: State) -> list[tuple[str, _Cell]]:
+    ours = [("engine", _ours(state)), ("cpu", _ours(state, cpu=True)), ("faster", _speedup(state))]
+    return [*_POLARS[:2], *ours, ("on", lambda result: result.place or _MISSING)]
+
+
+TABLES: dict[Table, tuple[str, list[tuple[str, _Cell]]]] = {
     "queries": (
         "Queries",
         [
             *_POLARS,
-            *_FIRST,
             *_RESIDENT,
             ("faster", _speedup("resident")),
             *_COLD,
@@ -89,17 +91,13 @@ TABLES: dict[str, tuple[str, list[tuple[str, _Cell]]]] = {
         "Kernels",
         [("PyTorch", lambda result: _ms(result.peer)), *_RESIDENT, ("measured", _metric)],
     ),
-    "files": ("TPC-H from Parquet", [*_POLARS, *_FIRST, *_COLD, *_placed("cold")]),
-    "frames": ("TPC-H in memory", _ENGINE),
-    "groups": ("H2O group-by", _ENGINE),
-    "joins": ("H2O join", _ENGINE),
-    "totals": ("Totals", [("measured", _metric)]),
+    **{state: (title, _suite_columns(state)) for state, title in _STATES.items()},
 }
 
 _LEGEND = """\
 Times are in ms; cpu is the CPU time of the figure to its left, over all threads.
-cold: Polars frame or file in, frame out, transfers counted. warm: the same from a pinned frame.
-resident: device columns in and out. first: the first cold call of a new process."""
+cold: Polars frame or file in, frame out, with nothing kept from before.
+resident: the input's columns are on the device; without --suite, so is the result."""
 
 
 def headline(settings: Settings) -> str:
@@ -123,21 +121,45 @@ def text(settings: Settings, results: list[Result]) -> str:
     for table, (title, columns) in TABLES.items():
         if rows := [result for result in results if result.table == table]:
             sections.append(_table([(title, lambda result: result.case), *columns], rows))
+        if table in _STATES and (totals := _totals(table, rows)):
+            sections[-1] += "\n" + totals
     failures = [f"FAILED {result.case}: {result.error}" for result in results if result.error]
     if not settings.peers:
         outcome = "The answers are UNCHECKED (--no-peers)."
     else:
-        checked = [result.checked for result in results if result.table != "totals"]
+        checked = [result.checked for result in results]
         outcome = f"{sum(checked)} of {len(checked)} answers checked and right."
     return "\n\n".join([*sections, _LEGEND, "\n".join([*failures, outcome])])
+
+
+def _totals(state: State, results: list[Result]) -> str:
+    """The ratio of the totals, and the worst losses, of the right answers."""
+    times = [
+        (r.ours[state].seconds, r.peer.seconds, r.case) for r in results if r.checked and r.peer
+    ]
+    if not times:
+        return ""
+    ours, theirs = sum(time[0] for time in times), sum(time[1] for time in times)
+    losses = sorted((time for time in times if time[0] > time[1]), key=lambda t: t[1] / t[0])
+    worst = [
+        f"{case} {a / b - 1:+.0%} ({(a - b) * 1e3:+,.1f} ms)" for a, b, case in losses[:_WORST]
+    ]
+    return (
+        f"{_STATES[state]}, total of {len(times)}: Polars {theirs * 1e3:,.0f} ms, "
+        f"engine {ours * 1e3:,.0f} ms, {theirs / ours:.2f}x; "
+        f"{sum(result.place == 'GPU' for result in results)} wholly on the GPU\n"
+        f"{len(losses)} slower than Polars{': ' * bool(worst)}{', '.join(worst)}"
+    )
 
 
 def _table(columns: list[tuple[str, _Cell]], results: list[Result]) -> str:
     rows = [[title for title, _ in columns], *([cell(r) for _, cell in columns] for r in results)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join(
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
-        for row in rows
+        "  ".join(
+            [row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:]), reason or ""]
+        ).rstrip()
+        for row, reason in zip(rows, [None, *(result.reason for result in results)], strict=True)
     )
 
 

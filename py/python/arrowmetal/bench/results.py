@@ -7,10 +7,9 @@ from typing import Literal, Protocol, TypeAlias, TypeVar
 
 from arrowmetal import ArrowMetalError, Profile
 
-State: TypeAlias = Literal["cold", "warm", "resident", "first"]
-Table: TypeAlias = Literal[
-    "queries", "variants", "expressions", "kernels", "files", "frames", "groups", "joins", "totals"
-]
+State: TypeAlias = Literal["script", "collect", "first", "cold", "resident"]
+"""`collect` is the part of a script's time that is spent in that call."""
+Table: TypeAlias = Literal["queries", "variants", "expressions", "kernels"] | State
 
 
 class _Named(Protocol):
@@ -62,10 +61,10 @@ class Result:
     case: str
     table: Table
     ours: dict[State, Timing] = field(default_factory=dict)
-    places: dict[State, str] = field(default_factory=dict)
+    place: str | None = None
     """Where the engine ran it."""
-    compile_seconds: float | None = None
-    """Of the first call."""
+    reason: str | None = None
+    """The first for leaving any of it to Polars."""
     peer_name: str | None = None
     peer: Timing | None = None
     metric: Metric | None = None

@@ -11,7 +11,6 @@ from arrowmetal._command import progress
 from arrowmetal.bench import data
 from arrowmetal.bench.checks import expect
 from arrowmetal.bench.expressions import expression_cases
-from arrowmetal.bench.first import FIRST_CASES, first_call, time_first
 from arrowmetal.bench.kernels import KernelCase, kernel_cases
 from arrowmetal.bench.plans import plan_cases
 from arrowmetal.bench.pytorch import time_pytorch
@@ -67,8 +66,6 @@ def _measure_query(case: QueryCase, settings: Settings, result: Result) -> None:
         case.check(cold, expected)
         expect(am.to_polars(resident).equals(cold), "the resident answer is the cold one")
         result.checked = True
-    if case.name in FIRST_CASES:
-        time_first(result, partial(first_call, case.name, settings))
 
 
 def _over_plain(variant: Result, plain: Result | None) -> Metric | None:

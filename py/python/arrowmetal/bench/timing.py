@@ -8,9 +8,8 @@ from typing import Literal, TypeVar
 
 import polars as pl
 
-from arrowmetal import MetalEngine, Profile, device_info, profile
+from arrowmetal import Profile, device_info, profile
 from arrowmetal.bench.results import Timing
-from arrowmetal.polars_engine import wait_for_warmup
 
 T = TypeVar("T")
 
@@ -19,9 +18,6 @@ _ENGINES: tuple[_Engine, ...] = ("in-memory", "streaming")
 
 # A GPU lowers its clocks while a CPU peer runs, and takes some tenths of a second to raise them.
 _WAKE_SECONDS = 0.5
-
-# The engine sends pinned columns to the device once it has seen them queried this often.
-_QUERIES_UNTIL_WARM = 4
 
 # After one try of each engine, the slower keeps running if it is cheap, or close and affordable.
 _CHEAP_SECONDS = 0.2
@@ -34,7 +30,7 @@ def time_runs(work: Callable[[], T], runs: int) -> tuple[Timing, T]:
     # Each result is freed before the next call and off the clock, so that pools can reuse it.
     earlier = [_time_once(work)[0] for _ in range(runs - 1)]
     last, result = _time_once(work)
-    return _median([*earlier, last]), result
+    return median_of([*earlier, last]), result
 
 
 def time_warmed(work: Callable[[], T], runs: int) -> tuple[Timing, T]:
@@ -44,30 +40,6 @@ def time_warmed(work: Callable[[], T], runs: int) -> tuple[Timing, T]:
     while time.perf_counter() < until:
         work()
     return time_runs(work, runs)
-
-
-def time_engine(query: pl.LazyFrame, engine: MetalEngine, runs: int) -> tuple[Timing, pl.DataFrame]:
-    """Once the engine has settled where the query runs. It is warm if its frames are pinned."""
-
-    def collect() -> pl.DataFrame:
-        return query.collect(engine=engine)
-
-    for _ in range(_QUERIES_UNTIL_WARM):
-        collect()
-        wait_for_warmup()
-        if place(engine) == "GPU":
-            break
-    timed = time_warmed(collect, runs)
-    wait_for_warmup()
-    return timed
-
-
-def place(engine: MetalEngine) -> str:
-    """Where its last query ran."""
-    report = engine.last_report
-    if not (report and report.ran_on_metal):
-        return "Polars"
-    return "both" if report.fallbacks else "GPU"
 
 
 def profiled(work: Callable[[], object]) -> Profile:
@@ -93,7 +65,7 @@ def time_polars(query: pl.LazyFrame, runs: int) -> tuple[str, Timing, pl.DataFra
     for engine, tries in samples.items():
         if tries[0].seconds <= cutoff:
             tries += [_time_once(partial(collect, engine))[0] for _ in range(runs - 1)]
-            medians[engine] = _median(tries)
+            medians[engine] = median_of(tries)
     faster = min(medians, key=lambda engine: medians[engine].seconds)
     return faster, medians[faster], answer
 
@@ -104,7 +76,7 @@ def _time_once(work: Callable[[], T]) -> tuple[Timing, T]:
     return Timing(time.perf_counter() - wall, time.process_time() - cpu, 1), result
 
 
-def _median(samples: list[Timing]) -> Timing:
+def median_of(samples: list[Timing]) -> Timing:
     return Timing(
         median(sample.seconds for sample in samples),
         median(sample.cpu_seconds for sample in samples),

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from arrowmetal._command import exit_with, positive, require
-from arrowmetal._tpch import DATA_DIR
+from arrowmetal._tpc import DATA_DIR
 
 
 def main() -> int:

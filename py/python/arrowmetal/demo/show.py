@@ -7,7 +7,7 @@ import polars as pl
 
 import arrowmetal as am
 from arrowmetal._command import describe_adapter
-from arrowmetal._tpch import table_file
+from arrowmetal._tpc import table_file
 from arrowmetal.bench.results import Timing
 from arrowmetal.bench.timing import time_polars, time_runs
 from arrowmetal.demo.load import load

@@ -53,11 +53,9 @@ def suite(rows: int) -> Suite:
         return hold(joined()["x"]).join(hold(joined()[right]), key, how)
 
     in_any_order = partial(check_rows, in_order=False)
-    cases = [Case(name, "groups", partial(group, name), in_any_order) for name in _GROUP_BYS]
-    cases += [
-        Case(name, "joins", partial(join, name), partial(check_sorted, by=[])) for name in _JOINS
-    ]
-    return Suite(rows, cases, {"groups": ["cold", "warm"], "joins": ["cold", "warm"]})
+    cases = [Case(name, partial(group, name), in_any_order) for name in _GROUP_BYS]
+    cases += [Case(name, partial(join, name), partial(check_sorted, by=[])) for name in _JOINS]
+    return Suite(rows, cases)
 
 
 def _labels(numbers: pl.Series, digits: int = 0) -> pl.Series:

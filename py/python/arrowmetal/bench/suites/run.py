@@ -1,126 +1,154 @@
-"""Checks and times a suite's queries. One that fails is recorded, and the run goes on."""
+"""Times a suite in each state, with Polars and the engine in turn, and checks every answer."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 import arrowmetal as am
 from arrowmetal._command import progress
-from arrowmetal.bench.first import Call, time_first
-from arrowmetal.bench.report import TABLES, summary
-from arrowmetal.bench.results import Metric, Result, Settings, State, Table, matching
-from arrowmetal.bench.timing import place, profiled, time_engine, time_polars
+from arrowmetal.bench.report import summary
+from arrowmetal.bench.results import Result, Settings, State, Timing, matching
+from arrowmetal.bench.suites import processes, script
+from arrowmetal.bench.timing import median_of, profiled
 
 Hold = Callable[[pl.DataFrame], pl.LazyFrame]
-"""How a query gets each of its frames: as it is, or pinned for the warm state."""
+"""How a query gets each of its frames: as it is, or pinned for the resident state."""
+
+_Options = dict[str, Any] | None
+"""Those of `MetalEngine`, or None for a plain `collect()`."""
 
 
 @dataclass(frozen=True)
 class Case:
     name: str
-    table: Table
     query: Callable[[Hold], pl.LazyFrame]
     check: Callable[[pl.DataFrame, pl.DataFrame], None]
+    recipe: str | tuple[str, float] | None = None
+    """What a new process builds it from."""
 
 
 @dataclass(frozen=True)
 class Suite:
     rows: int
     cases: list[Case]
-    states: dict[Table, list[State]]
-    """The states that each table is timed in."""
+    paths: dict[str, Path] | None = None
+    """Its tables' files, unless they are in memory."""
 
 
-@dataclass(frozen=True)
-class Options:
+def _place(report: Any) -> str:
+    if not report.ran_on_metal:
+        return "Polars"
+    return "both" if report.fallbacks else "GPU"
+
+
+@dataclass
+class _Trial:
+    """The runs of one query in one state."""
+
+    case: Case
+    state: State
+    expected: pl.DataFrame | None
+    ours: list[Timing] = field(default_factory=list)
+    theirs: list[Timing] = field(default_factory=list)
+    reports: list[Any] = field(default_factory=list)
+    error: str | None = None
+
+    def add(self, options: _Options, run: dict[str, Any], timing: Timing | None = None) -> None:
+        wall, cpu = run["times"]
+        (self.theirs if options is None else self.ours).append(timing or Timing(wall, cpu, 1))
+        if options is not None:
+            self.reports.append(run["report"])
+            try:
+                if isinstance(run["answer"], str):
+                    raise am.ArrowMetalError(run["answer"])
+                if self.expected is not None:
+                    self.case.check(run["answer"], self.expected)
+            except am.ArrowMetalError as error:
+                self.error = str(error)
+
+    def result(self) -> Result:
+        result = Result(self.case.name, self.state, {self.state: median_of(self.ours)})
+        result.place = "/".join(dict.fromkeys(map(_place, self.reports)))
+        result.reason = next((why for report in self.reports for why in report.fallbacks), None)
+        if self.theirs:
+            result.peer_name, result.peer = "Polars", median_of(self.theirs)
+        result.error, result.checked = self.error, self.expected is not None and not self.error
+        progress(f"{self.state} {self.case.name}{summary(result)}")
+        return result
+
+
+@dataclass
+class Runner:
+    suite: Suite
+    settings: Settings
     forced: bool
-    """Whether to time the GPU even where the engine would leave a query to Polars."""
-    first: bool
-    """Whether to time each query of files in a new process too."""
+    kernels: Path
+    """A folder for the precompiled kernels."""
+    _pinned: dict[int, tuple[pl.DataFrame, pl.DataFrame]] = field(default_factory=dict)
 
+    def run(self, states: list[State], only: str) -> list[Result]:
+        """New processes come first, before this one opens the device."""
+        answers = list(self._answers(matching(self.suite.cases, only)))
+        results = []
+        if {"script", "first"} & set(states):
+            processes.precompile(self.kernels)
+        for case, expected in answers if "script" in states else []:
+            whole, inside = _Trial(case, "script", expected), _Trial(case, "collect", expected)
+            for options, timing, [run] in self._in_processes([case]):
+                whole.add(options, run, timing)
+                inside.add(options, run)
+            results += [whole.result(), inside.result()]
+        if "first" in states:
+            trials = [_Trial(case, "first", expected) for case, expected in answers]
+            for options, _, runs in self._in_processes([trial.case for trial in trials]):
+                for trial, run in zip(trials, runs, strict=True):
+                    trial.add(options, run)
+            results += [trial.result() for trial in trials]
+        for state in ("cold", "resident"):
+            if state in states:
+                results += [self._again(_Trial(case, state, answer)) for case, answer in answers]
+        return results
 
-def _forced_engine() -> am.MetalEngine:
-    return am.MetalEngine(shapes="all", min_rows=0, raise_on_fail=True)
+    def _answers(self, cases: list[Case]) -> Iterator[tuple[Case, pl.DataFrame | None]]:
+        """Polars' answers. This also brings the files into the page cache."""
+        for case in cases:
+            try:
+                query = case.query(pl.DataFrame.lazy)
+                yield case, query.collect() if self.settings.peers else None
+            except pl.exceptions.PolarsError as error:
+                progress(f"{case.name} is left out, since Polars fails: {error}".splitlines()[0])
 
+    def _sides(self) -> list[_Options]:
+        ours = {"shapes": "all", "min_rows": 0} if self.forced else {}
+        return [None, ours] if self.settings.peers else [ours]
 
-def _on_gpu(query: pl.LazyFrame) -> pl.DataFrame:
-    return query.collect(engine=_forced_engine())
+    def _in_processes(self, cases: list[Case]) -> Iterator[tuple[_Options, Timing, list[Any]]]:
+        for options in self._sides() * self.settings.runs:
+            job = self.suite.paths, [case.recipe for case in cases], options
+            yield options, *processes.run(job, self.kernels)
 
+    def _again(self, trial: _Trial) -> Result:
+        def once(options: _Options) -> dict[str, Any]:
+            is_resident = trial.state == "resident" and options is not None
+            if trial.state == "cold":
+                am.clear_import_cache()
+                am.clear_parquet_cache()
+            query = trial.case.query(self._pin if is_resident else pl.DataFrame.lazy)
+            return script.collect(query, script.make_engine(options))
 
-def _pinning() -> Hold:
-    """Pins each frame once."""
-    copies: dict[int, tuple[pl.DataFrame, pl.DataFrame]] = {}
+        ours = partial(once, self._sides()[-1])
+        ours()
+        for options in self._sides() * self.settings.runs:
+            trial.add(options, once(options))
+        result = trial.result()
+        result.profile = profiled(ours) if self.settings.profile else None
+        return result
 
-    def pinned(frame: pl.DataFrame) -> pl.LazyFrame:
-        if id(frame) not in copies:
-            copies[id(frame)] = frame, am.pin(frame)
-        return copies[id(frame)][1].lazy()
-
-    return pinned
-
-
-def run(suite: Suite, settings: Settings, options: Options, only: str) -> list[Result]:
-    cases, results, pinned = matching(suite.cases, only), [], _pinning()
-    for number, case in enumerate(cases, 1):
-        progress(f"[{number}/{len(cases)}] {TABLES[case.table][0]}: {case.name}")
-        results.append(result := Result(case.name, case.table))
-        try:
-            _measure(case, suite.states[case.table], pinned, settings, options, result)
-        except (am.ArrowMetalError, pl.exceptions.ComputeError) as error:
-            result.error = str(error)
-        progress(summary(result))
-    totals = []
-    for table, states in suite.states.items():
-        checked = [result for result in results if result.table == table and result.checked]
-        if checked:
-            totals += _totals(checked, states, sum(case.table == table for case in suite.cases))
-    return results + totals
-
-
-def _measure(
-    case: Case,
-    states: list[State],
-    pinned: Hold,
-    settings: Settings,
-    options: Options,
-    result: Result,
-) -> None:
-    query, expected = case.query(pl.DataFrame.lazy), None
-    on_gpu = partial(_on_gpu, query)
-    if settings.peers:
-        name, result.peer, expected = time_polars(query, settings.runs)
-        result.peer_name = f"Polars {pl.__version__}, {name}"
-    for state in states:
-        engine = _forced_engine() if options.forced else am.MetalEngine()
-        timed = case.query(pinned) if state == "warm" else query
-        result.ours[state], answer = time_engine(timed, engine, settings.runs)
-        result.places[state] = place(engine)
-        if expected is not None:
-            case.check(answer, expected)
-    if expected is not None and "GPU" not in result.places.values():
-        case.check(on_gpu(), expected)
-    result.profile = profiled(on_gpu) if settings.profile else None
-    if options.first and case.table == "files":
-        time_first(result, partial(_first_call, case, expected))
-    result.checked = settings.peers
-
-
-def _first_call(case: Case, expected: pl.DataFrame | None) -> Call:
-    def check(answer: pl.DataFrame) -> None:
-        if expected is not None:
-            case.check(answer, expected)
-
-    return partial(_on_gpu, case.query(pl.DataFrame.lazy)), check
-
-
-def _totals(results: list[Result], states: list[State], queries: int) -> list[Result]:
-    """Polars' total time over ours in each state, for the right answers among a table's queries."""
-    totals, title = [], TABLES[results[0].table][0]
-    peer = sum(result.peer.seconds for result in results if result.peer)
-    for state in states:
-        speedup = peer / sum(result.ours[state].seconds for result in results)
-        name = f"{title}, {state}, {len(results)} of {queries} queries"
-        totals.append(Result(name, "totals", metric=Metric(speedup, "x faster")))
-    return totals
+    def _pin(self, frame: pl.DataFrame) -> pl.LazyFrame:
+        if id(frame) not in self._pinned:
+            self._pinned[id(frame)] = frame, am.pin(frame)
+        return self._pinned[id(frame)][1].lazy()

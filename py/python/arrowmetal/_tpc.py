@@ -1,4 +1,4 @@
-"""Generates TPC-H tables with tpchgen-cli."""
+"""Generates TPC-H and TPC-DS tables with tpcgen-cli."""
 
 import shutil
 import subprocess
@@ -9,13 +9,15 @@ from pathlib import Path
 from arrowmetal import ArrowMetalError
 from arrowmetal._command import progress
 
-_GENERATOR = "tpchgen-cli"
+_GENERATOR = "tpcgen-cli"
 DATA_DIR = Path(tempfile.gettempdir(), "arrowmetal-tpch")
 
 
-def table_file(name: str, scale_factor: float, data_dir: Path) -> Path:
+def table_file(
+    name: str, scale_factor: float, data_dir: Path, suite: str = "tpch", zstd: bool = False
+) -> Path:
     """The table's Parquet file in `data_dir`, generated if it is not there yet."""
-    path = data_dir / f"{name}-sf{scale_factor:g}.parquet"
+    path = data_dir / f"{suite}-{name}-sf{scale_factor:g}{'-zstd' * zstd}.parquet"
     if path.exists():
         return path
     # An environment that is not activated has its scripts beside its interpreter, off the PATH.
@@ -24,12 +26,14 @@ def table_file(name: str, scale_factor: float, data_dir: Path) -> Path:
     if generator is None:
         raise ArrowMetalError(f"generating {name} needs {_GENERATOR}: pip install {_GENERATOR}")
 
-    progress(f"Generating TPC-H {name} at scale factor {scale_factor:g} in {data_dir} ...")
+    progress(f"Generating {path} ...")
     data_dir.mkdir(parents=True, exist_ok=True)
     # The file gets its name only when it is whole, so an interrupted run leaves no damaged cache.
     with tempfile.TemporaryDirectory(dir=data_dir) as scratch:
-        options = [f"--scale-factor={scale_factor}", f"--tables={name}", f"--output-dir={scratch}"]
-        done = subprocess.run([generator, "parquet", *options], capture_output=True, text=True)
+        command = [generator, suite, "parquet", f"--scale-factor={scale_factor}"]
+        command += [f"--tables={name}", f"--output-dir={scratch}"]
+        command += ["--compression=" + ("ZSTD(1)" if zstd else "SNAPPY")]
+        done = subprocess.run(command, capture_output=True, text=True)
         if done.returncode:
             raise ArrowMetalError(f"{_GENERATOR} failed: {done.stderr or done.returncode}")
         Path(scratch, f"{name}.parquet").replace(path)

@@ -1,1 +1,0 @@
-"""The benchmarks of `MetalEngine`: `python -m arrowmetal.bench.engine`."""
