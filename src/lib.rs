@@ -15,6 +15,7 @@
 //! # Ok::<(), arrowmetal::Error>(())
 //! ```
 
+mod closed_set;
 mod column;
 mod error;
 mod expr;
@@ -46,9 +47,10 @@ pub use function::{
     Period, Rounding, ScalarFunction, aggregate_functions, scalar_functions,
 };
 pub use gpu::{
-    Batch, Config, DeviceInfo, KernelTiming, Memory, OverrideStatus, Profiler, Settings, Stats,
-    batch, cache_dir, configure, count_host_fallback, device_info, device_name, guard_exit,
-    interruptible, memory, profile, settings, stats,
+    Batch, Config, DeviceInfo, DeviceState, KernelState, KernelTiming, Memory, OverrideStatus,
+    Profiler, Readiness, Settings, Stats, batch, cache_dir, configure, count_host_fallback,
+    device_info, device_name, guard_exit, interruptible, memory, open_in_background, precompile,
+    profile, readiness, settings, stats,
 };
 pub use ops::{
     AsOfStrategy, Datum, DistinctOrder, ExplodeOptions, FloatOrder, GroupBy, HostColumn,

@@ -123,7 +123,7 @@ def test_processes_share_the_cache_folder(tmp_path):
         assert list(processes.map(run, range(1, 7))) == [
             [str([number] * 2)] for number in range(1, 7)
         ]
-    assert [path.suffix for path in (tmp_path / "plans").iterdir()] == [".gz"]
+    assert len(list(tmp_path.glob("kernels/*/set"))) == 1
 
 
 def test_the_dask_example(tmp_path):

@@ -17,7 +17,7 @@ def test_code_wins_over_the_environment(tmp_path):
         info = am.device_info()
         print(info["max_binding"], info["profile"], info["unified_memory"])
         print(am.scan({{"n": range(300_000)}}).agg(am.agg.max("n")).collect()[0][0])
-        print(am.stats()["peak_device_bytes"] <= 2**20, (folder / "plans").exists())
+        print(am.stats()["peak_device_bytes"] <= 2**20, (folder / "kernels").exists())
         print(am.settings().items() >= (given | dict(overrides="off", cache_dir=folder)).items())
         """,
         ARROWMETAL_MAX_BINDING="8192",

@@ -14,12 +14,33 @@ use crate::error::{Error, Result};
 /// As much as a main thread has, for the driver's compiler.
 const STACK_BYTES: usize = 8 << 20;
 const MAX_THREADS: usize = 16;
+const THREAD_NAME: &str = "arrowmetal-compile";
 
 static THREADS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let threads = ThreadPoolBuilder::new().num_threads(cores.min(MAX_THREADS));
-    threads.stack_size(STACK_BYTES).thread_name(|_| "arrowmetal-compile".into()).build().ok()
+    let threads = ThreadPoolBuilder::new().num_threads(thread_count());
+    threads.stack_size(STACK_BYTES).thread_name(|_| THREAD_NAME.into()).build().ok()
 });
+
+pub(super) fn thread_count() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS)
+}
+
+/// A thread outside the pool, for long work that must not hold up the kernels that a query needs.
+pub(super) fn thread() -> std::thread::Builder {
+    std::thread::Builder::new().name(THREAD_NAME.into()).stack_size(STACK_BYTES)
+}
+
+/// Has this thread, and those that it starts, give way to the process's other work.
+pub(super) fn lower_priority() {
+    // SAFETY: these calls only change how the calling thread is scheduled. On Linux each thread has
+    // a nice value, and 0 names the caller.
+    unsafe {
+        #[cfg(target_vendor = "apple")]
+        libc::pthread_set_qos_class_self_np(libc::qos_class_t::QOS_CLASS_UTILITY, 0);
+        #[cfg(target_os = "linux")]
+        libc::setpriority(libc::PRIO_PROCESS, 0, 10);
+    }
+}
 
 /// Runs `task` on another thread, if there is one. The process's exit waits for it.
 pub(super) fn spawn(task: impl FnOnce() + Send + 'static) {
@@ -64,12 +85,15 @@ impl<T> Job<T> {
         LazyLock::get(&self.result)
     }
 
+    /// The result, for a caller whose wait counts as time spent compiling.
     pub fn wait(&self) -> Result<&T> {
-        let result = self.finished().unwrap_or_else(|| {
-            self.taken.store(true, Ordering::Relaxed);
-            compiling(|| LazyLock::force(&self.result))
-        });
-        result.as_ref().map_err(Error::clone)
+        if self.finished().is_some() { self.finish() } else { compiling(|| self.finish()) }
+    }
+
+    /// The result, from this thread unless another has started the job.
+    pub fn finish(&self) -> Result<&T> {
+        self.taken.store(true, Ordering::Relaxed);
+        LazyLock::force(&self.result).as_ref().map_err(Error::clone)
     }
 }
 

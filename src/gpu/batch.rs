@@ -7,7 +7,6 @@ use parking_lot::Mutex;
 
 use super::buffer::Buffer;
 use super::device::gpu;
-use super::disk_cache::DiskCache;
 use super::download::{Mapped, read};
 use super::exit;
 use super::ledger::Marker;
@@ -20,7 +19,6 @@ struct State {
     depth: usize,
     /// The serial number of the outermost open batch. The process's batches are numbered from 1.
     serial: u64,
-    has_queued: bool,
     /// `Some` if work has been queued since the last wait.
     pending: Option<PendingWork>,
 }
@@ -163,14 +161,9 @@ impl Batch {
         if state.depth > 0 {
             return Ok(());
         }
-        let State { has_queued, pending, .. } = std::mem::take(&mut *state);
+        let State { pending, .. } = std::mem::take(&mut *state);
         drop(state);
-        let waited =
-            pending.map_or(Ok(()), |work| exit::delayed(|| wait_for_pending(work, &[], |_| ())));
-        if has_queued && waited.is_ok() {
-            gpu()?.disk_cache.iter().for_each(DiskCache::save);
-        }
-        waited
+        pending.map_or(Ok(()), |work| exit::delayed(|| wait_for_pending(work, &[], |_| ())))
     }
 }
 
@@ -240,7 +233,6 @@ pub(super) fn note_work(held: impl IntoIterator<Item = Buffer>, raised: Vec<Erro
     CURRENT.with(|state| {
         let mut state = state.lock();
         debug_assert!(state.depth > 0, "work was queued outside a batch");
-        state.has_queued = true;
         let work = state.pending.get_or_insert_default();
         work.held.extend(held);
         for raised in raised {

@@ -1,25 +1,19 @@
 //! The values that a kernel's template is expanded with.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
 
 use minijinja::Value;
-use parking_lot::Mutex;
-use serde::{Deserialize, Deserializer, Serialize};
-
-/// An alias, so that serde does not try to borrow it from the input.
-pub(super) type StaticName = &'static str;
 
 /// A template value. Every launch looks its kernel up by these, and they hash and compare several
 /// times faster than MiniJinja's own.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Define {
     Nothing,
     Flag(bool),
     Number(usize),
     Text(Cow<'static, str>),
     List(Vec<Define>),
-    Fields(#[serde(deserialize_with = "read_fields")] Vec<(StaticName, Define)>),
+    Fields(Vec<(&'static str, Define)>),
 }
 
 /// Builds [`Define::Fields`] from `name: value` pairs.
@@ -62,24 +56,4 @@ fn to_value(define: &Define) -> Value {
         Define::List(items) => items.iter().map(to_value).collect(),
         Define::Fields(fields) => to_context(fields),
     }
-}
-
-pub(super) fn read_name<'a, D: Deserializer<'a>>(input: D) -> Result<StaticName, D::Error> {
-    String::deserialize(input).map(intern)
-}
-
-pub(super) fn read_fields<'a, D: Deserializer<'a>>(
-    input: D,
-) -> Result<Vec<(StaticName, Define)>, D::Error> {
-    let fields = Vec::<(String, Define)>::deserialize(input)?;
-    Ok(fields.into_iter().map(|(name, define)| (intern(name), define)).collect())
-}
-
-/// Leaks each distinct name once.
-fn intern(name: String) -> StaticName {
-    static NAMES: Mutex<BTreeSet<StaticName>> = Mutex::new(BTreeSet::new());
-    let mut names = NAMES.lock();
-    let name = names.get(&*name).copied().unwrap_or_else(|| name.leak());
-    names.insert(name);
-    name
 }

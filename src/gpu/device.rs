@@ -10,15 +10,15 @@ use wgpu::ErrorFilter;
 
 use super::adapter::{self, DeviceInfo, Limits};
 use super::disk_cache::DiskCache;
-use super::exit;
-use super::hints::Shapes;
-use super::host_memory;
 use super::link::Link;
 use super::overrides::Gate;
 use super::pool::{Memory, Pool};
+use super::precompile::{self, Build};
 use super::queue::{Queue, Rules};
+use super::readiness::DeviceState;
 use super::settings::{Config, Settings};
 use super::variants::Variants;
+use super::{background, exit, host_memory};
 use crate::error::{Error, Result};
 
 pub(super) struct Gpu {
@@ -30,7 +30,7 @@ pub(super) struct Gpu {
     /// held on a lost device.
     pub pool: Arc<Pool>,
     pub variants: Variants,
-    pub shapes: Shapes,
+    pub build: Build,
     pub disk_cache: Option<DiskCache>,
     pub gate: Gate,
     pub queue: Queue,
@@ -40,9 +40,10 @@ pub(super) struct Gpu {
 
 // A static, because dropping a device while the process exits can crash its driver.
 static FIRST: OnceLock<Gpu> = OnceLock::new();
-/// Why the first device failed to open. The error is kept until the settings change. The lock is
-/// held while that device opens, and while the settings change.
-static FAILURE: Mutex<Option<Error>> = Mutex::new(None);
+/// Held while the first device opens, and while the settings change.
+static OPENING: Mutex<()> = Mutex::new(());
+/// How far the first device has come. A failure is kept until the settings change.
+static STATE: Mutex<DeviceState> = Mutex::new(DeviceState::Closed);
 /// Set in a child of the process that opened the device. Asking for the process id instead would
 /// be a system call for every launch and buffer.
 static FORKED: AtomicBool = AtomicBool::new(false);
@@ -65,17 +66,55 @@ pub(super) fn gpu() -> Result<&'static Gpu> {
     Ok(gpu)
 }
 
-fn open_first() -> Result<&'static Gpu> {
-    static WATCH_FORKS: Once = Once::new();
+fn watch_forks() {
+    static WATCH: Once = Once::new();
     // SAFETY: the handler only stores to an atomic, which a forked child may do.
-    WATCH_FORKS.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(note_fork)) });
-    let mut failure = FAILURE.lock();
-    if let Some(outcome) = FIRST.get().map(Ok).or_else(|| failure.clone().map(Err)) {
-        return outcome;
+    WATCH.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(note_fork)) });
+}
+
+fn open_first() -> Result<&'static Gpu> {
+    watch_forks();
+    let _alone = OPENING.lock();
+    match (FIRST.get(), &mut *STATE.lock()) {
+        (Some(gpu), _) => return Ok(gpu),
+        (None, DeviceState::Unusable(error)) => return Err(error.clone()),
+        (None, state) => *state = DeviceState::Opening,
     }
-    let gpu = exit::uncut(|| open(Settings::current()?, None));
-    let gpu = gpu.inspect_err(|error| *failure = Some(error.clone()))?;
-    Ok(FIRST.get_or_init(|| gpu))
+    let gpu = exit::uncut(|| open(Settings::current()?, None).map(|gpu| FIRST.get_or_init(|| gpu)));
+    *STATE.lock() = gpu.clone().map_or_else(DeviceState::Unusable, |_| DeviceState::Open);
+    gpu.inspect(|gpu| precompile::start(gpu))
+}
+
+/// Starts to open the device on another thread, and returns at once. That thread also loads the
+/// commonest kernels. It does nothing unless [`readiness`](crate::readiness()) says that the device
+/// is closed. The settings are fixed from then on, and a forked child cannot use the GPU.
+///
+/// ```
+/// arrowmetal::open_in_background();
+/// assert_ne!(arrowmetal::readiness().device, arrowmetal::DeviceState::Closed);
+/// ```
+pub fn open_in_background() {
+    if state() != DeviceState::Closed {
+        return;
+    }
+    watch_forks();
+    exit::watch();
+    let mut state = STATE.lock();
+    if *state != DeviceState::Opening {
+        let started = background::thread().spawn(|| _ = gpu());
+        if started.is_ok() && *state == DeviceState::Closed {
+            *state = DeviceState::Opening;
+        }
+    }
+}
+
+pub(super) fn state() -> DeviceState {
+    match (refuse_if_forked(), opened()) {
+        (Err(error), _) => DeviceState::Unusable(error),
+        (_, Some(gpu)) if gpu.link.is_lost() => DeviceState::Closed,
+        (_, Some(_)) => DeviceState::Open,
+        (_, None) => STATE.lock().clone(),
+    }
 }
 
 /// The newest device, if an earlier call of this process has opened one.
@@ -116,11 +155,11 @@ impl Gpu {
     /// The device that replaces this lost one. A card that is still resetting fails to open, so
     /// each call tries again.
     fn successor(&self) -> Result<&'static Gpu> {
-        static OPENING: Mutex<()> = Mutex::new(());
+        static REOPENING: Mutex<()> = Mutex::new(());
         if let Some(next) = self.successor.get() {
             return Ok(next);
         }
-        let _alone = OPENING.lock();
+        let _alone = REOPENING.lock();
         if let Some(next) = self.successor.get() {
             return Ok(next);
         }
@@ -130,12 +169,15 @@ impl Gpu {
         self.variants.clear();
         let next = exit::uncut(|| open(self.settings.clone(), Some(self.pool.clone())))?;
         next.check()?;
-        Ok(self.successor.get_or_init(|| Box::leak(Box::new(next))))
+        let next = self.successor.get_or_init(|| Box::leak(Box::new(next)));
+        precompile::start(next);
+        Ok(next)
     }
 }
 
 fn open(settings: Settings, pool: Option<Arc<Pool>>) -> Result<Gpu> {
     let adapter = adapter::choose(&settings)?;
+    exit::check()?;
     let (info, limits) = adapter::describe(&adapter, &settings);
     let (device, queue) = host_memory::open(&adapter, &adapter::request(&adapter, &settings))
         .map_err(|error| Error::Device(format!("{} did not open: {error}", info.name)))?;
@@ -152,13 +194,14 @@ fn open(settings: Settings, pool: Option<Arc<Pool>>) -> Result<Gpu> {
         working_set: offered.unwrap_or(u64::MAX),
         one_pass: settings.is_apple_profile() || adapter.get_info().backend == wgpu::Backend::Metal,
     };
+    let (variants, disk_cache) = (Variants::new(&info, limits), DiskCache::new(&device, &settings));
     Ok(Gpu {
         pool: pool.unwrap_or_else(|| {
             Pool::shared(settings.memory_limit.unwrap_or(u64::MAX).min(rules.working_set))
         }),
-        variants: Variants::new(&info),
-        shapes: Shapes::default(),
-        disk_cache: settings.cache_dir.as_ref().and_then(|folder| DiskCache::open(&device, folder)),
+        build: Build::new(variants.closed_set_hash(), disk_cache.as_ref(), info.software),
+        variants,
+        disk_cache,
         gate: Gate::of(&adapter.get_info(), &settings),
         queue: guarded(&device, "opening the queue", || Queue::new(&device, rules))?,
         device,
@@ -228,9 +271,12 @@ pub(crate) fn memory_limit() -> Option<u64> {
 /// ```
 pub fn configure(config: Config) -> Result<()> {
     refuse_if_forked()?;
-    let mut failure = FAILURE.lock();
+    let _alone = OPENING.lock();
     config.apply(FIRST.get().map(|gpu| &gpu.settings))?;
-    *failure = None;
+    let mut state = STATE.lock();
+    if matches!(*state, DeviceState::Unusable(_)) {
+        *state = DeviceState::Closed;
+    }
     Ok(())
 }
 

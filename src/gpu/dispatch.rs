@@ -8,13 +8,13 @@ use super::batch::{self, ErrorWord, Outcome};
 use super::buffer::Buffer;
 use super::define::Define;
 use super::device::{Gpu, gpu, guarded};
+use super::interrupt;
 use super::kernel::{Interface, Kernel, Param};
 use super::ledger::Stakes;
 use super::queue::Launch;
 use super::source::PARAMS_BINDING;
 use super::variants::Variant;
 use super::wait::make_way;
-use super::{hints, interrupt};
 use crate::error::{Error, Result};
 
 type Name = Cow<'static, str>;
@@ -40,8 +40,16 @@ impl Dispatch {
 
     /// Sets a template value. Each distinct set of these is compiled as its own kernel.
     pub fn define(mut self, name: &'static str, value: impl Into<Define>) -> Self {
-        self.variant.defines.push((name, value.into()));
+        let defines = &mut self.variant.defines;
+        match defines.binary_search_by_key(&name, |&(name, _)| name) {
+            Ok(at) => defines[at].1 = value.into(),
+            Err(at) => defines.insert(at, (name, value.into())),
+        }
         self
+    }
+
+    pub(super) fn into_variant(self) -> Variant {
+        self.variant
     }
 
     pub fn bind(mut self, name: impl Into<Name>, buffer: &Buffer) -> Self {
@@ -85,9 +93,7 @@ impl Dispatch {
 
     /// The kernel for this variant of the WGSL. Its pipeline may not be compiled yet.
     pub(super) fn kernel(&self, gpu: &'static Gpu) -> Result<Arc<Kernel>> {
-        let entry = gpu.variants.entry(gpu, &self.variant, Some(batch::serial()));
-        hints::note_use(&entry);
-        entry.kernel()
+        gpu.variants.entry(gpu, &self.variant, Some(batch::serial())).kernel()
     }
 
     /// Fills in whatever `interface` has and this launch has not set: zero for a parameter, and a

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::collections::HashSet;
 use std::ffi::CString;
+use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -120,7 +121,9 @@ pub(super) fn delayed<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 /// Runs `work` in the driver, unless the process is ending. An exit waits however long it takes.
 pub(super) fn uncut<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     let _unfinished = Task::begin();
-    check().and_then(|()| work())
+    // Dropping what it has captured may call the driver too.
+    let work = ManuallyDrop::new(work);
+    check().and_then(|()| ManuallyDrop::into_inner(work)())
 }
 
 /// Work in the driver, which an exit waits for however long it takes.

@@ -10,7 +10,7 @@ use wgpu::BufferBindingType;
 
 use super::background::{self, Job};
 use super::device::{Gpu, guarded};
-use super::disk_cache::DiskCache;
+use super::disk_cache::KernelFile;
 use super::unused::without_unused_functions;
 use super::{portability, source};
 use crate::error::{Error, Result};
@@ -45,7 +45,13 @@ pub(super) struct Param {
 }
 
 impl Kernel {
-    pub fn from_wgsl(gpu: &'static Gpu, name: &'static str, source: &str) -> Result<Self> {
+    /// The driver's compiled code is kept in `file`.
+    pub fn from_wgsl(
+        gpu: &'static Gpu,
+        name: &'static str,
+        source: &str,
+        file: Option<KernelFile>,
+    ) -> Result<Self> {
         let mut capabilities = portability::CAPABILITIES;
         capabilities.set(Capabilities::FLOAT64, gpu.info.native_f64);
         capabilities.set(Capabilities::SHADER_INT64_ATOMIC_ALL_OPS, gpu.limits.wide_atomics);
@@ -61,7 +67,7 @@ impl Kernel {
                 })?;
             }
         }
-        Self::new(gpu, name, Interface::reflect(&module, &info), None, move || {
+        Self::new(gpu, name, Interface::reflect(&module, &info), None, file, move || {
             let source = wgpu::ShaderSource::Naga(Cow::Owned(module));
             gpu.device
                 .create_shader_module(wgpu::ShaderModuleDescriptor { label: Some(name), source })
@@ -74,6 +80,7 @@ impl Kernel {
         name: &'static str,
         interface: Interface,
         entry_point: Option<&'static str>,
+        file: Option<KernelFile>,
         module: impl FnOnce() -> wgpu::ShaderModule + Send + 'static,
     ) -> Result<Self> {
         let (label, doing) = (Some(name), format!("compiling {name}"));
@@ -88,24 +95,25 @@ impl Kernel {
             });
             (layout, pipeline_layout)
         })?;
-        let link = move || {
-            device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-                label,
-                layout: Some(&pipeline_layout),
-                module: &module(),
-                entry_point,
-                // Kernels clear the workgroup memory that they need cleared.
-                compilation_options: wgpu::PipelineCompilationOptions {
-                    zero_initialize_workgroup_memory: false,
-                    ..Default::default()
-                },
-                cache: gpu.disk_cache.as_ref().and_then(DiskCache::pipelines),
+        let link = move |cache: Option<&wgpu::PipelineCache>| {
+            guarded(device, &doing, || {
+                device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+                    label,
+                    layout: Some(&pipeline_layout),
+                    module: &module(),
+                    entry_point,
+                    // Kernels clear the workgroup memory that they need cleared.
+                    compilation_options: wgpu::PipelineCompilationOptions {
+                        zero_initialize_workgroup_memory: false,
+                        ..Default::default()
+                    },
+                    cache,
+                })
             })
         };
-        let pipeline = Job::new(name, move || {
-            let pipeline = guarded(device, &doing, link)?;
-            gpu.disk_cache.iter().for_each(DiskCache::note_change);
-            Ok(pipeline)
+        let pipeline = Job::new(name, move || match file {
+            Some(file) => file.load_or_save(device, link),
+            None => link(None),
         });
         Ok(Self { name, pipeline, layout, interface })
     }

@@ -325,7 +325,8 @@ mod tests {
              @group(0) @binding(2) var<storage, read_write> out: array<u32>;
              @compute @workgroup_size({threads}) fn main() {{ out[0] = given[0] + 1u; }}"
         );
-        let (kernel, out) = (Kernel::from_wgsl(gpu()?, "successor", &source)?, Buffer::new(4)?);
+        let (kernel, out) =
+            (Kernel::from_wgsl(gpu()?, "successor", &source, None)?, Buffer::new(4)?);
         Dispatch::new("successor").bind("given", from).bind("out", &out).queue(kernel.into(), 1)?;
         Ok(out)
     }

@@ -6,6 +6,7 @@
 //! the uniform `params`.
 
 use std::fmt::Write;
+use std::hash::{Hash, Hasher};
 use std::sync::LazyLock;
 
 use include_dir::{Dir, include_dir};
@@ -32,6 +33,21 @@ static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
     });
     templates
 });
+
+/// Tells this build's kernels from those of any other.
+pub(super) fn fingerprint() -> u64 {
+    fn hash_folder(folder: &Dir, hasher: &mut impl Hasher) {
+        folder.files().for_each(|file| file.contents().hash(hasher));
+        folder.dirs().for_each(|inner| hash_folder(inner, hasher));
+    }
+    static FINGERPRINT: LazyLock<u64> = LazyLock::new(|| {
+        let mut hasher = rustc_hash::FxHasher::default();
+        env!("CARGO_PKG_VERSION").hash(&mut hasher);
+        hash_folder(&FILES, &mut hasher);
+        hasher.finish()
+    });
+    *FINGERPRINT
+}
 
 /// The file of `kernel` as it is written.
 pub(super) fn template(kernel: &str) -> Option<&'static [u8]> {

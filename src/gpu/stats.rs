@@ -25,8 +25,11 @@ pub struct Stats {
     pub device_bytes: u64,
     /// The highest that `device_bytes` has been.
     pub peak_device_bytes: u64,
-    /// Kernel variants whose compilation has begun, in the background or not.
+    /// Kernel variants that calls have needed, each compiled or loaded from the cache folder.
     pub kernels_compiled: u64,
+    /// Those of `kernels_compiled` that [`precompile`](crate::precompile()) does not cover, since
+    /// they were made for one expression.
+    pub kernels_outside_set: u64,
     /// The time that callers have spent compiling kernels or waiting for them, over all threads.
     /// What the background does meanwhile is not counted.
     pub compile_time: Duration,
@@ -54,6 +57,7 @@ impl Stats {
             ("device_bytes", count(self.device_bytes)),
             ("peak_device_bytes", count(self.peak_device_bytes)),
             ("kernels_compiled", count(self.kernels_compiled)),
+            ("kernels_outside_set", count(self.kernels_outside_set)),
             ("compile_seconds", seconds(self.compile_time.as_secs_f64())),
         ]
     }
@@ -69,6 +73,7 @@ pub(super) static STATS: Mutex<Stats> = Mutex::new(Stats {
     device_bytes: 0,
     peak_device_bytes: 0,
     kernels_compiled: 0,
+    kernels_outside_set: 0,
     compile_time: Duration::ZERO,
 });
 

@@ -20,6 +20,12 @@ const SLOT_BYTES: usize = HEADER_BYTES + BLOCK_BYTES;
 /// The least that one thread takes at a time, 512 KiB.
 const JOB_BLOCKS: usize = 16;
 
+pub(super) fn kernel() -> Dispatch {
+    Dispatch::new("gpu/unpack")
+        .define("block_words", BLOCK_WORDS)
+        .define("header_words", HEADER_BYTES / 4)
+}
+
 /// Copies `sources`, one after another, to the start of `target`. They are sequences of elements
 /// of `element_bytes`, which only guides the packing.
 pub(super) fn upload(target: &Buffer, sources: &[&[u8]], element_bytes: usize) -> Result<()> {
@@ -37,9 +43,7 @@ pub(super) fn upload(target: &Buffer, sources: &[&[u8]], element_bytes: usize) -
         let size = blocks * HEADER_BYTES + bytes.len().next_multiple_of(4);
         let staging = Buffer::pooled(Purpose::Upload, size)?;
         staging.write_on_host(size, |dest| fill(dest, &joined, bytes.clone(), lanes))?;
-        Dispatch::new("gpu/unpack")
-            .define("block_words", BLOCK_WORDS)
-            .define("header_words", HEADER_BYTES / 4)
+        kernel()
             .param("words", bytes.len().div_ceil(4))
             .param("lane_bits", lanes.ilog2() as usize)
             .param("out_offset", start / 4)

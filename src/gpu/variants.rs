@@ -1,21 +1,24 @@
-//! A device's compiled kernel variants, in a segmented LRU cache.
+//! A device's compiled kernel variants. Those of the closed set stay, and the fused ones are in a
+//! segmented LRU cache.
 //!
-//! Each new expression is a new kernel, and most are never launched again. So a kernel is on probation
+//! Each new expression is a new fused kernel, and most are never launched again. So one is on probation
 //! until a second batch uses it, and a stream of new ones cannot displace those that are in use.
 
 use std::hash::BuildHasher;
 use std::num::NonZero;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use lru::LruCache;
 use parking_lot::Mutex;
-use rustc_hash::FxBuildHasher;
-use serde::{Deserialize, Serialize};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::adapter::DeviceInfo;
+use super::adapter::{DeviceInfo, Limits};
 use super::background::{self, Job};
-use super::define::{Define, StaticName, read_fields, read_name};
+use super::closed_set::{ClosedSet, Frequency};
+use super::define::Define;
 use super::device::Gpu;
+use super::disk_cache::hex_hash;
 use super::kernel::Kernel;
 use super::source;
 use super::stats::STATS;
@@ -27,24 +30,31 @@ const MAX_PROBATION: NonZero<usize> = NonZero::new(512).unwrap();
 const MAX_PROBATION_IN_SOFTWARE: NonZero<usize> = NonZero::new(64).unwrap();
 
 /// Everything that decides a kernel's code.
-#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Variant {
     /// A path under wgsl/, without the extension.
-    #[serde(deserialize_with = "read_name")]
-    pub name: StaticName,
-    #[serde(deserialize_with = "read_fields")]
-    pub defines: Vec<(StaticName, Define)>,
+    pub name: &'static str,
+    /// Sorted by name.
+    pub defines: Vec<(&'static str, Define)>,
 }
 
 pub(super) struct Entry {
-    pub variant: Arc<Variant>,
+    variant: Arc<Variant>,
     /// The variant's hash. It outlives the entry, in lists where a collision only costs time.
-    pub hash: u64,
+    hash: u64,
+    is_fused: bool,
+    /// Whether `stats` has counted it.
+    is_counted: AtomicBool,
     kernel: Job<Arc<Kernel>>,
 }
 
 /// Every launch hashes its variant. A variant holds no text from the user, so a fast hash is safe.
-pub(super) struct Variants(Mutex<Segments>);
+pub(super) struct Variants {
+    /// The closed set, the commonest first.
+    declared: Vec<(Frequency, Arc<Variant>)>,
+    closed: FxHashMap<Arc<Variant>, Mutex<Option<Arc<Entry>>>>,
+    fused: Mutex<Segments>,
+}
 
 struct Segments {
     /// The entries that at most one batch has used, each with that batch's serial number.
@@ -56,28 +66,53 @@ struct Segments {
 }
 
 impl Variants {
-    pub fn new(adapter: &DeviceInfo) -> Self {
+    pub fn new(adapter: &DeviceInfo, limits: Limits) -> Self {
         let probation = if adapter.software { MAX_PROBATION_IN_SOFTWARE } else { MAX_PROBATION };
-        Self(Mutex::new(Segments {
-            probation: LruCache::with_hasher(probation, FxBuildHasher),
-            protected: LruCache::with_hasher(MAX_PROTECTED, FxBuildHasher),
-            evicted: LruCache::with_hasher(MAX_PROTECTED, FxBuildHasher),
-        }))
+        let declared = ClosedSet::list(adapter, limits).into_iter();
+        let declared: Vec<_> =
+            declared.map(|(often, variant)| (often, Arc::new(variant))).collect();
+        Self {
+            closed: declared.iter().map(|(_, variant)| (variant.clone(), None.into())).collect(),
+            declared,
+            fused: Mutex::new(Segments {
+                probation: LruCache::with_hasher(probation, FxBuildHasher),
+                protected: LruCache::with_hasher(MAX_PROTECTED, FxBuildHasher),
+                evicted: LruCache::with_hasher(MAX_PROTECTED, FxBuildHasher),
+            }),
+        }
+    }
+
+    /// The closed set, the commonest first.
+    pub fn closed_set(&self) -> impl Iterator<Item = (Frequency, &Variant)> {
+        self.declared.iter().map(|(frequency, variant)| (*frequency, &**variant))
+    }
+
+    pub fn closed_set_hash(&self) -> String {
+        hex_hash(Vec::from_iter(self.closed_set().map(|(_, variant)| variant)))
     }
 
     /// `batch` is the serial number of the batch that will launch the kernel, or `None` if it is
     /// only being precompiled. An entry that failed to compile starts afresh, since the cause may
     /// have been a lack of memory.
     pub fn entry(&self, gpu: &'static Gpu, variant: &Variant, batch: Option<u64>) -> Arc<Entry> {
-        let mut segments = self.0.lock();
+        let Some(slot) = self.closed.get(variant) else {
+            return self.fused_entry(gpu, variant, batch);
+        };
+        let mut slot = slot.lock();
+        let _failed = slot.take_if(|entry| entry.has_failed());
+        slot.get_or_insert_with(|| Entry::new(gpu, variant, false)).clone()
+    }
+
+    fn fused_entry(&self, gpu: &'static Gpu, variant: &Variant, batch: Option<u64>) -> Arc<Entry> {
+        let mut segments = self.fused.lock();
         if let Some(entry) = segments.protected.get_mut(variant) {
             if entry.has_failed() {
-                *entry = Entry::new(gpu, variant);
+                *entry = Entry::new(gpu, variant, true);
             }
             return entry.clone();
         }
         let known = segments.probation.pop(variant).filter(|(entry, _)| !entry.has_failed());
-        let (entry, first_batch) = known.unwrap_or_else(|| (Entry::new(gpu, variant), None));
+        let (entry, first_batch) = known.unwrap_or_else(|| (Entry::new(gpu, variant, true), None));
         let is_reused = first_batch.zip(batch).is_some_and(|(first, now)| first != now);
         let displaced = if is_reused || segments.evicted.pop(&entry.hash).is_some() {
             segments.protected.push(entry.variant.clone(), entry.clone()).map(|(_, oldest)| oldest)
@@ -95,27 +130,39 @@ impl Variants {
     }
 
     pub fn clear(&self) {
-        let mut segments = self.0.lock();
+        self.closed.values().for_each(|slot| *slot.lock() = None);
+        let mut segments = self.fused.lock();
         segments.probation.clear();
         segments.protected.clear();
     }
 }
 
 impl Entry {
-    fn new(gpu: &'static Gpu, variant: &Variant) -> Arc<Self> {
+    fn new(gpu: &'static Gpu, variant: &Variant, is_fused: bool) -> Arc<Self> {
         let variant = Arc::new(variant.clone());
         let compiled = variant.clone();
         let kernel = Job::new(variant.name, move || {
             let source = source::render(compiled.name, &compiled.defines)?;
-            Kernel::from_wgsl(gpu, compiled.name, &source).map(Arc::new)
+            let file = gpu.disk_cache.as_ref().and_then(|cache| cache.file(&compiled, is_fused));
+            Kernel::from_wgsl(gpu, compiled.name, &source, file).map(Arc::new)
         });
-        STATS.lock().kernels_compiled += 1;
-        Arc::new(Self { hash: FxBuildHasher.hash_one(&variant), variant, kernel })
+        let hash = FxBuildHasher.hash_one(&variant);
+        Arc::new(Self { variant, hash, is_fused, is_counted: false.into(), kernel })
     }
 
     /// The kernel, whose interface is known. Its pipeline may not be compiled yet.
     pub fn kernel(&self) -> Result<Arc<Kernel>> {
+        if !self.is_counted.swap(true, Ordering::Relaxed) {
+            let mut stats = STATS.lock();
+            stats.kernels_compiled += 1;
+            stats.kernels_outside_set += u64::from(self.is_fused);
+        }
         self.kernel.wait().cloned()
+    }
+
+    /// Compiles all of it before it returns.
+    pub fn compile(&self) -> Result<()> {
+        self.kernel.finish()?.pipeline.finish().map(drop)
     }
 
     /// Compiles all of it in the background.

@@ -15,7 +15,6 @@ mod query;
 mod result;
 mod run;
 mod schema;
-mod shape;
 mod source;
 mod step;
 

@@ -7,10 +7,8 @@ use super::execute::{Destination, Meter, execute, execute_in_batches};
 use super::explain::explain;
 use super::op::Op;
 use super::optimize::optimize;
-use super::shape::shape;
 use super::{Plan, PlanBatches, PlanResult, Source};
 use crate::error::Result;
-use crate::gpu::hinted;
 
 impl Plan {
     /// The names and types of its result, once the whole plan has been checked. Opens no device.
@@ -49,7 +47,7 @@ impl Plan {
         Ok(PlanBatches::new(schema, async move |output| {
             let sources: Vec<_> = sources.iter().collect();
             let bound = plan.prepared(&sources, optimize)?.0;
-            execute_in_batches(&bound, shape(&bound), &output).await
+            execute_in_batches(&bound, &output).await
         }))
     }
 
@@ -109,7 +107,7 @@ pub(super) fn run(
     destination: Destination,
     meter: Option<&Meter>,
 ) -> Result<PlanResult> {
-    hinted(shape(bound), || execute(bound, destination, meter))
+    execute(bound, destination, meter)
 }
 
 /// [`Plan::run`] for a plan's JSON.

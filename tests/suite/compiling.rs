@@ -1,7 +1,6 @@
-//! Compiling in the background, and the lists of kernels that plans leave on disk.
+//! Compiling in the background, and the kernels that it leaves on disk.
 
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Barrier;
 use std::thread;
@@ -10,7 +9,6 @@ use std::time::{Duration, Instant};
 use arrow::array::{AsArray, Int32Array, Int64Array};
 use arrow::datatypes::Int64Type;
 use arrowmetal::{Agg, Aggregation, Array, Batch, Error, Expr, Plan, Result, Source, col, stats};
-use flate2::write::GzEncoder;
 
 use crate::check::*;
 use crate::child::{cache_folder, in_child, in_children};
@@ -37,79 +35,14 @@ fn files(folder: &Path) -> Vec<PathBuf> {
     fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect()
 }
 
-fn the_list() -> PathBuf {
-    let [list] = files(&cache_folder().join("plans")).try_into().unwrap();
-    list
-}
-
-/// The kernels that the plan adds after it has run on no rows, which needs few of them.
-fn kernels_not_foreseen() -> u64 {
-    assert_sum_above("b", 0, 7);
-    let before = stats().kernels_compiled;
-    assert_sum();
-    stats().kernels_compiled - before
-}
-
 /// The apple profile leaves a file for each kernel that it compiles.
 const WITH_MSL: [(&str, &str); 2] =
     [("ARROWMETAL_PROFILE", "apple"), ("ARROWMETAL_MSL_DIR", "$CACHE/msl")];
 
 #[test]
-fn a_second_process_compiles_a_plans_kernels_before_it_needs_them() {
-    let (msl, first) = (|| cache_folder().join("msl"), || cache_folder().join("first"));
-    let learn = || {
-        assert!(kernels_not_foreseen() > 0);
-        fs::rename(msl(), first()).unwrap();
-    };
-    let foresee = || {
-        let list = fs::read(the_list()).unwrap();
-        assert_sum_above("c", 0, 8);
-        let start = Instant::now();
-        // The import is no part of the plan.
-        let is_due = |file: &&PathBuf| !file.to_string_lossy().contains("gpu-unpack");
-        for file in files(&first()).iter().filter(is_due) {
-            while !msl().join(file.file_name().unwrap()).exists() {
-                assert!(start.elapsed() < Duration::from_secs(60), "{file:?} is not compiled");
-                thread::sleep(Duration::from_millis(5));
-            }
-        }
-        Array::from_arrow(&Int32Array::from(vec![1])).unwrap();
-        assert_eq!(kernels_not_foreseen(), 0);
-        assert_eq!(fs::read(the_list()).unwrap(), list);
-    };
-    in_children(&WITH_MSL, &[&learn, &foresee]);
-}
-
-#[test]
-fn a_damaged_or_foreign_list_changes_no_answer_and_is_replaced() {
-    let after = |change: fn(Vec<u8>) -> Vec<u8>| {
-        move || {
-            let changed = change(fs::read(the_list()).unwrap());
-            fs::write(the_list(), &changed).unwrap();
-            assert!(kernels_not_foreseen() > 0);
-            assert_ne!(fs::read(the_list()).unwrap(), changed);
-        }
-    };
-    let flipped = after(|mut bytes| {
-        let middle = bytes.len() / 2;
-        bytes[middle] ^= 1;
-        bytes
-    });
-    let cut = after(|bytes| bytes[..bytes.len() - 3].to_vec());
-    let foreign = after(|_| {
-        let json = r#"[{"name": "no/such", "defines": []}, {"name": "lib/int64", "defines": []},
-            {"name": "formula/evaluate", "defines": [["formula", {"Number": 3}]]}]"#;
-        let mut zipped = GzEncoder::new(Vec::new(), Default::default());
-        zipped.write_all(json.as_bytes()).unwrap();
-        zipped.finish().unwrap()
-    });
-    in_children(&[], &[&assert_sum, &flipped, &cut, &foreign]);
-}
-
-#[test]
 fn a_cache_folder_that_cannot_be_made_is_done_without() {
     let blocked = || {
-        fs::write(cache_folder().join("plans"), "").unwrap();
+        fs::write(cache_folder().join("kernels"), "").unwrap();
         assert_sum();
     };
     in_children(&[], &[&blocked]);
@@ -142,7 +75,6 @@ fn threads_share_each_compilation_and_only_it_is_timed() {
         assert_sum();
         assert_eq!(stats().compile_time, first.compile_time);
         fs::write(count(), first.kernels_compiled.to_string()).unwrap();
-        fs::remove_file(the_list()).unwrap();
     };
     let together = || {
         let start = Barrier::new(4);
@@ -167,10 +99,13 @@ fn a_process_can_end_while_it_compiles() {
 }
 
 #[test]
-fn a_process_saves_vulkans_pipelines_before_it_ends() {
+fn a_process_saves_its_kernels_before_it_ends() {
     let saved = || {
-        let is_vulkan = arrowmetal::device_info().unwrap().backend == "vulkan";
-        assert_eq!(files(&cache_folder()).len(), usize::from(is_vulkan));
+        let folders = files(&cache_folder().join("kernels"));
+        let [folder] = &Vec::from_iter(folders.iter().filter(|path| path.is_dir()))[..] else {
+            panic!("{folders:?}")
+        };
+        assert!(files(&folder.join("set")).len() >= 2);
     };
     in_children(&[], &[&assert_still_computes, &saved]);
 }

@@ -37,7 +37,7 @@ pub(super) fn compile(
     // tests run every override under the address sanitizer.
     let module = move || unsafe { gpu.device.create_shader_module_passthrough(descriptor) };
     let interface = signature.interface.clone();
-    let kernel = Arc::new(Kernel::new(gpu, name, interface, Some(name), module)?);
+    let kernel = Arc::new(Kernel::new(gpu, name, interface, Some(name), None, module)?);
     // The gate must know whether the driver refused the kernel before it routes any launch here.
     kernel.pipeline.wait()?;
     Ok(Box::new(move |launch, workgroups| launch.queue(kernel.clone(), workgroups)))

@@ -4,7 +4,7 @@ use super::open::Executor;
 use super::{Destination, attempt, budgets};
 use crate::error::{Error, Result};
 use crate::expr::{Agg, WindowFunction};
-use crate::gpu::{self, hinted};
+use crate::gpu;
 use crate::plan::batches::Output;
 use crate::plan::bind::Bound;
 use crate::plan::op::{Op, Window, key_name};
@@ -17,23 +17,17 @@ use crate::source::host::Table;
 /// The software adapter has no other bound.
 const HOST_MEMORY_PARTS: usize = 4;
 
-/// Gives the result to `output` in parts. `shape` is the plan's, for [`hinted`].
-pub(in crate::plan) async fn execute_in_batches(
-    bound: &Bound<'_>,
-    shape: u64,
-    output: &Output,
-) -> Result<()> {
+/// Gives the result to `output` in parts.
+pub(in crate::plan) async fn execute_in_batches(bound: &Bound<'_>, output: &Output) -> Result<()> {
     // A retry skips the rows that were already delivered, so it must produce the same rows in the
     // same order.
     let unrepeatable = bound.steps().find_map(varies_with_budget);
     let (mut given, mut outcome) = (0, Ok(()));
     for budget in budgets(bound, gpu::host_bytes() / HOST_MEMORY_PARTS, true)? {
         outcome = match budget? {
-            budget if budget.is_unlimited() => {
-                hinted(shape, || attempt(bound, Destination::Host, None, budget))
-                    .and_then(|result| output.put(&result))
-            }
-            budget => stream_batches(bound, shape, budget, &mut given, output).await,
+            budget if budget.is_unlimited() => attempt(bound, Destination::Host, None, budget)
+                .and_then(|result| output.put(&result)),
+            budget => stream_batches(bound, budget, &mut given, output).await,
         };
         if !matches!(outcome, Err(Error::OutOfMemory(_))) {
             break;
@@ -83,17 +77,16 @@ fn varies_with_budget(step: &Step) -> Option<&'static str> {
 /// while it is paused, so nothing is queued on the device and an exit has nothing to wait for.
 async fn stream_batches(
     bound: &Bound<'_>,
-    shape: u64,
     budget: MemoryBudget,
     given: &mut usize,
     output: &Output,
 ) -> Result<()> {
     let executor = Executor::new(bound, budget, None);
     let open = || Ok(executor.open(bound.root(), false)?.batches(budget));
-    let (mut batches, mut made) = (hinted(shape, || gpu::batch(open))?, 0);
+    let (mut batches, mut made) = (gpu::batch(open)?, 0);
     loop {
         let next = || batches.next().map(|frame| Table::spill(frame?)).transpose();
-        let Some(table) = hinted(shape, || gpu::batch(next))? else { return Ok(()) };
+        let Some(table) = gpu::batch(next)? else { return Ok(()) };
         made += table.rows();
         if made <= *given {
             continue;

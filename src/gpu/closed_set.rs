@@ -1,0 +1,56 @@
+//! The kernel variants that are known before any query, and so are compiled once for a machine.
+
+use super::adapter::{DeviceInfo, Limits};
+use super::dispatch::Dispatch;
+use super::variants::Variant;
+
+/// How often queries launch a variant. The set is compiled in this order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[allow(dead_code)]
+pub(crate) enum Frequency {
+    /// Most queries do. Every process loads it as the device opens, so keep these few.
+    Always,
+    Common,
+    Rare,
+}
+
+/// The declarations for one adapter.
+pub(crate) struct ClosedSet {
+    #[allow(dead_code)]
+    pub info: DeviceInfo,
+    #[allow(dead_code)]
+    pub limits: Limits,
+    variants: Vec<(Frequency, Variant)>,
+}
+
+impl ClosedSet {
+    /// Declares the variant that `kernel` would launch. Only its name and template values count.
+    pub fn add(&mut self, frequency: Frequency, kernel: Dispatch) {
+        self.variants.push((frequency, kernel.into_variant()));
+    }
+
+    /// Every variant once, the commonest first.
+    pub(super) fn list(info: &DeviceInfo, limits: Limits) -> Vec<(Frequency, Variant)> {
+        let mut set = Self { info: info.clone(), limits, variants: Vec::new() };
+        // The one call upwards: the layers above know their kernels, and any of them may be the
+        // first to open the device.
+        crate::closed_set::declare_kernels(&mut set);
+        set.variants.sort_by_key(|&(frequency, _)| frequency);
+        let mut seen = rustc_hash::FxHashSet::default();
+        let is_first: Vec<_> =
+            set.variants.iter().map(|(_, variant)| seen.insert(variant)).collect();
+        set.variants
+            .into_iter()
+            .zip(is_first)
+            .filter_map(|(pair, first)| first.then_some(pair))
+            .collect()
+    }
+}
+
+/// The kernels of wgsl/gpu/.
+pub(crate) fn declare_kernels(set: &mut ClosedSet) {
+    for kernel in [Dispatch::new("gpu/marker"), Dispatch::new("gpu/clear"), super::upload::kernel()]
+    {
+        set.add(Frequency::Always, kernel);
+    }
+}
