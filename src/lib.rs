@@ -39,7 +39,7 @@ pub use column::{Array, NativeType, Scalar};
 pub use error::{Error, Result};
 pub use expr::{
     Expr, IntoColumn, Query, SortKey, WindowFrame, WindowFunction, WindowSpec, coalesce_expr, col,
-    concat_expr, lit,
+    concat_expr, lit, parse_type,
 };
 pub use formula::{ArithOp, CompareOp, UnaryOp};
 pub use function::{

@@ -12,6 +12,7 @@ mod column;
 mod device;
 mod elementwise;
 mod exit;
+mod expr;
 #[cfg(feature = "faults")]
 mod faults;
 mod group;
@@ -25,6 +26,7 @@ mod query;
 mod reader;
 mod scalar;
 mod sort;
+mod source;
 mod stream;
 
 /// Recording a query makes many small allocations, on which glibc spends a tenth of the host's time.
@@ -51,6 +53,7 @@ mod _native {
             device_info, memory, processor, settings, stats, version,
         },
         elementwise::call_function,
+        expr::Expr,
         group::Groups,
         import_cache::{clear_import_cache, import_cache_info, import_cache_limit, pin},
         parquet::{
@@ -58,11 +61,12 @@ mod _native {
             parquet_cache_limit,
         },
         parquet_writer::write_parquet,
-        plan::{Chunk, HostColumn, Plan, Source},
+        plan::{Chunk, Plan},
         query::Query,
         reader::ArrowStream,
         scalar::Scalar,
         sort::lexsort,
+        source::{HostColumn, Source},
     };
 
     #[pymodule_init]

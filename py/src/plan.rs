@@ -1,165 +1,212 @@
-//! The core's `HostColumn` and `Source`, and its `Plan` together with its sources.
+//! `Plan`: a handle on an [`arrowmetal::Plan`], which shares the nodes of its inputs.
 
 use arrow::array::{ArrayRef, new_empty_array};
 use arrow::datatypes::FieldRef;
-use arrowmetal::{Error, SourceColumn};
+use arrowmetal::{Aggregation, AsOfJoin, Error, ExplodeOptions, Join};
 use pyo3::prelude::*;
-use pyo3::types::{PyCapsule, PyDict};
+use pyo3::pybacked::PyBackedStr;
+use pyo3::types::PyCapsule;
+use serde::de::value::{Error as WordError, StrDeserializer};
 
 use crate::batches::Batches;
-use crate::boundary::{DropDetached, detached};
+use crate::boundary::{DropDetached, detached, error, exception};
 use crate::capsules;
 use crate::column::Column;
-use crate::parquet::{Options, ParquetDataset, stats_dict};
-use crate::reader::{ArrowStream, detached_reading};
+use crate::expr::{Key, Operand, sort_keys};
+use crate::reader::detached_reading;
+use crate::source::Source;
 
 #[pyclass(frozen, module = "arrowmetal._native")]
-pub struct HostColumn(DropDetached<arrowmetal::HostColumn>);
+pub struct Plan(pub arrowmetal::Plan);
 
-#[pymethods]
-impl HostColumn {
-    #[new]
-    fn new(py: Python<'_>, source: Bound<'_, PyAny>) -> PyResult<Self> {
-        let chunks = capsules::import_chunks(&source)?;
-        detached(py, || arrowmetal::HostColumn::new(chunks)).map(|column| Self(column.into()))
-    }
+/// Expressions, each with the name of its column.
+type Outputs = Vec<(PyBackedStr, Operand)>;
+type Sources = Vec<Py<Source>>;
 
-    fn renewed(&self) -> Self {
-        Self(self.0.renewed().into())
-    }
-
-    fn is_same(&self, other: &Self) -> bool {
-        self.0.is_same(&other.0)
-    }
-
-    fn nbytes(&self) -> usize {
-        self.0.bytes()
-    }
-
-    fn fingerprint(&self) -> u64 {
-        self.0.fingerprint()
-    }
-
-    fn packing(&self) -> (usize, f64) {
-        self.0.packing()
-    }
-
-    fn unscaled(&self, py: Python<'_>) -> PyResult<Self> {
-        detached(py, || self.0.unscaled()).map(|column| Self(column.into()))
-    }
-
-    fn is_pinned(&self, py: Python<'_>) -> bool {
-        py.detach(|| self.0.is_pinned())
-    }
-
-    fn is_resident(&self, py: Python<'_>) -> bool {
-        py.detach(|| self.0.is_resident())
-    }
-
-    fn make_resident(&self, py: Python<'_>) -> PyResult<()> {
-        detached(py, || self.0.array().map(drop))
-    }
+fn outputs(outputs: &Outputs) -> impl Iterator<Item = (&str, arrowmetal::Expr)> {
+    outputs.iter().map(|(name, expr)| (&**name, expr.0.clone()))
 }
 
-#[pyclass(frozen, module = "arrowmetal._native")]
-pub struct Source(DropDetached<arrowmetal::Source>);
-
-#[pymethods]
-impl Source {
-    /// A column is a `Column`, a `HostColumn`, or anything that exports Arrow data.
-    #[new]
-    fn new(py: Python<'_>, name: &str, columns: Vec<(String, Bound<'_, PyAny>)>) -> PyResult<Self> {
-        let column = |(name, source): (String, Bound<'_, PyAny>)| {
-            let column = match (source.cast::<Column>(), source.cast::<HostColumn>()) {
-                (Ok(column), _) => SourceColumn::Device((*column.get().array).clone()),
-                (_, Ok(column)) => SourceColumn::Shared((*column.get().0).clone()),
-                _ => SourceColumn::Host(capsules::import_chunks(&source)?),
-            };
-            Ok((name, column))
-        };
-        let columns = columns.into_iter().map(column).collect::<PyResult<_>>()?;
-        detached(py, || arrowmetal::Source::from_columns(name, columns))
-            .map(|source| Self(source.into()))
-    }
-
-    #[staticmethod]
-    fn parquet(
-        py: Python<'_>,
-        name: &str,
-        dataset: &ParquetDataset,
-        options: Options,
-    ) -> PyResult<Self> {
-        detached(py, || arrowmetal::Source::parquet(name, dataset.0.clone(), options.try_into()?))
-            .map(|source| Self(source.into()))
-    }
-
-    #[staticmethod]
-    fn stream(py: Python<'_>, name: &str, stream: &ArrowStream) -> PyResult<Self> {
-        detached(py, || arrowmetal::Source::from_stream(name, stream.0.clone()))
-            .map(|source| Self(source.into()))
-    }
-
-    fn selected_rows(&self, py: Python<'_>) -> PyResult<usize> {
-        detached_reading(py, || self.0.selected_rows())
-    }
-
-    fn renamed(&self, py: Python<'_>, names: Vec<String>) -> PyResult<Self> {
-        detached(py, || self.0.renamed(names)).map(|source| Self(source.into()))
-    }
-
-    fn last_read_stats<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyDict>>> {
-        self.0.last_read_stats().map(|stats| stats_dict(py, stats)).transpose()
-    }
+fn aggregations(aggregates: &Outputs) -> impl Iterator<Item = Aggregation> {
+    outputs(aggregates).map(|(name, expr)| Aggregation::of(name, expr))
 }
 
-#[pyclass(frozen, module = "arrowmetal._native")]
-pub struct Plan {
-    plan: arrowmetal::Plan,
-    sources: Vec<Py<Source>>,
+/// An option, by its name in a plan's JSON.
+fn option<'a, T: serde::Deserialize<'a>>(name: &str, word: &str) -> PyResult<T> {
+    T::deserialize(StrDeserializer::<WordError>::new(word))
+        .map_err(|cause| error(format!("{name}: {cause}")))
 }
 
 impl Plan {
-    fn with_sources<T: Send>(
+    fn built(plan: arrowmetal::Plan) -> PyResult<Self> {
+        plan.built().map_err(exception).and(Ok(Self(plan)))
+    }
+
+    fn then(&self, step: impl FnOnce(arrowmetal::Plan) -> arrowmetal::Plan) -> PyResult<Self> {
+        Self::built(step(self.0.clone()))
+    }
+
+    pub fn with_sources<T: Send>(
         &self,
         py: Python<'_>,
+        sources: &[Py<Source>],
         work: impl FnOnce(&arrowmetal::Plan, &[&arrowmetal::Source]) -> Result<T, Error> + Send,
     ) -> PyResult<T> {
-        let sources: Vec<_> = self.sources.iter().map(|source| &*source.get().0).collect();
-        detached_reading(py, || work(&self.plan, &sources))
+        let sources: Vec<_> = sources.iter().map(|source| &*source.get().0).collect();
+        detached_reading(py, || work(&self.0, &sources))
     }
 }
 
 #[pymethods]
 impl Plan {
-    #[new]
-    fn new(py: Python<'_>, json: &str, sources: Vec<Py<Source>>) -> PyResult<Self> {
-        Ok(Self { plan: detached(py, || json.parse())?, sources })
+    #[staticmethod]
+    fn from_json(py: Python<'_>, json: &str) -> PyResult<Self> {
+        detached(py, || json.parse()).map(Self)
     }
 
-    /// The same steps over other sources.
-    fn over(&self, sources: Vec<Py<Source>>) -> Self {
-        Self { plan: self.plan.clone(), sources }
+    fn to_json(&self, py: Python<'_>) -> PyResult<String> {
+        detached(py, || self.0.to_json())
+    }
+
+    #[staticmethod]
+    #[pyo3(signature = (source, columns=None))]
+    fn scan(source: &str, columns: Option<Vec<PyBackedStr>>) -> Self {
+        Self(match columns {
+            Some(names) => {
+                arrowmetal::Plan::scan_columns(source, &Vec::from_iter(names.iter().map(|n| &**n)))
+            }
+            None => arrowmetal::Plan::scan(source),
+        })
+    }
+
+    #[staticmethod]
+    fn concat(plans: Vec<Py<Plan>>) -> PyResult<Self> {
+        Self::built(arrowmetal::Plan::concat(plans.iter().map(|plan| plan.get().0.clone())))
+    }
+
+    fn filter(&self, predicate: Operand) -> PyResult<Self> {
+        self.then(|plan| plan.filter(predicate.0))
+    }
+
+    fn assertion(&self, predicate: Operand) -> PyResult<Self> {
+        self.then(|plan| plan.assert(predicate.0))
+    }
+
+    fn select(&self, exprs: Outputs) -> PyResult<Self> {
+        self.then(|plan| plan.select(outputs(&exprs)))
+    }
+
+    fn with_columns(&self, exprs: Outputs) -> PyResult<Self> {
+        self.then(|plan| plan.with_columns(outputs(&exprs)))
+    }
+
+    fn aggregate(&self, aggregates: Outputs) -> PyResult<Self> {
+        self.then(|plan| plan.aggregate(aggregations(&aggregates)))
+    }
+
+    fn group_by(&self, keys: Outputs, aggregates: Outputs) -> PyResult<Self> {
+        self.then(|plan| plan.group_by(outputs(&keys), aggregations(&aggregates)))
+    }
+
+    fn sort(&self, keys: Vec<Key>) -> PyResult<Self> {
+        let keys = sort_keys(keys)?;
+        self.then(|plan| plan.sort(keys))
+    }
+
+    fn slice(&self, offset: usize, count: usize) -> PyResult<Self> {
+        self.then(|plan| plan.slice(offset, count))
+    }
+
+    fn unique(&self, subset: Option<Vec<Operand>>, keep: &str) -> PyResult<Self> {
+        let keep = option("keep", keep)?;
+        self.then(|plan| match subset {
+            Some(keys) => plan.unique_by(keys.into_iter().map(|key| key.0), keep),
+            None => plan.unique(None, keep),
+        })
+    }
+
+    #[pyo3(signature = (right, how, on, *, nulls_equal=false, predicate=None, suffix="_right"))]
+    fn join(
+        &self,
+        right: &Plan,
+        how: &str,
+        on: Vec<(Operand, Operand)>,
+        nulls_equal: bool,
+        predicate: Option<Operand>,
+        suffix: &str,
+    ) -> PyResult<Self> {
+        let join = Join::new(option("how", how)?).nulls_equal(nulls_equal).suffix(suffix);
+        let join = on.into_iter().fold(join, |join, (left, right)| join.on(left.0, right.0));
+        let join = predicate.into_iter().fold(join, |join, predicate| join.predicate(predicate.0));
+        self.then(|plan| plan.join(right.0.clone(), join))
+    }
+
+    #[pyo3(signature = (right, on, by, strategy="backward", tolerance=None, suffix="_right"))]
+    fn join_asof(
+        &self,
+        right: &Plan,
+        on: (Operand, Operand),
+        by: Vec<(Operand, Operand)>,
+        strategy: &str,
+        tolerance: Option<u64>,
+        suffix: &str,
+    ) -> PyResult<Self> {
+        let join = AsOfJoin::on(on.0.0, on.1.0).strategy(option("strategy", strategy)?);
+        let join = by.into_iter().fold(join, |join, (left, right)| join.by(left.0, right.0));
+        let join = tolerance.into_iter().fold(join.suffix(suffix), AsOfJoin::tolerance);
+        self.then(|plan| plan.join_asof(right.0.clone(), join))
+    }
+
+    /// Each of `specs` is a window's JSON.
+    fn window(&self, specs: Vec<PyBackedStr>) -> PyResult<Self> {
+        let windows: Result<Vec<_>, Error> = specs.iter().map(|spec| spec.parse()).collect();
+        let windows = windows.map_err(exception)?;
+        self.then(|plan| plan.window(windows))
+    }
+
+    fn explode(&self, column: &str, keep_empty: bool, keep_null: bool) -> PyResult<Self> {
+        self.then(|plan| plan.explode_with(column, ExplodeOptions { keep_empty, keep_null }))
+    }
+
+    fn any_order(&self) -> PyResult<Self> {
+        self.then(arrowmetal::Plan::any_order)
     }
 
     /// Each column with no rows.
-    fn schema(&self, py: Python<'_>) -> PyResult<Vec<(String, Chunk)>> {
-        let schema = self.with_sources(py, arrowmetal::Plan::schema)?;
+    fn schema(&self, py: Python<'_>, sources: Sources) -> PyResult<Vec<(String, Chunk)>> {
+        let schema = self.with_sources(py, &sources, arrowmetal::Plan::schema)?;
         let empty = |field: &FieldRef| Chunk(new_empty_array(field.data_type()).into());
         Ok(schema.fields().iter().map(|field| (field.name().clone(), empty(field))).collect())
     }
 
-    fn scanned_columns(&self, py: Python<'_>, optimize: bool) -> PyResult<Vec<(String, String)>> {
-        self.with_sources(py, |plan, sources| plan.scanned_columns(sources, optimize))
+    fn scanned_columns(
+        &self,
+        py: Python<'_>,
+        sources: Sources,
+        optimize: bool,
+    ) -> PyResult<Vec<(String, String)>> {
+        self.with_sources(py, &sources, |plan, sources| plan.scanned_columns(sources, optimize))
     }
 
-    fn explain(&self, py: Python<'_>, optimize: bool, analyze: bool) -> PyResult<String> {
+    fn explain(
+        &self,
+        py: Python<'_>,
+        sources: Sources,
+        optimize: bool,
+        analyze: bool,
+    ) -> PyResult<String> {
         let explain =
             if analyze { arrowmetal::Plan::explain_analyze } else { arrowmetal::Plan::explain };
-        self.with_sources(py, |plan, sources| explain(plan, sources, optimize))
+        self.with_sources(py, &sources, |plan, sources| explain(plan, sources, optimize))
     }
 
-    fn run(&self, py: Python<'_>, optimize: bool) -> PyResult<Vec<(String, Column)>> {
-        self.with_sources(py, |plan, sources| {
+    fn run(
+        &self,
+        py: Python<'_>,
+        sources: Sources,
+        optimize: bool,
+    ) -> PyResult<Vec<(String, Column)>> {
+        self.with_sources(py, &sources, |plan, sources| {
             let result = plan.run(sources, optimize)?;
             let column = |at| Ok((result.column_name(at)?.into(), result.column(at)?));
             (0..result.column_count()).map(column).collect::<Result<Vec<_>, _>>()
@@ -167,13 +214,23 @@ impl Plan {
         .map(|columns| columns.into_iter().map(|(name, array)| (name, array.into())).collect())
     }
 
-    fn collect_batches(&self, py: Python<'_>, optimize: bool) -> PyResult<Batches> {
-        self.with_sources(py, |plan, sources| plan.collect_batches(sources, optimize))
+    fn collect_batches(
+        &self,
+        py: Python<'_>,
+        sources: Sources,
+        optimize: bool,
+    ) -> PyResult<Batches> {
+        self.with_sources(py, &sources, |plan, sources| plan.collect_batches(sources, optimize))
             .map(Into::into)
     }
 
-    fn collect(&self, py: Python<'_>, optimize: bool) -> PyResult<Vec<(String, Vec<Chunk>)>> {
-        self.with_sources(py, |plan, sources| {
+    fn collect(
+        &self,
+        py: Python<'_>,
+        sources: Sources,
+        optimize: bool,
+    ) -> PyResult<Vec<(String, Vec<Chunk>)>> {
+        self.with_sources(py, &sources, |plan, sources| {
             let result = plan.collect(sources, optimize)?;
             let chunks =
                 |at| result.chunks(at).map(|chunks| chunks.into_iter().map(Chunk::from).collect());

@@ -91,7 +91,7 @@ def test_links_resolve(path):
 def test_the_json_plans():
     def run(example, **columns):
         source = _native.Source("sales", [(name, pa.array(rows)) for name, rows in columns.items()])
-        result = _native.Plan(example[2], [source]).run(True)
+        result = _native.Plan.from_json(example[2]).run([source], True)
         return {name: am.MetalArray(column).to_arrow().to_pylist() for name, column in result}
 
     group_by, join = blocks("json")

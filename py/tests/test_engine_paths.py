@@ -93,8 +93,8 @@ def test_a_repeated_plan_is_parsed_again_only_if_it_would_keep_an_automaton(patt
         text.str.contains(pattern, literal=pattern == "12") if pattern else text > "2"
     )
     _repeated(lambda: query)
-    parse, parsed = _native.Plan, []
-    monkeypatch.setattr(_native, "Plan", lambda *args: parsed.append(args) or parse(*args))
+    parse, parsed = _native.Plan.from_json, []
+    monkeypatch.setattr(_native.Plan, "from_json", lambda text: parsed.append(text) or parse(text))
     assert_frame_equal(query.collect(engine=forced(raise_on_fail=True)), query.collect())
     assert len(parsed) == bool(pattern)
 

@@ -5,7 +5,7 @@ use std::ops;
 use arrow::array::Array as ArrowArray;
 use arrow::datatypes::{DataType, ToByteSlice};
 
-use super::types::{Family, check_valid};
+use super::types::{Family, check_valid, span};
 use super::{Expr, Form, Literal, Stored};
 use crate::column::NativeType;
 use crate::error::{Error, Result};
@@ -87,6 +87,26 @@ impl Expr {
     /// A literal from an Arrow array of length 1, for decimals, dates and every other type.
     pub fn value(value: &dyn ArrowArray) -> Expr {
         built(Literal::of_array(value).map(Form::Literal))
+    }
+
+    /// A literal of an integer, decimal or temporal type, from the integer that a column stores.
+    ///
+    /// ```
+    /// use arrowmetal::{Expr, arrow::datatypes::DataType};
+    ///
+    /// assert_eq!(Expr::stored(DataType::Decimal128(9, 2), 150).to_string(), "(decimal 9 2 150)");
+    /// ```
+    pub fn stored(data_type: DataType, value: i128) -> Expr {
+        let family = Family::of(&data_type);
+        let is_whole = matches!(family, Family::Int | Family::Decimal) || family.is_temporal();
+        built(check_valid(&data_type).and_then(|()| {
+            match is_whole && span(&data_type).contains(&value) {
+                true => Ok(Form::Literal(Literal::Typed(data_type, Some(Stored::Integer(value))))),
+                false => {
+                    Err(Error::InvalidInput(format!("type {data_type} does not store {value}")))
+                }
+            }
+        }))
     }
 
     /// A null of this type.

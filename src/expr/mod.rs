@@ -18,6 +18,7 @@ use std::sync::Arc;
 
 pub use analytic::WindowSpec;
 pub use build::{coalesce_expr, col, concat_expr, lit};
+pub use parse::parse_type;
 pub use query::Query;
 pub use sort_key::{IntoColumn, SortKey};
 pub use window::WindowFunction;
@@ -154,7 +155,9 @@ impl Expr {
         Expr::new(Form::Invalid(error), None)
     }
 
-    pub(crate) fn built(&self) -> Result<()> {
+    /// The mistake that was made in building it, if any.
+    #[doc(hidden)]
+    pub fn built(&self) -> Result<()> {
         match self.form() {
             Form::Invalid(error) => Err(error.clone()),
             _ => Ok(()),
@@ -166,7 +169,8 @@ impl Expr {
     }
 
     /// The calls, columns and literals in it.
-    pub(crate) fn forms(&self) -> usize {
+    #[doc(hidden)]
+    pub fn forms(&self) -> usize {
         self.0.forms
     }
 

@@ -21,6 +21,19 @@ impl FromStr for Expr {
     }
 }
 
+/// The type that has this name in an expression's text.
+///
+/// ```
+/// use arrowmetal::{arrow::datatypes::DataType, parse_type};
+///
+/// assert_eq!(parse_type("(decimal 9 2)"), Ok(DataType::Decimal128(9, 2)));
+/// ```
+pub fn parse_type(text: &str) -> Result<DataType> {
+    let mut tokens = Tokens::new(text)?;
+    let data_type = tokens.data_type()?;
+    tokens.end().map(|()| data_type)
+}
+
 impl FromStr for Query {
     type Err = Error;
 

@@ -13,7 +13,8 @@ impl Expr {
     }
 
     /// The column's name, if it only reads one.
-    pub(crate) fn as_column(&self) -> Option<&str> {
+    #[doc(hidden)]
+    pub fn as_column(&self) -> Option<&str> {
         if let Form::Column(name) = self.form() { Some(name) } else { None }
     }
 

@@ -4,7 +4,7 @@ use arrow::datatypes::DataType;
 
 use super::types::Family;
 use super::{Agg, WindowFrame};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, choose};
 
 /// A window function. Distances and widths are in rows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -36,6 +36,17 @@ pub enum WindowFunction {
 }
 
 impl WindowFunction {
+    /// The function of this name in an expression's text, with `n` if it takes a number of rows.
+    ///
+    /// ```
+    /// use arrowmetal::WindowFunction;
+    ///
+    /// assert_eq!(WindowFunction::named("lag", 2), Ok(WindowFunction::Lag(2)));
+    /// ```
+    pub fn named(name: &str, n: usize) -> Result<Self> {
+        choose("window function", name, &Self::names(n))
+    }
+
     /// The functions by name, with `n` for those that take one.
     pub(crate) fn names(n: usize) -> Vec<(&'static str, Self)> {
         use {Agg::*, WindowFunction::*};

@@ -81,6 +81,12 @@ impl Plan {
         ))
     }
 
+    /// The mistake that was made in building it, if any.
+    #[doc(hidden)]
+    pub fn built(&self) -> Result<()> {
+        self.root().map(drop)
+    }
+
     fn root(&self) -> Result<&Node> {
         self.0.as_deref().map_err(Error::clone)
     }

@@ -40,7 +40,8 @@ impl Expr {
     }
 
     /// Whether each row's value depends on that row alone.
-    pub(crate) fn is_row_wise(&self) -> bool {
+    #[doc(hidden)]
+    pub fn is_row_wise(&self) -> bool {
         self.0.is_row_wise
     }
 

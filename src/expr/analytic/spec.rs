@@ -18,6 +18,7 @@ pub struct WindowSpec {
     pub(crate) partition_by: Vec<Expr>,
     pub(crate) order_by: Vec<SortKey>,
     pub(crate) frame: Option<WindowFrame>,
+    pub(crate) is_independent: bool,
 }
 
 impl WindowSpec {
@@ -41,6 +42,11 @@ impl WindowSpec {
     /// The rows that an aggregate takes. Without a frame, it takes the whole partition.
     pub fn frame(self, frame: WindowFrame) -> Self {
         Self { frame: Some(frame), ..self }
+    }
+
+    /// The window takes no partitions, order or frame from an `over` or a group-by around it.
+    pub fn independent(self) -> Self {
+        Self { is_independent: true, ..self }
     }
 
     pub(crate) fn keys(&self) -> impl Iterator<Item = &Expr> {

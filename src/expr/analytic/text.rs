@@ -27,6 +27,9 @@ impl Display for Analytic {
             }
             Analytic::Over(inner, spec) => {
                 write!(f, "(over {inner}")?;
+                if spec.is_independent {
+                    f.write_str(" (independent)")?;
+                }
                 spec.partition_by.iter().try_for_each(|key| write!(f, " (partition_by {key})"))?;
                 for SortKey { column, options } in &spec.order_by {
                     let words = [
@@ -93,7 +96,8 @@ impl Tokens<'_> {
     fn window_spec(&mut self, depth: usize) -> Result<WindowSpec> {
         let mut spec = WindowSpec::new();
         while self.next == Token::Open && spec.frame.is_none() {
-            match self.part(&["partition_by", "order_by", "rows"])? {
+            match self.part(&["partition_by", "order_by", "rows", "independent"])? {
+                "independent" => spec.is_independent = true,
                 "partition_by" => spec.partition_by.push(self.expr(depth)?),
                 "order_by" => {
                     spec.order_by.push(self.expr(depth).and_then(|key| self.sort_key(key))?)

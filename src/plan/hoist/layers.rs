@@ -63,6 +63,9 @@ impl<'a> Layers<'a> {
     fn analytic(&mut self, analytic: &Analytic, spec: &WindowSpec) -> Result<Expr> {
         let unframed = WindowSpec { frame: None, ..spec.clone() };
         match analytic {
+            Analytic::Over(_, nested) if nested.is_independent && *spec != WindowSpec::new() => {
+                self.analytic(analytic, &WindowSpec::new())
+            }
             Analytic::Call(function, operand) => {
                 let operand =
                     operand.as_ref().map(|operand| self.column(operand, &unframed)).transpose()?;
@@ -73,10 +76,8 @@ impl<'a> Layers<'a> {
                 let order_by =
                     if nested.order_by.is_empty() { unframed.order_by } else { nested.order_by };
                 let partition_by = [unframed.partition_by, nested.partition_by].concat();
-                self.row_wise(
-                    inner,
-                    &WindowSpec { partition_by, order_by, frame: nested.frame.or(spec.frame) },
-                )
+                let frame = nested.frame.or(spec.frame);
+                self.row_wise(inner, &WindowSpec { partition_by, order_by, frame, ..unframed })
             }
         }
     }

@@ -62,10 +62,23 @@ impl FromStr for Plan {
 
     /// Reads a plan's JSON. Names and types are checked when it meets its sources.
     fn from_str(text: &str) -> Result<Plan> {
-        let not_json = |error| Error::InvalidInput(format!("the plan is not JSON: {error}"));
         // Some editors start a file with a byte order mark.
-        node(serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(not_json)?, 1)
+        node(raw("the plan", text.trim_start_matches('\u{feff}'))?, 1)
     }
+}
+
+impl FromStr for Window {
+    type Err = Error;
+
+    /// Reads one of the `specs` of a window step.
+    fn from_str(text: &str) -> Result<Window> {
+        window(raw("the window", text)?)
+    }
+}
+
+fn raw<'a>(what: &str, text: &'a str) -> Result<&'a RawValue> {
+    serde_json::from_str(text)
+        .map_err(|error| Error::InvalidInput(format!("{what} is not JSON: {error}")))
 }
 
 fn node(raw: &RawValue, depth: usize) -> Result<Plan> {
@@ -275,10 +288,10 @@ fn join_asof(fields: &mut Fields) -> Result<Op> {
 
 fn window(raw: &RawValue) -> Result<Window> {
     let mut fields = Fields::of("a window", raw)?;
-    let functions = WindowFunction::names(fields.optional("n")?.unwrap_or(1));
+    let n = fields.optional("n")?.unwrap_or(1);
     let order_by = fields.or_default::<Vec<&RawValue>>("order_by")?.into_iter();
     let name: String = fields.get("name")?;
-    let mut function = choose("window function", &fields.get::<String>("fn")?, &functions)?;
+    let mut function = WindowFunction::named(&fields.get::<String>("fn")?, n)?;
     if let WindowFunction::Whole(agg) = &mut function {
         let parameter = fields.optional("parameter")?.unwrap_or(RawValue::NULL);
         *agg = with_parameter(*agg, &name, parameter)?;

@@ -48,13 +48,20 @@ class Plan:
 
     @cached_property
     def _parsed(self) -> _native.Plan:
-        return _native.Plan(self.plan_json(), [source.native for source in self._sources])
+        return _native.Plan.from_json(self.plan_json())
 
-    def _current(self, optimize: bool) -> _native.Plan:
-        """For one run, over its tables' memory as it is now."""
+    @property
+    def _natives(self) -> list[_native.Source]:
+        return [source.native for source in self._sources]
+
+    def _current(self, optimize: bool) -> list[_native.Source]:
+        """The sources for one run, with their tables' memory as it is now."""
+        flag("optimize", optimize)
         has_conversions = any(source.has_conversions for source in self._sources)
-        scanned = set(self._parsed.scanned_columns(optimize)) if has_conversions else set()
-        return self._parsed.over([source.current(scanned) for source in self._sources])
+        scanned = set(
+            self._parsed.scanned_columns(self._natives, optimize) if has_conversions else ()
+        )
+        return [source.current(scanned) for source in self._sources]
 
     def plan_json(self) -> str:
         """The plan as JSON, with its tables by name."""
@@ -63,16 +70,18 @@ class Plan:
     @property
     def columns(self) -> list[str]:
         """The names of the result. This checks the whole plan."""
-        return [name for name, _ in self._parsed.schema()]
+        return [name for name, _ in self._parsed.schema(self._natives)]
 
     @property
     def schema(self) -> pa.Schema:
         """The names and types of the result."""
-        return pa.schema([(name, pa.array(empty).type) for name, empty in self._parsed.schema()])
+        return pa.schema(
+            [(name, pa.array(empty).type) for name, empty in self._parsed.schema(self._natives)]
+        )
 
     def collect(self, optimize: bool = True) -> pa.Table:
         """Runs the plan. Its tables and its result may be larger than the device's memory."""
-        columns = self._current(flag("optimize", optimize)).collect(optimize)
+        columns = self._parsed.collect(self._current(optimize), optimize)
         editable = [span for source in self._sources for span in source.editable_addresses()]
         arrays = [
             pa.chunked_array([_outside(editable, pa.array(part)) for part in chunks])
@@ -85,24 +94,24 @@ class Plan:
 
         It returns once the first batch is ready. Dropping the reader stops the plan.
         """
-        batches = self._current(flag("optimize", optimize)).collect_batches(optimize)
+        batches = self._parsed.collect_batches(self._current(optimize), optimize)
         return result_reader(self.schema, batches)
 
     def to_metal(self, optimize: bool = True) -> dict[str, MetalArray]:
         """Runs the plan, and leaves the result on the GPU."""
-        columns = self._current(flag("optimize", optimize)).run(optimize)
+        columns = self._parsed.run(self._current(optimize), optimize)
         return {name: MetalArray(column) for name, column in columns}
 
     def warmup(self) -> Self:
         """Runs once, which compiles the kernels of `collect` and uploads its pinned columns."""
-        self._current(True).collect(True)
+        self._parsed.collect(self._current(True), True)
         return self
 
     def explain(self, optimized: bool = True, *, analyze: bool = False) -> str:
         """The logical and physical plans. `analyze` runs it, and adds what each operator used."""
         flag("optimized", optimized)
-        plan = self._current(optimized) if flag("analyze", analyze) else self._parsed
-        return plan.explain(optimized, analyze)
+        sources = self._current(optimized) if flag("analyze", analyze) else self._natives
+        return self._parsed.explain(sources, optimized, analyze)
 
     def __arrow_c_schema__(self) -> object:
         return self.schema.__arrow_c_schema__()

@@ -18,7 +18,7 @@ from arrowmetal.polars_engine._tables import FileTable, Input, Table, distinct_b
 from arrowmetal.polars_engine._types import from_stored, is_category
 
 # Literals and counts are parameters of the kernels.
-_PARAMETER = re.compile(r' (?<=[\w:] )-?\d[\d.e+-]*|\\"(?<!col \\")(?!\)).*?\\"')
+_PARAMETER = re.compile(r'(?:(?<=\w) |:)-?\d[\d.e+-]*|\\"(?<!col \\")(?!\)).*?\\"')
 # A parsed plan keeps the automata of these, and one can take megabytes.
 _SEARCH = re.compile(r"\((contains|matches) ")
 
@@ -34,7 +34,7 @@ class Output(NamedTuple):
 
 @dataclass(eq=False)
 class Job:
-    plan: str
+    plan: _native.Plan
     tables: dict[str, dict[str, Input]]
     """The columns that it reads, by their tables' names and their own in the plan."""
     files: list[FileTable]
@@ -46,9 +46,8 @@ class Job:
         return [column for columns in self.tables.values() for column in columns.values()]
 
     @cached_property
-    def parsed(self) -> _native.Plan:
-        """The parsed plan, not yet bound to its sources."""
-        return _native.Plan(self.plan, [])
+    def json(self) -> str:
+        return self.plan.to_json()
 
     @cached_property
     def shape(self) -> object:
@@ -57,7 +56,7 @@ class Job:
             (str(column.series.dtype)[:40], column.series.has_nulls()) for column in self.inputs
         )
         files = (str(table.dtypes) for table in self.files)
-        return _PARAMETER.sub("", self.plan), *columns, *files, self.rows.bit_length() // 2
+        return _PARAMETER.sub("", self.json), *columns, *files, self.rows.bit_length() // 2
 
     def on(self, frames: Mapping[str, pl.DataFrame]) -> Job:
         """The same job over other frames of the user's, which are given by table name."""
@@ -76,9 +75,9 @@ class Job:
             else output._replace(source=moved(output.source))
             for output in self.outputs
         ]
-        job = Job(self.plan, read, self.files, outputs, self.rows)
-        if not _SEARCH.search(self.plan):
-            job.parsed = self.parsed
+        plan = _native.Plan.from_json(self.json) if _SEARCH.search(self.json) else self.plan
+        job = Job(plan, read, self.files, outputs, self.rows)
+        job.json = self.json
         return job
 
     def scans(self) -> list[dict[str, Any]]:
@@ -88,7 +87,7 @@ class Job:
             for table in self.files
         ]
 
-    def native(self) -> _native.Plan:
+    def sources(self) -> list[_native.Source]:
         alike: dict[int, _native.HostColumn] = {}
 
         def column(source: Input) -> _native.HostColumn:
@@ -102,17 +101,17 @@ class Job:
             _native.Source(table, [(name, column(host_input)) for name, host_input in read.items()])
             for table, read in self.tables.items()
         ]
-        return self.parsed.over(sources + [table.source for table in self.files])
+        return sources + [table.source for table in self.files]
 
     def check(self) -> None:
         """Validates the plan in the core, without opening a device."""
         try:
-            self.native().schema()
+            self.plan.schema(self.sources())
         except _native.ArrowMetalError as error:
             raise DeclinedError(f"The GPU refuses it: {error}") from None
 
     def compute(self) -> list[list[_native.Chunk]]:
-        return [chunks for _, chunks in self.native().collect(True)]
+        return [chunks for _, chunks in self.plan.collect(self.sources(), True)]
 
     def make_resident(self) -> None:
         """A run leaves out the columns that it only passes on, which the model cannot foresee."""

@@ -66,7 +66,7 @@ def remember(plan: Plan, policy: Policy, job: Job, decision: Decision) -> None:
     """Called before the job runs, in the state in which its placement was decided."""
     if (
         job.files
-        or len(job.plan) > _MAX_TEXT
+        or len(job.json) > _MAX_TEXT
         or not all(column.table.is_users for column in job.inputs)
     ):
         return

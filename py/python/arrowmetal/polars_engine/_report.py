@@ -28,7 +28,7 @@ class MetalPlanReport:
     @property
     def taken(self) -> list[dict[str, Any]]:
         """For each subtree on the GPU: `root kinds rows plan seconds rows_out rule scans`."""
-        return [{**entry, "rule": rule()} for entry, rule in self._taken]
+        return [{**_printed(entry), "rule": rule()} for entry, rule in self._taken]
 
     @property
     def fallbacks(self) -> list[str]:
@@ -49,25 +49,31 @@ class MetalPlanReport:
 
     def __getstate__(self) -> dict[str, Any]:
         """Evaluates the lazily built explanations, so that they can be pickled."""
-        taken = [(entry, partial(str, rule())) for entry, rule in self._taken]
+        taken = [(_printed(entry), partial(str, rule())) for entry, rule in self._taken]
         fallbacks = [partial(str, reason) for reason in self.fallbacks]
         return vars(self) | {"_taken": taken, "_fallbacks": fallbacks}
 
     def __str__(self) -> str:
         versions = f"polars {self.polars_version}, IR {self.ir_version}"
         lines = [f"MetalEngine report for {self.path} ({versions})"]
-        for entry in self.taken:
+        for entry, rule in self._taken:
             kinds = " > ".join(entry["kinds"])
             line = f"  metal:  {entry['root']} [{kinds}] over {entry['rows']:,} rows"
             if entry["seconds"] is not None:
                 line += f", ran in {entry['seconds'] * 1e3:,.1f} ms -> {entry['rows_out']:,} rows"
-            lines += [line, f"          rule: {entry['rule']}"]
+            lines += [line, f"          rule: {rule()}"]
             lines += [f"          {_scan(scan)}" for scan in entry["scans"]]
         lines += [f"  groups: {estimate}" for estimate in self.groups]
         lines += [f"  polars: {reason}" for reason in self.fallbacks]
         return "\n".join(lines if self._taken else [*lines, "  nothing ran on Metal"])
 
     __repr__ = __str__
+
+
+def _printed(entry: dict[str, Any]) -> dict[str, Any]:
+    """With JSON in the place of the plan's handle."""
+    plan = entry["plan"]
+    return entry | {"plan": plan if isinstance(plan, str) else plan.to_json()}
 
 
 def _scan(scan: dict[str, Any]) -> str:

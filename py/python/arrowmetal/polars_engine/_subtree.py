@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import json
 import re
 from functools import cached_property
 
 import polars as pl
 
-from arrowmetal.polars_engine._ir import Node
+from arrowmetal._native import ArrowMetalError, Expr
+from arrowmetal.polars_engine._ir import DeclinedError, Node
 from arrowmetal.polars_engine._job import Job, Output
 from arrowmetal.polars_engine._tables import Input, distinct_bytes
 from arrowmetal.polars_engine._types import check_carried, width
 from arrowmetal.polars_engine.placement._work import Scenario
 from arrowmetal.polars_engine.translate import Translation
-from arrowmetal.polars_engine.translate._rows import name_of_column
 from arrowmetal.polars_engine.translate._term import Term
 
 _NAME = re.compile(r'"([ct]\d+)\\?"')
@@ -27,7 +26,9 @@ class Subtree:
         self.rows = node.input_rows
         self.stage, self.classes = self._relation.stage, self._relation.classes
         self._computed = {
-            term.text: term for term in self._relation.columns.values() if not self._as_it_is(term)
+            term.column: term
+            for term in self._relation.columns.values()
+            if not self._as_it_is(term)
         }
         self.width = sum(width(term.dtype) for term in self._computed.values())
         """The bytes that come down for each row."""
@@ -35,7 +36,7 @@ class Subtree:
     def _as_it_is(self, term: Term) -> Input | None:
         """The user's column that this output passes through unchanged, if there is one."""
         table = self._relation.table
-        column = self._names.tables[table].get(name_of_column(term.text) or "") if table else None
+        column = self._names.tables[table].get(term.column) if table else None
         return column if column and column.series.dtype == term.dtype else None
 
     @property
@@ -44,9 +45,13 @@ class Subtree:
 
     @cached_property
     def job(self) -> Job:
-        exprs = [[name_of_column(text), text] for text in self._computed]
-        plan = json.dumps({"op": "select", "exprs": exprs, "input": self._relation.step.json})
-        named = set(_NAME.findall(plan))
+        try:
+            plan = self._relation.step.select(
+                [(name, Expr.column(name)) for name in self._computed]
+            )
+        except ArrowMetalError as error:
+            raise DeclinedError(f"The GPU refuses it: {error}") from None
+        named = set(_NAME.findall(plan.to_json()))
         # A table of which the plan names no column still needs one for its rows.
         tables = {
             table.name: {name: column for name, column in inputs.items() if name in named}
@@ -55,13 +60,13 @@ class Subtree:
             if table.name in named
         }
         files = [table for table in self._names.files if table.name in named]
-        places, key = {text: at for at, text in enumerate(self._computed)}, self._relation.sorted_by
+        places = {name: at for at, name in enumerate(self._computed)}
         outputs = [
             Output(
                 name,
                 term.dtype,
-                self._as_it_is(term) or places[term.text],
-                key.descending if key and key.column == name_of_column(term.text) else None,
+                self._as_it_is(term) or places[term.column],
+                self._relation.descends_by(term),
             )
             for name, term in self._relation.columns.items()
         ]

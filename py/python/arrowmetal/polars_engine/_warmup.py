@@ -99,7 +99,7 @@ def _guarded(task: Callable[[], None]) -> None:
 
 def _query(job: Job) -> object:
     columns = (column.fingerprint for column in job.inputs if column.table.is_users)
-    return job.plan, job.rows, *columns, *(tuple(table.paths) for table in job.files)
+    return job.json, job.rows, *columns, *(tuple(table.paths) for table in job.files)
 
 
 WARMUP = Warmup()

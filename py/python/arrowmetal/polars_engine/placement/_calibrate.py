@@ -117,8 +117,8 @@ def calibrate(rows: int = ROWS, progress: Callable[[str], None] = lambda _: None
         seen = dict[str, int]()
         for name, query in _cases(size) if size in sizes else _scans(size):
             subtree = _subtree(query)
-            native = subtree.job.native()
-            first, *later = _timed(lambda: native.run(True))  # noqa: B023
+            plan, sources = subtree.job.plan, subtree.job.sources()
+            first, *later = _timed(lambda: plan.run(sources, True))  # noqa: B023
             in_polars = min(_timed(lambda: query.collect(engine=plain_engine())))  # noqa: B023
             seen[name] = place = seen.get(name, -1) + 1
             for table, seconds in [(polars, in_polars), (gpu, median(later))]:

@@ -46,7 +46,7 @@ class Timing:
         columns = (
             column.fingerprint if column.table.is_users else column.rows for column in job.inputs
         )
-        runs, query_hash = self._runs, hash((job.plan, *columns))
+        runs, query_hash = self._runs, hash((job.json, *columns))
         if runs.translated and runs.translated[0] == query_hash and runs.translated[1]._has_run:
             return runs.least if runs.count >= _MIN_RUNS else 0
         runs.translated = query_hash, self

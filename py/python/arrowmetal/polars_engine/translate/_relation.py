@@ -40,6 +40,11 @@ class Relation:
     def width(self) -> float:
         return sum(width(term.dtype) for term in self.columns.values())
 
+    def descends_by(self, term: Term) -> bool | None:
+        """None unless the rows are sorted by this column."""
+        key = self.sorted_by
+        return key.descending if key and key.column == term.column else None
+
     def sliced(self, context: Context, cut: tuple[int, int] | None) -> Relation:
         if cut is None:
             return self

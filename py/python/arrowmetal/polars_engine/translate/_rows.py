@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import itertools
+import json
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
+from arrowmetal._native import ArrowMetalError, Expr, Plan
 from arrowmetal.polars_engine._ir import DeclinedError
 from arrowmetal.polars_engine._tables import FileTable, Input, Table
 from arrowmetal.polars_engine.placement._work import Work
 from arrowmetal.polars_engine.translate._term import TRUE, Key, Term, col, form
 
 _COLUMN = re.compile(r'\(col "(\w+)"\)')
-# The limits of docs/limits.md. Checking them as the plan grows keeps its JSON small.
-_MAX_DEPTH, _MAX_STEPS = 250, 10_000
 # A text up to this long is written again wherever it is used.
 _SHORT = 48
 # Writing every shared part out can double a text at each level.
@@ -28,23 +28,70 @@ _WHOLE_PARTITION = (
 )
 
 
-class Step(NamedTuple):
-    json: dict[str, Any]
-    depth: int = 1
-    steps: int = 1
+Step = Plan
 
 
-def step(op: str, *inputs: Step, **fields: object) -> Step:
-    depth, steps = (
-        1 + max(source.depth for source in inputs),
-        1 + sum(source.steps for source in inputs),
-    )
-    if depth > _MAX_DEPTH or steps > _MAX_STEPS:
-        raise DeclinedError("The plan is too long for the GPU")
-    plans = [source.json for source in inputs]
-    names = ["input"] if len(plans) == 1 else ["left", "right"]
-    named = {"inputs": plans} if op == "concat" else dict(zip(names, plans, strict=True))
-    return Step({"op": op, **fields, **named}, depth, steps)
+def step(op: str, *inputs: Step, **fields: Any) -> Step:
+    try:
+        return _step(op, inputs, fields)
+    except ArrowMetalError as error:
+        raise DeclinedError(f"The GPU refuses it: {error}") from None
+
+
+def _step(op: str, inputs: tuple[Step, ...], fields: dict[str, Any]) -> Step:
+    def parsed(name: str) -> list[tuple[str, Expr]]:
+        return [(column, Expr.parse(text)) for column, text in fields[name]]
+
+    def paired(left: Any, right: Any) -> list[tuple[Expr, Expr]]:
+        return [(Expr.column(a), Expr.column(b)) for a, b in zip(left, right, strict=True)]
+
+    base = inputs[0]
+    predicate: Any = Expr.parse(fields["predicate"]) if "predicate" in fields else None
+    aggregates = []
+    for function, name, operand, parameter in fields.get("aggs", ()):
+        operand = operand and Expr.parse(operand)
+        aggregates.append((name, Expr.aggregate((function, parameter), operand)))
+    match op:
+        case "filter":
+            return base.filter(predicate)
+        case "assert":
+            return base.assertion(predicate)
+        case "select":
+            return base.select(parsed("exprs"))
+        case "with_columns":
+            return base.with_columns(parsed("exprs"))
+        case "aggregate":
+            return base.aggregate(aggregates)
+        case "group_by":
+            return base.group_by(parsed("keys"), aggregates)
+        case "sort":
+            return base.sort(
+                [
+                    (Expr.column(name), (descending, how["nulls"] == "first", how["float_order"]))
+                    for name, descending, how in fields["by"]
+                ]
+            )
+        case "limit":
+            return base.slice(fields["offset"], fields["count"])
+        case "unique":
+            subset = fields.get("subset")
+            return base.unique(subset and [*map(Expr.column, subset)], fields.get("keep", "first"))
+        case "join":
+            on = paired(fields.get("left_on", ()), fields.get("right_on", ()))
+            equal = fields.get("nulls_equal", False)
+            return base.join(inputs[1], fields["how"], on, nulls_equal=equal, predicate=predicate)
+        case "join_asof":
+            [time] = paired([fields["left_on"]], [fields["right_on"]])
+            by, strategy = paired(fields["by"], fields["by_right"]), fields.get("strategy")
+            tolerance = fields.get("tolerance")
+            return base.join_asof(inputs[1], time, by, strategy or "backward", tolerance)
+        case "concat":
+            return Plan.concat(inputs)
+        case "window":
+            return base.window([json.dumps(spec) for spec in fields["specs"]])
+        case "explode":
+            return base.explode(fields["columns"][0], fields["keep_empty"], fields["keep_null"])
+    return base.any_order()
 
 
 def checked(base: Step, condition: str) -> Step:
@@ -77,7 +124,7 @@ class Names:
             column = self.fresh()
             inputs[column] = Input(table, name)
             columns[name] = Term(col(column), dtype, origin=inputs[column])
-        return Step({"op": "scan", "source": table.name}), columns
+        return Plan.scan(table.name), columns
 
 
 def name_of_column(text: str) -> str | None:

@@ -102,7 +102,7 @@ def _scan(context: Context, node: Node) -> Relation:
     )
     work = _work(files[0], read, Unknown(0, 1, 1) if may_skip else None)
     stage = Stage([Stage([], [], lambda _: height)], [*work, *rows.work], lambda _: height)
-    scan = rows.above(Step({"op": "scan", "source": table_name}))
+    scan = rows.above(Step.scan(table_name))
     relation = Relation(scan, {name: columns[name] for name in schema}, stage)
     if node.view.predicate is None:
         return replace(relation, height=height)

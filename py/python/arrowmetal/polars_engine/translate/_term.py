@@ -65,6 +65,11 @@ class Term(NamedTuple):
         return self.text
 
     @property
+    def column(self) -> str:
+        """Its name in the plan, if it is a bare column, as every column of a `Relation` is."""
+        return self.text[6:-2] if self.text.startswith("(col ") else ""
+
+    @property
     def is_literal(self) -> bool:
         return self.value is not VARIES
 
