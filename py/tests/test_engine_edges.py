@@ -288,3 +288,37 @@ def test_many_rows_of_many_categories_come_back(is_enum):
     picks = pl.select(pl.when(rows % 11 > 0).then(rows * 7 % 60_000)).to_series()
     lf = pl.LazyFrame({"v": labels.cast(dtype).gather(picks), "w": range(450_000)})
     assert_runs_on_gpu(lf.filter(w % 50 > 0))
+
+
+@pytest.mark.parametrize(
+    "level",
+    [
+        lambda e: (e + 1).round(1),
+        lambda e: (e + 1).cast(pl.Int8).cast(pl.Float64),
+        lambda e: pl.max_horizontal(e.cast(pl.Int64), v, v + 1, v * 2).cast(pl.Float64),
+    ],
+)
+def test_a_translation_that_repeats_its_operand_grows_with_the_expression(level):
+    def size(levels):
+        deep = v.cast(pl.Float64)
+        for _ in range(levels):
+            deep = level(deep)
+        engine = am.MetalEngine(shapes="all", min_rows=0, raise_on_fail=True)
+        engine.explain(of(1, 2).select(deep))
+        return len(engine.last_report.taken[0]["plan"])
+
+    assert size(24) < 3 * size(12)
+
+
+def test_a_window_that_is_checked_is_computed_once():
+    checked = v.cum_sum().over(v % 2).cast(pl.Int8)
+    for lf in (of(1, 2, 3).select(checked), of(1, 2, 3).filter(checked > 1)):
+        engine = am.MetalEngine(shapes="all", min_rows=0, raise_on_fail=True)
+        assert lf.collect(engine=engine).equals(lf.collect())
+        steps = engine.last_report.taken[0]["plan"].split('"input"')
+        assert sum("cum_sum" in step for step in steps) == 1
+
+
+def test_a_window_within_another_keeps_its_partitions():
+    assert_runs_on_gpu(of(5, 1, 4, 1, 3, 9).select(v.filter(v > 1).cum_sum().sort().shift()))
+    assert_runs_on_gpu(of(5, 1, 4, 1, 3, 9).select(v.cum_sum().filter(v > 1).cum_sum()))

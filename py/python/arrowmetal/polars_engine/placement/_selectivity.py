@@ -59,13 +59,13 @@ class Formula(NamedTuple):
 
     node: int
     columns: dict[str, Term]
-    text: str
+    text: object
 
 
 class Predicate:
     """A filter's predicate, rebuilt as a Polars expression over its source columns."""
 
-    def __init__(self, plan: Plan, formula: Formula, computed: dict[str, Formula]) -> None:
+    def __init__(self, plan: Plan, formula: Formula, computed: dict[object, Formula]) -> None:
         """`computed` has the formula of each computed column, by that column's text."""
         self._plan, self._formula, self._computed = plan, formula, computed
         self._read: dict[Input, str] = {}
@@ -107,7 +107,7 @@ class Predicate:
         match type(view).__name__ if self._nodes <= _MAX_NODES else None:
             case "Column" if origin := columns[view.name].origin:
                 return pl.col(self._read.setdefault(origin, str(len(self._read))))
-            case "Column" if formula := self._computed.get(columns[view.name].text):
+            case "Column" if formula := self._computed.get(columns[view.name].expr):
                 self._texts.append(formula.text)
                 return self._rebuilt(formula.node, formula.columns)
             case "Literal" if not isinstance(view.value, pl._plr.PySeries):

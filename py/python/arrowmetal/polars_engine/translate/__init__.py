@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from arrowmetal._native import ArrowMetalError
 from arrowmetal.polars_engine._faults import note_fault
 from arrowmetal.polars_engine._ir import POLARS_FAILURES, DeclinedError, Node, Plan, check_fields
 from arrowmetal.polars_engine.placement._file_samples import with_origins
@@ -60,6 +61,8 @@ class Translation:
                 )
         except DeclinedError as reason:
             self.reasons[node] = str(reason)
+        except ArrowMetalError as error:
+            self.reasons[node] = f"The GPU refuses it: {error}"
         except RecursionError:
             self.reasons[node] = "An expression is nested too deeply"
         except POLARS_FAILURES as error:

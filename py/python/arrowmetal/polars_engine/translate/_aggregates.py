@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from arrowmetal._native import Expr
 from arrowmetal.polars_engine._ir import DeclinedError
 from arrowmetal.polars_engine._types import WHOLE, is_category, stored, width
 from arrowmetal.polars_engine._versions import SKIPS_NULL_IN_VARIANCE
@@ -29,8 +30,10 @@ from arrowmetal.polars_engine.translate._term import (
     FLOAT64,
     TRUE,
     Key,
+    Operand,
     Term,
     between,
+    cast,
     form,
     literal,
     only_if,
@@ -39,7 +42,7 @@ from arrowmetal.polars_engine.translate._term import (
 
 FAMILIES = ("sum", "count", "mean", "minmax", "other")
 
-_Aggregate = Callable[[Scope, pl.DataType, Term, Any], str]
+_Aggregate = Callable[[Scope, pl.DataType, Term, Any], Expr]
 _AGGREGATES: dict[str, tuple[str, _Aggregate]] = {}
 
 
@@ -80,40 +83,40 @@ def _len(scope: Scope, node: int, view: Any) -> Term:
     return scope.aggregated(cast_to(scope.aggregate("count"), out), out)
 
 
-def _of(scope: Scope, name: str, x: Term, value: object = None, type_name: str = "") -> str:
+def _of(scope: Scope, name: str, x: Term, value: Expr | None = None, type_name: str = "") -> Expr:
     return scope.aggregate(name, selected(x, value, type_name))
 
 
-def _rows(scope: Scope, x: Term) -> str:
+def _rows(scope: Scope, x: Term) -> Expr:
     return _of(scope, "count", x, TRUE, "bool") if x.selection.mask else scope.aggregate("count")
 
 
-def _any(scope: Scope, x: Term, condition: object) -> str:
+def _any(scope: Scope, x: Term, condition: Operand) -> Expr:
     """Whether `condition` is true in some row of the group."""
     count = _of(scope, "count", x, only_if(condition, TRUE, "bool"), "bool")
-    return form("gt", count, "(int 0)")
+    return form("gt", count, 0)
 
 
 def _numeric(name: str, x: Term) -> Term:
     if isinstance(x.dtype, pl.Boolean):
-        return x.becomes(form("cast", x, "u8"), pl.UInt8())
+        return x.becomes(cast(x, "u8"), pl.UInt8())
     if not x.dtype.is_numeric() or isinstance(x.dtype, pl.Float16 | pl.Int128):
         raise refuse(name, x)
     return x
 
 
 @_aggregate("count", "count")
-def _count(scope: Scope, out: pl.DataType, x: Term, with_nulls: bool) -> str:
+def _count(scope: Scope, out: pl.DataType, x: Term, with_nulls: bool) -> Expr:
     return cast_to(_rows(scope, x) if with_nulls else _of(scope, "count", x), out)
 
 
 @_aggregate("null_count", "count")
-def _null_count(scope: Scope, out: pl.DataType, x: Term, option: None) -> str:
+def _null_count(scope: Scope, out: pl.DataType, x: Term, option: None) -> Expr:
     return cast_to(form("sub", _rows(scope, x), _of(scope, "count", x)), out)
 
 
 @_aggregate("sum", "sum")
-def _sum(scope: Scope, out: pl.DataType, x: Term, null_if_empty: bool | None) -> str:
+def _sum(scope: Scope, out: pl.DataType, x: Term, null_if_empty: bool | None) -> Expr:
     total = _of(scope, "sum", x if isinstance(x.dtype, pl.Duration) else _numeric("sum", x))
     if isinstance(out, pl.Decimal) and out.precision != 38:
         raise refuse("a narrow sum", x)
@@ -123,10 +126,10 @@ def _sum(scope: Scope, out: pl.DataType, x: Term, null_if_empty: bool | None) ->
 
 
 @_aggregate("mean", "mean")
-def _mean(scope: Scope, out: pl.DataType, x: Term, option: None) -> str:
+def _mean(scope: Scope, out: pl.DataType, x: Term, option: None) -> Expr:
     if isinstance(x.dtype, pl.Float64):
         # Polars' mean overflows with its sum, and the plan's does not.
-        count = form("cast", _of(scope, "count", x), "f64")
+        count = cast(_of(scope, "count", x), "f64")
         return cast_to(form("div", _of(scope, "sum", x), count), out)
     mean = _of(scope, "mean", x if x.dtype.is_temporal() else _numeric("mean", x))
     if isinstance(x.dtype, pl.Decimal):
@@ -136,7 +139,7 @@ def _mean(scope: Scope, out: pl.DataType, x: Term, option: None) -> str:
     return cast_to(mean, out)
 
 
-def _extreme(scope: Scope, name: str, x: Term, spreads_nan: bool) -> str:
+def _extreme(scope: Scope, name: str, x: Term, spreads_nan: bool) -> Expr:
     if isinstance(x.dtype, pl.Categorical | pl.Float16):
         raise refuse(name, x)
     extreme = _of(scope, name, x, None, x.stored)
@@ -145,7 +148,7 @@ def _extreme(scope: Scope, name: str, x: Term, spreads_nan: bool) -> str:
     nan = literal(math.nan, x.stored)
     if spreads_nan:
         return form("if_else", _any(scope, x, form("is_nan", x)), nan, extreme)
-    has_values = form("gt", _of(scope, "count", x), "(int 0)")
+    has_values = form("gt", _of(scope, "count", x), 0)
     return form("fill_null", extreme, only_if(has_values, nan, x.stored))
 
 
@@ -153,17 +156,17 @@ _aggregate("min", "minmax")(lambda scope, out, x, nan: _extreme(scope, "min", x,
 _aggregate("max", "minmax")(lambda scope, out, x, nan: _extreme(scope, "max", x, nan))
 
 
-def _value_where(scope: Scope, x: Term, condition: str) -> str:
+def _value_where(scope: Scope, x: Term, condition: Expr) -> Expr:
     """The value of `x` in the one row of the group where `condition` is true."""
     return _of(scope, "first", x, only_if(condition, x, x.stored))
 
 
-def _at_end(scope: Scope, end: str, x: Term, skips_nulls: bool) -> str:
+def _at_end(scope: Scope, end: str, x: Term, skips_nulls: bool) -> Expr:
     rows = scope.of_rows
     if x.selection.order or rows.order:
-        among = (rows.rows.column(form("is_valid", x)),) if skips_nulls else ()
+        among = (form("is_valid", x),) if skips_nulls else ()
         place = rows.window("row_number", None, x.selection, among=among)
-        last = rows.window("count", None, x.selection, among=among) if end == "last" else "(int 1)"
+        last = rows.window("count", None, x.selection, among=among) if end == "last" else 1
         return _value_where(scope, x, form("eq", place, last))
     value = _of(scope, end, x, None, x.stored)
     if skips_nulls:
@@ -178,13 +181,13 @@ _aggregate("last_non_null")(lambda scope, out, x, _: _at_end(scope, "last", x, T
 
 
 @_aggregate("n_unique")
-def _n_unique(scope: Scope, out: pl.DataType, x: Term, option: None) -> str:
+def _n_unique(scope: Scope, out: pl.DataType, x: Term, option: None) -> Expr:
     scope.of_rows.charge("group_by", 1)
-    has_null = form("cast", _any(scope, x, form("is_null", x)), "i64")
+    has_null = cast(_any(scope, x, form("is_null", x)), "i64")
     return cast_to(form("add", _of(scope, "count_distinct", x, None, x.stored), has_null), out)
 
 
-def _spread(scope: Scope, name: str, out: pl.DataType, x: Term, ddof: int) -> str:
+def _spread(scope: Scope, name: str, out: pl.DataType, x: Term, ddof: int) -> Expr:
     if ddof == 0 and scope.keys and not SKIPS_NULL_IN_VARIANCE:
         raise DeclinedError("A group's variance with `ddof=0` is not translated before Polars 2")
     x = _numeric(name, x)
@@ -203,34 +206,39 @@ _aggregate("std")(lambda scope, out, x, ddof: _spread(scope, "stddev", out, x, d
 
 
 @_aggregate("quantile")
-def _quantile(scope: Scope, out: pl.DataType, x: Term, option: tuple[float, str]) -> str:
+def _quantile(scope: Scope, out: pl.DataType, x: Term, option: tuple[float, str]) -> Expr:
     """The plan's own quantile leaves NaN out, and only interpolates."""
     (fraction, method), rows = option, scope.of_rows
     if not isinstance(out, pl.Float32 | pl.Float64) or isinstance(x.dtype, pl.Boolean):
         raise refuse("quantile", x)
     rows.charge(*(("sort", 0.6) if scope.keys else ("filter", 1)))
-    value = rows.rows.share(convert(rows, _numeric("quantile", x), FLOAT64))
-    key = Key(rows.rows.column(orderable(rows, x)), nulls_last=True)
-    place = form("sub", rows.window("row_number", None, x.selection, key), "(i64 1)")
-    count = form("cast", rows.window("count", x, x.selection), "f64")
+    value = convert(rows, _numeric("quantile", x), FLOAT64)
+    key = Key(orderable(rows, x).expr, nulls_last=True)
+    place = form("sub", rows.window("row_number", None, x.selection, key), literal(1, "i64"))
+    count = cast(rows.window("count", x, x.selection), "f64")
 
-    def position(count: str) -> str:
-        return form("mul", form("sub", count, "(f64 1)"), literal(fraction, "f64"))
+    def position(count: Expr) -> Expr:
+        return form("mul", form("sub", count, literal(1.0, "f64")), literal(fraction, "f64"))
 
-    def at(index: str) -> str:
-        return _value_where(scope, value, form("eq", place, form("cast", index, "i64")))
+    def at(index: Expr) -> Expr:
+        return _value_where(scope, value, form("eq", place, cast(index, "i64")))
 
     if method == "equiprobable":
         index = form("ceil", form("mul", count, literal(fraction, "f64")))
-        before = form("if_else", form("gt", index, "(f64 0)"), form("sub", index, "(f64 1)"), index)
+        before = form(
+            "if_else",
+            form("gt", index, literal(0.0, "f64")),
+            form("sub", index, literal(1.0, "f64")),
+            index,
+        )
         return cast_to(at(before), out)
     if rounding := {"nearest": "round", "lower": "floor", "higher": "ceil"}.get(method):
         return cast_to(at(form(rounding, position(count))), out)
     low, high = at(form("floor", position(count))), at(form("ceil", position(count)))
     if method == "midpoint":
-        between = form("div", form("add", low, high), "(f64 2)")
+        between = form("div", form("add", low, high), literal(2.0, "f64"))
     elif method == "linear":
-        rank = scope.rows.short(position(form("cast", _of(scope, "count", x), "f64")))
+        rank = position(cast(_of(scope, "count", x), "f64"))
         part = form("sub", rank, form("floor", rank))
         between = form("add", form("mul", part, form("sub", high, low)), low)
     else:
@@ -250,7 +258,7 @@ def _quantile_function(scope: Scope, out: pl.DataType, nodes: list[int], method:
     return _apply(scope, "quantile", out, nodes[0], (fraction, method))
 
 
-def _decided(scope: Scope, x: Term, by: bool, skips_nulls: bool) -> str:
+def _decided(scope: Scope, x: Term, by: bool, skips_nulls: bool) -> Expr:
     """`any` is decided by a true value, and `all` by a false one."""
     if not isinstance(x.dtype, pl.Boolean):
         raise refuse("any or all", x)
@@ -266,19 +274,19 @@ _aggregate("has_nulls")(lambda scope, out, x, _: _any(scope, x, form("is_null", 
 
 
 @_aggregate("is_empty")
-def _is_empty(scope: Scope, out: pl.DataType, x: Term, skips_nulls: bool) -> str:
-    return form("eq", _of(scope, "count", x) if skips_nulls else _rows(scope, x), "(int 0)")
+def _is_empty(scope: Scope, out: pl.DataType, x: Term, skips_nulls: bool) -> Expr:
+    return form("eq", _of(scope, "count", x) if skips_nulls else _rows(scope, x), 0)
 
 
 @_aggregate("product")
-def _product(scope: Scope, out: pl.DataType, x: Term, option: None) -> str:
+def _product(scope: Scope, out: pl.DataType, x: Term, option: None) -> Expr:
     if not out.is_integer():
         raise refuse("product", x)
     product = cast_to(_of(scope, "product", _numeric("product", x)), out)
     return form("fill_null", product, literal(1, stored(out)))
 
 
-def _place_of_extreme(scope: Scope, out: pl.DataType, x: Term, name: str) -> str:
+def _place_of_extreme(scope: Scope, out: pl.DataType, x: Term, name: str) -> Expr:
     if x.dtype.is_float() or isinstance(x.dtype, pl.Categorical):
         raise refuse(f"arg_{name}", x)
     is_extreme = form("eq", x, scope.of_rows.aggregate(name, selected(x)))
@@ -291,8 +299,8 @@ def _tie(scope: Scope, name: str, x: Term) -> str:
     return "last" if name == "max" and is_text and not scope.keys else "first"
 
 
-def _place(scope: Scope, out: pl.DataType, x: Term, condition: str, end: str = "first") -> str:
-    place = form("sub", scope.of_rows.window("row_number", None, x.selection), "(u32 1)")
+def _place(scope: Scope, out: pl.DataType, x: Term, condition: Expr, end: str = "first") -> Expr:
+    place = form("sub", scope.of_rows.window("row_number", None, x.selection), literal(1, "u32"))
     extreme = "min" if end == "first" else "max"
     return cast_to(_of(scope, extreme, x, only_if(condition, place, "u32"), "u32"), out)
 
@@ -318,7 +326,7 @@ function("max_by")(lambda scope, out, nodes: _at_extreme(scope, "max", out, node
 @function("index_of")
 def _index_of(scope: Scope, out: pl.DataType, nodes: list[int]) -> Term:
     rows = scope.of_rows
-    x, wanted = rows.along(nodes[0]), rows.rows.share(rows.term(nodes[1]))
+    x, wanted = rows.along(nodes[0]), rows.term(nodes[1])
     if not wanted.is_scalar or wanted.dtype != x.dtype:
         raise refuse("index_of", x, wanted)
     note_aggregate(scope, "other")
@@ -328,18 +336,18 @@ def _index_of(scope: Scope, out: pl.DataType, nodes: list[int]) -> Term:
 @expression("Gather")
 def _get(scope: Scope, node: int, view: Any) -> Term:
     rows = scope.of_rows
-    x, index = rows.along(view.expr), rows.rows.share(rows.term(view.idx))
+    x, index = rows.along(view.expr), rows.term(view.idx)
     if not (view.scalar and index.is_scalar and index.dtype.is_integer()):
         raise DeclinedError("A gather of several rows is not translated")
     note_aggregate(scope, "other")
-    place = form("sub", rows.window("row_number", None, x.selection), "(i64 1)")
+    place = form("sub", rows.window("row_number", None, x.selection), literal(1, "i64"))
     from_end = form("sub", place, rows.window("count", None, x.selection))
     is_wanted = form("or", form("eq", place, index), form("eq", from_end, index))
     _insist(scope, _any(scope, x, is_wanted))
     return scope.aggregated(_value_where(scope, x, is_wanted), x.dtype)
 
 
-def _insist(scope: Scope, condition: str) -> None:
+def _insist(scope: Scope, condition: Expr) -> None:
     """Asserts a condition on the whole group, stopping the GPU if it is false."""
     if not scope.keys:
         scope.need_a_row("A single item is taken")
@@ -347,14 +355,14 @@ def _insist(scope: Scope, condition: str) -> None:
 
 
 @_aggregate("item")
-def _item(scope: Scope, out: pl.DataType, x: Term, may_be_empty: bool) -> str:
-    is_single = form("le" if may_be_empty else "eq", _rows(scope, x), "(int 1)")
+def _item(scope: Scope, out: pl.DataType, x: Term, may_be_empty: bool) -> Expr:
+    is_single = form("le" if may_be_empty else "eq", _rows(scope, x), 1)
     _insist(scope, is_single)
     return _of(scope, "first", x, None, x.stored)
 
 
 @_aggregate("implode")
-def _implode(scope: Scope, out: pl.DataType, x: Term, keeps_order: bool) -> str:
+def _implode(scope: Scope, out: pl.DataType, x: Term, keeps_order: bool) -> Expr:
     is_plain = not (x.dtype.is_nested() or is_category(x.dtype) or x.stored == WHOLE)
     if not is_plain or isinstance(x.dtype, pl.Null) or not isinstance(scope, Reduction):
         raise refuse("implode", x)

@@ -4,6 +4,7 @@ from typing import Any
 
 import polars as pl
 
+from arrowmetal._native import Expr
 from arrowmetal.polars_engine import _versions
 from arrowmetal.polars_engine._types import WHOLE, span, stored
 from arrowmetal.polars_engine.translate._casts import (
@@ -42,7 +43,7 @@ _DIVIDING = {"/": "floor_div", "//": "floor_div", "%": "floor_mod"}
 _DIVIDING |= {"trunc_div": "div", "trunc_rem": "rem"}
 
 
-def arithmetic(scope: Scope, op: str, a: Term, b: Term, out: pl.DataType) -> str:
+def arithmetic(scope: Scope, op: str, a: Term, b: Term, out: pl.DataType) -> Expr:
     types = (a.dtype, b.dtype)
     if any(isinstance(dtype, pl.Null) for dtype in types) and not isinstance(out, pl.Null):
         return literal(None, stored(out))
@@ -55,29 +56,29 @@ def arithmetic(scope: Scope, op: str, a: Term, b: Term, out: pl.DataType) -> str
             raise refuse(op, a, b)
         if op not in _EXACT and not b.is_literal:
             divisor = selected(b, only_if(form("is_valid", a), b, WHOLE))
-            scope.rows.insist(form("fill_null", form("ne", divisor, "(int 0)"), TRUE))
+            scope.rows.insist(form("fill_null", form("ne", divisor, 0), TRUE))
         return _of_decimals(op, a, b, out.scale)
     if all(dtype.is_numeric() or isinstance(dtype, pl.Boolean) for dtype in types):
         is_integer = out.is_integer() and stored(out) != WHOLE
         if is_integer or isinstance(out, pl.Float32 | pl.Float64):
-            x, y = (scope.rows.share(convert(scope, term, out, WRAPPING)) for term in (a, b))
+            x, y = (convert(scope, term, out, WRAPPING) for term in (a, b))
             return _of_integers(op, x, y) if is_integer else _of_floats(scope, op, x, y)
     raise refuse(op, a, b)
 
 
-def _of_integers(op: str, a: Term, b: Term) -> str:
+def _of_integers(op: str, a: Term, b: Term) -> Expr:
     if op in _EXACT:
         return form(_EXACT[op], a, b)
     result = form(_DIVIDING[op], a, b)
     if b.is_literal and b.value:
         return result
-    return only_if(form("ne", b, "(int 0)"), result, a.stored)
+    return only_if(form("ne", b, 0), result, a.stored)
 
 
-def _of_floats(scope: Scope, op: str, a: Term, b: Term) -> str:
+def _of_floats(scope: Scope, op: str, a: Term, b: Term) -> Expr:
     """Beside a scalar Polars skips a zero and multiplies by a reciprocal, but not for one row."""
 
-    def result(quotient: str) -> str:
+    def result(quotient: Expr) -> Expr:
         match op:
             case "/":
                 return quotient
@@ -98,7 +99,7 @@ def _of_floats(scope: Scope, op: str, a: Term, b: Term) -> str:
     if op in _EXACT:
         if not (scalar.is_literal and scalar.value == 0):
             return plain
-        shortcut = form("negate", b) if op == "-" and scalar is a else other.text
+        shortcut = form("negate", b) if op == "-" and scalar is a else other.expr
     elif scalar is a or _has_exact_reciprocal(b.value):
         return plain
     else:
@@ -113,13 +114,13 @@ def _has_exact_reciprocal(value: Any) -> bool:
     return isinstance(value, float) and value.hex().lstrip("-")[:18] == "0x1.0000000000000p"
 
 
-def _reciprocal(b: Term) -> str:
+def _reciprocal(b: Term) -> Expr:
     if b.stored == "f64" and isinstance(b.value, float) and b.value:
         return literal(1 / b.value, "f64")
     return form("div", literal(1.0, b.stored), b)
 
 
-def _of_decimals(op: str, a: Term, b: Term, scale: int) -> str:
+def _of_decimals(op: str, a: Term, b: Term, scale: int) -> Expr:
     left_scale, other = (getattr(term.dtype, "scale") for term in (a, b))  # noqa: B009
     if op == "*":
         return rescaled(a.becomes(form("mul", a, b)), left_scale + other, scale)
@@ -137,20 +138,20 @@ def _of_decimals(op: str, a: Term, b: Term, scale: int) -> str:
     return rescaled(a.becomes(form("sub", x, form("mul", y, whole))), common, scale)
 
 
-def _of_times(scope: Scope, op: str, a: Term, b: Term, out: pl.DataType) -> str:
+def _of_times(scope: Scope, op: str, a: Term, b: Term, out: pl.DataType) -> Expr:
     match op, a.dtype, b.dtype:
         case "*", pl.Duration(), other if other.is_integer():
             return form("mul", a, convert(scope, b, INT64))
         case "*", other, pl.Duration() if other.is_integer():
             return form("mul", convert(scope, a, INT64), b)
         case "/", pl.Duration(), pl.Duration() if a.dtype == b.dtype:
-            x, y = (scope.rows.share(convert(scope, term, FLOAT64)) for term in (a, b))
+            x, y = (convert(scope, term, FLOAT64) for term in (a, b))
             return _of_floats(scope, op, x, y)
         case ("+" | "-", pl.Date(), pl.Duration()) | ("+", pl.Duration(), pl.Date()):
             # Polars rounds nanoseconds in another way if they come first.
             if isinstance(out, pl.Date) and a.dtype != pl.Duration("ns"):
                 unit = max(NANOSECONDS["us"], min(tick(a.dtype), tick(b.dtype)))
-                moved = form(_EXACT[op], in_unit(scope, a, unit), in_unit(scope, b, unit))
+                moved = form(_EXACT[op], in_unit(a, unit), in_unit(b, unit))
                 days = form("floor_div", moved, literal(DAY // unit, "i64"))
                 return narrowed(scope, days, span("i64"), "i32", NULLING)
         case (
@@ -162,12 +163,12 @@ def _of_times(scope: Scope, op: str, a: Term, b: Term, out: pl.DataType) -> str:
             zones = {getattr(term.dtype, "time_zone", None) for term in (a, b)}
             if len(zones) == 1 or pl.Duration in (a.dtype, b.dtype):
                 unit = tick(out)
-                return form(_EXACT[op], in_unit(scope, a, unit), in_unit(scope, b, unit))
+                return form(_EXACT[op], in_unit(a, unit), in_unit(b, unit))
     raise refuse(op, a, b)
 
 
 @elementwise("fused")
-def _fused(scope: Scope, out: pl.DataType, operands: list[Term], name: str) -> str:
+def _fused(scope: Scope, out: pl.DataType, operands: list[Term], name: str) -> Expr:
     """Polars rounds the product, whatever the name says."""
     a, b, c = operands
 
@@ -195,7 +196,7 @@ def _register_sql_operators() -> None:
         )
 
 
-def _truncating(scope: Scope, op: str, a: Term, b: Term, out: pl.DataType) -> str:
+def _truncating(scope: Scope, op: str, a: Term, b: Term, out: pl.DataType) -> Expr:
     if a.dtype.is_float() or b.dtype.is_float():
         raise refuse(op, a, b)
     return arithmetic(scope, op, a, b, out)

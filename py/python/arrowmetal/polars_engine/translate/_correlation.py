@@ -4,6 +4,7 @@ import math
 
 import polars as pl
 
+from arrowmetal._native import Expr
 from arrowmetal.polars_engine._ir import DeclinedError
 from arrowmetal.polars_engine._versions import AGREES_ON_CORRELATIONS
 from arrowmetal.polars_engine.translate._aggregates import note_aggregate
@@ -11,17 +12,17 @@ from arrowmetal.polars_engine.translate._casts import convert
 from arrowmetal.polars_engine.translate._scope import (
     Scope,
     cast_to,
-    combined,
+    common_selection,
     function,
     refuse,
     selected,
 )
-from arrowmetal.polars_engine.translate._term import FLOAT64, Term, form, literal, only_if
+from arrowmetal.polars_engine.translate._term import FLOAT64, Term, cast, form, literal, only_if
 
 _ZERO, _NAN = literal(0.0, "f64"), literal(math.nan, "f64")
 
 
-def _deviations(scope: Scope, nodes: list[int]) -> list[str]:
+def _deviations(scope: Scope, nodes: list[int]) -> list[Expr]:
     """Each operand less its group's mean, which keeps its digits however far from zero that is."""
     if not AGREES_ON_CORRELATIONS:
         raise DeclinedError("A correlation is not translated before Polars 2.2")
@@ -31,29 +32,27 @@ def _deviations(scope: Scope, nodes: list[int]) -> list[str]:
         term.dtype.is_integer() or term.dtype in (pl.Float32, pl.Float64) for term in operands
     ):
         raise refuse("a correlation", *operands)
-    combined("", FLOAT64, operands)
+    common_selection(operands)
     note_aggregate(scope, "other")
     rows.charge("aggregate", 4)
     has_both = form("and", *(form("is_valid", term) for term in operands))
 
-    def deviation(x: Term) -> str:
-        value = rows.rows.short(
-            selected(x, only_if(has_both, convert(rows, x, FLOAT64), "f64"), "f64")
-        )
-        return rows.rows.short(form("sub", value, rows.aggregate("mean", value)))
+    def deviation(x: Term) -> Expr:
+        value = selected(x, only_if(has_both, convert(rows, x, FLOAT64), "f64"), "f64")
+        return rows.rows.bounded(form("sub", value, rows.aggregate("mean", value)))
 
     return list(map(deviation, operands))
 
 
-def _count(scope: Scope, deviations: str) -> str:
-    return form("cast", scope.aggregate("count", deviations), "f64")
+def _count(scope: Scope, deviations: Expr) -> Expr:
+    return cast(scope.aggregate("count", deviations), "f64")
 
 
-def _products(scope: Scope, x: str, y: str) -> str:
+def _products(scope: Scope, x: Expr, y: Expr) -> Expr:
     """The sum of products of deviations. Their own sums correct for the rounding of the means."""
     both = form("mul", scope.aggregate("sum", x), scope.aggregate("sum", y))
     excess = form("div", both, _count(scope, x))
-    return scope.rows.short(form("sub", scope.aggregate("sum", form("mul", x, y)), excess))
+    return scope.rows.bounded(form("sub", scope.aggregate("sum", form("mul", x, y)), excess))
 
 
 @function("corr.covariance")
@@ -67,7 +66,7 @@ def _covariance(scope: Scope, out: pl.DataType, nodes: list[int], ddof: int) -> 
 @function("corr.pearson")
 def _pearson(scope: Scope, out: pl.DataType, nodes: list[int]) -> Term:
     x, y = _deviations(scope, nodes)
-    square = scope.rows.short(form("mul", _products(scope, x, x), _products(scope, y, y)))
+    square = form("mul", _products(scope, x, x), _products(scope, y, y))
     value = only_if(
         form("gt", square, _ZERO), form("div", _products(scope, x, y), form("sqrt", square)), "f64"
     )

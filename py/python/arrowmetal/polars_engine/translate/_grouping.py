@@ -11,15 +11,21 @@ from arrowmetal.polars_engine.translate._relation import (
     Relation,
     after,
     node_handler,
-    stored_column,
+    stored_columns,
     unpack,
     whole,
 )
-from arrowmetal.polars_engine.translate._rows import step
 from arrowmetal.polars_engine.translate._scope import Reduction, Scope
 from arrowmetal.polars_engine.translate._selections import sort_keys
-from arrowmetal.polars_engine.translate._term import ALL_ROWS, Key, Selection, Term, col
-from arrowmetal.polars_engine.translate._windows import key_column
+from arrowmetal.polars_engine.translate._term import (
+    ALL_ROWS,
+    ROW_NUMBER,
+    Key,
+    Selection,
+    Term,
+    ordering,
+)
+from arrowmetal.polars_engine.translate._windows import partition_key
 
 _KEEP = {"first": "first", "any": "first", "last": "last", "none": "none"}
 # Past this many rows a top-k is no cheaper than a sort.
@@ -61,36 +67,37 @@ def _group_by(context: Context, node: Node, source: Relation) -> Relation:
     keys = outputs(scope, view.keys)
     if all(key.is_scalar for key in keys.values()):
         raise DeclinedError("No key of the groups has a value for each row")
-    columns = {name: stored_column(scope.rows, whole(key, "A key")) for name, key in keys.items()}
-    scope.keys = tuple(dict.fromkeys(key_column(scope, key) for key in columns.values()))
+    columns = stored_columns(scope.rows, {name: whole(key, "A key") for name, key in keys.items()})
+    scope.keys = tuple(dict.fromkeys(partition_key(key) for key in columns.values()))
     reduction = Reduction.of(scope, [])
-    for name, term in outputs(reduction, view.aggs).items():
-        columns[name] = stored_column(reduction.rows, term)
+    columns |= stored_columns(reduction.rows, outputs(reduction, view.aggs))
     if not reduction.aggregates:
         scope.classes.add("distinct")
-    listed, first_rows = _listed_rows(reduction), ""
+    listed, first_rows = _listed_rows(reduction), None
     if view.maintain_order:
-        number = col(scope.rows.numbers())
-        first_rows = reduction.aggregate(
-            "min", scope.aggregate("min", number) if listed.mask else number
-        )
+        number = scope.aggregate("min", ROW_NUMBER) if listed.mask else ROW_NUMBER
+        first_rows = reduction.aggregate("min", number)
 
+    mask, order = [listed.mask] if listed.mask else [], [key.expr for key in listed.order]
+    new = scope.rows.row_wise([*reduction.operands(), *mask, *order])
     plan = scope.rows.above(source.step)
     if listed.mask:
-        plan = step("filter", plan, predicate=col(listed.mask))
+        plan = plan.filter(new.get(listed.mask, listed.mask))
     if listed.order:
-        plan = step("sort", plan, by=[key.json() for key in listed.order])
-    plan = step(
-        "group_by", plan, keys=[[key, col(key)] for key in scope.keys], aggs=reduction.json()
+        plan = plan.sort(
+            ordering(key._replace(expr=new.get(key.expr, key.expr)) for key in listed.order)
+        )
+    plan = plan.group_by(
+        [(key.column_name or "", key) for key in scope.keys], reduction.outputs(new)
     )
-    plan = reduction.rows.above(step("any_order", plan))
+    plan = reduction.rows.above(plan.any_order())
     polars = 0.8 if reduction.aggregates else 0.6
     stage = _by_groups(
         node, source, scope, list(keys.values()), polars, 0.5 + reduction.passes() / 2
     )
     stage.of_output = reduction.rows.work
     if first_rows:
-        plan = step("sort", plan, by=[Key(reduction.rows.column(first_rows)).json()])
+        plan = plan.sort(ordering([Key(first_rows)]))
         stage.of_output.append(Work("sort", polars=0, gpu=1))
     return Relation(plan, columns, stage, frozenset(scope.classes)).sliced(
         context, view.options.slice
@@ -104,8 +111,7 @@ def _distinct(context: Context, node: Node, source: Relation) -> Relation:
     keys = [scope.column(name) for name in (source.columns if subset is None else subset)]
     if keep not in _KEEP or not keys:
         raise DeclinedError("A unique has no columns, or keeps rows in an unknown way")
-    names = list(dict.fromkeys(key_column(scope, key) for key in keys))
-    plan = step("unique", source.step, subset=names, keep=_KEEP[keep])
+    plan = source.step.unique([*dict.fromkeys(map(partition_key, keys))], _KEEP[keep])
     stage = _by_groups(node, source, scope, keys, polars=0.6, gpu=1.2)
     return Relation(plan, source.columns, stage, source.classes | {"distinct"}).sliced(context, cut)
 
@@ -119,7 +125,7 @@ def _sort(context: Context, node: Node, source: Relation) -> Relation:
     if not terms:
         raise DeclinedError("A sort has no keys")
     keys = sort_keys(scope, terms, descending, nulls_last)
-    plan = step("sort", scope.rows.above(source.step), by=[key.json() for key in keys])
+    plan = scope.rows.above(source.step).sort(ordering(keys))
     if view.slice is not None and view.slice[0] >= 0 and sum(view.slice[:2]) <= _MAX_TOP:
         shape, work = "top_k", Work("top_k", polars=1, gpu=len(keys))
         if cost_key("sort", terms) != "sort":

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import reduce
 
+from arrowmetal._native import Expr, Plan
 from arrowmetal.polars_engine import _versions
 from arrowmetal.polars_engine._ir import DeclinedError, Node
 from arrowmetal.polars_engine._types import width
@@ -18,13 +19,13 @@ from arrowmetal.polars_engine.translate._relation import (
     Context,
     Relation,
     node_handler,
-    stored_column,
+    stored_columns,
     unpack,
 )
-from arrowmetal.polars_engine.translate._rows import Rows, Step, step
+from arrowmetal.polars_engine.translate._rows import Rows
 from arrowmetal.polars_engine.translate._scope import refuse
-from arrowmetal.polars_engine.translate._sides import Side, names_of, side
-from arrowmetal.polars_engine.translate._term import TRUE, Key, Term, form
+from arrowmetal.polars_engine.translate._sides import Side, side
+from arrowmetal.polars_engine.translate._term import TRUE, Key, Term, form, ordering
 
 KINDS = ("inner", "left", "right", "full", "semi", "anti", "cross", "asof")
 _INNER, _OUTER = ("inner", "cross"), ("left", "right", "full")
@@ -42,26 +43,26 @@ class _Pairing:
     nulls_equal: bool
     has_keys: bool
 
-    def joined(self, predicate: str | None = None) -> Step:
-        fields: dict[str, object] = {"how": self.kind}
-        if self.has_keys:
-            fields |= {"left_on": names_of(self.left.keys), "right_on": names_of(self.right.keys)}
-            fields["nulls_equal"] = self.nulls_equal
-        if predicate or not (self.has_keys or self.kind == "cross"):
-            fields["predicate"] = predicate or TRUE
-        joined = step("join", self.left.step, self.right.step, **fields)
+    def joined(self, predicate: Expr | None = None) -> Plan:
+        on = [*zip(self.left.keys, self.right.keys, strict=True)] if self.has_keys else []
+        if not (predicate or on or self.kind == "cross"):
+            predicate = TRUE
+        nulls_equal = self.nulls_equal and self.has_keys
+        joined = self.left.step.join(
+            self.right.step, self.kind, on, nulls_equal=nulls_equal, predicate=predicate
+        )
         # Programs rely on the order of Polars' other joins, although it promises none.
-        return step("any_order", joined) if self.kind == "inner" else joined
+        return joined.any_order() if self.kind == "inner" else joined
 
-    def restricted(self, rows: Rows, condition: str) -> Step:
+    def restricted(self, rows: Rows, condition: Expr) -> Plan:
         """The join whose pairs must also meet `condition`, which may read what `rows` adds."""
-        if self.kind in _INNER and not rows.adds_nothing:
-            return step("filter", rows.above(self.joined()), predicate=condition)
-        if (predicate := rows.inlined(condition)) is None:
+        if rows.adds_nothing and condition.is_row_wise:
+            return self.joined(condition)
+        if self.kind not in _INNER:
             raise DeclinedError(
                 f"The condition of a {self.kind} join reads more than a pair of rows"
             )
-        return self.joined(predicate)
+        return rows.above(self.joined()).filter(condition)
 
 
 @node_handler("Join")
@@ -108,7 +109,7 @@ def _join(context: Context, node: Node, *inputs: Relation) -> Relation:
     result = Relation(paired, {}, stage, classes)
     scope = context.scope(result, node)
     columns = _columns(kind, left, right, suffix, coalesces)
-    result = replace(result, columns={k: stored_column(scope.rows, v) for k, v in columns.items()})
+    result = replace(result, columns=stored_columns(scope.rows, columns))
     if operators:
         comparisons = (COMPARISONS[operator_name(op)] for op in operators)
         operands = zip(comparisons, left.keys, right.keys, strict=True)
@@ -124,8 +125,9 @@ def _join(context: Context, node: Node, *inputs: Relation) -> Relation:
         restrict = pairing.restricted if is_residual else None
         result = filtered(context, result, node, predicate.node, restrict)
     if sorted_by:
-        by = [Key(sides[at].number or "", nulls_last=True).json() for at in sorted_by]
-        result = replace(result, step=step("sort", result.step, by=by))
+        numbers = filter(None, (sides[at].number for at in sorted_by))
+        keys = ordering(Key(number, nulls_last=True) for number in numbers)
+        result = replace(result, step=result.step.sort(keys))
         result.stage.of_output.append(Work("sort:rows", polars=0, gpu=1))
     return result.sliced(context, cut)
 

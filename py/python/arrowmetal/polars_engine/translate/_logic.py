@@ -6,16 +6,11 @@ from typing import Any
 
 import polars as pl
 
+from arrowmetal._native import Expr
 from arrowmetal.polars_engine._ir import DeclinedError
 from arrowmetal.polars_engine._types import WHOLE, is_category, stored
 from arrowmetal.polars_engine.translate._arithmetic import OPERATORS, arithmetic
-from arrowmetal.polars_engine.translate._casts import (
-    STRICT,
-    categories,
-    convert,
-    decoded,
-    rescaled,
-)
+from arrowmetal.polars_engine.translate._casts import STRICT, categories, convert, decoded, rescaled
 from arrowmetal.polars_engine.translate._literals import members
 from arrowmetal.polars_engine.translate._scope import (
     Scope,
@@ -26,14 +21,7 @@ from arrowmetal.polars_engine.translate._scope import (
     function,
     refuse,
 )
-from arrowmetal.polars_engine.translate._term import (
-    BOOLEAN,
-    FALSE,
-    Term,
-    constant,
-    form,
-    literal,
-)
+from arrowmetal.polars_engine.translate._term import BOOLEAN, FALSE, Term, constant, form, literal
 
 COMPARISONS = {"Eq": "eq", "NotEq": "ne", "Lt": "lt", "LtEq": "le", "Gt": "gt", "GtEq": "ge"}
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
@@ -48,27 +36,27 @@ def operator_name(op: object) -> str:
 
 @expression("BinaryExpr")
 def _binary(scope: Scope, node: int, view: Any) -> Term:
-    operands = a, b = [scope.rows.share(scope.term(operand)) for operand in (view.left, view.right)]
+    operands = a, b = [scope.term(operand) for operand in (view.left, view.right)]
     op, out = operator_name(view.op), scope.dtype(node)
     charge_elementwise(scope, b if a.is_literal else a)
     if op in OPERATORS:
-        text = arithmetic(scope, OPERATORS[op], a, b, out)
+        expr = arithmetic(scope, OPERATORS[op], a, b, out)
     elif op in COMPARISONS and isinstance(out, pl.Boolean):
-        text = compare(scope, COMPARISONS[op], a, b)
+        expr = compare(scope, COMPARISONS[op], a, b)
     elif op in ("EqValidity", "NotEqValidity"):
-        text = equal_or_both_null(scope, a, b)
-        text = text if op == "EqValidity" else form("not", text)
+        expr = equal_or_both_null(scope, a, b)
+        expr = expr if op == "EqValidity" else form("not", expr)
     elif op in _BITWISE and (out.is_integer() or isinstance(out, pl.Boolean)):
         name = _BITWISE[op]
         is_kleene = name != "xor" and isinstance(out, pl.Boolean)
         both = [convert(scope, term, out) for term in operands]
-        text = form(f"{name}_kleene" if is_kleene else f"bit_{name}", *both)
+        expr = form(f"{name}_kleene" if is_kleene else f"bit_{name}", *both)
     else:
         raise refuse(op, a, b)
-    return combined(text, out, operands)
+    return combined(expr, out, operands)
 
 
-def compare(scope: Scope, op: str, a: Term, b: Term) -> str:
+def compare(scope: Scope, op: str, a: Term, b: Term) -> Expr:
     if any(term.value is None or isinstance(term.dtype, pl.Null) for term in (a, b)):
         return literal(None, "bool")
     if a.is_literal and not b.is_literal:
@@ -86,7 +74,7 @@ def _comparable(scope: Scope, a: Term, b: Term, is_ordered: bool) -> tuple[Term,
             return a, convert(scope, b, a.dtype)
         case pl.Categorical(), pl.String() if b.is_literal and not is_ordered:
             code = scope.plan.code(a.dtype, b.value)
-            return a, b.becomes(f"(int {-1 if code is None else code})")
+            return a, b.becomes(literal(-1 if code is None else code))
         case (pl.Categorical(), pl.String()) | (pl.String(), pl.Categorical()):
             return decoded(scope, a), decoded(scope, b)
         case pl.Categorical(), pl.Categorical() if is_ordered and a.dtype == b.dtype:
@@ -98,7 +86,7 @@ def _comparable(scope: Scope, a: Term, b: Term, is_ordered: bool) -> tuple[Term,
     raise refuse("a comparison", a, b)
 
 
-def _in_total_order(op: str, a: Term, b: Term) -> str:
+def _in_total_order(op: str, a: Term, b: Term) -> Expr:
     """NaN equals NaN, and exceeds every number."""
     if op in ("ne", "ge", "gt"):
         return form("not", _in_total_order({"ne": "eq", "ge": "lt", "gt": "le"}[op], a, b))
@@ -109,13 +97,13 @@ def _in_total_order(op: str, a: Term, b: Term) -> str:
     return form("or", form(op, a, b), by_nan.get(op, b_nan))
 
 
-def equal_or_both_null(scope: Scope, a: Term, b: Term) -> str:
+def equal_or_both_null(scope: Scope, a: Term, b: Term) -> Expr:
     both = form("and", form("is_null", a), form("is_null", b))
     return form("fill_null", compare(scope, "eq", a, b), both)
 
 
 @elementwise("BooleanFunction.IsBetween")
-def _is_between(scope: Scope, out: pl.DataType, operands: list[Term], closed: str) -> str:
+def _is_between(scope: Scope, out: pl.DataType, operands: list[Term], closed: str) -> Expr:
     x, low, high = operands
     above = compare(scope, "ge" if closed in ("both", "left") else "gt", x, low)
     below = compare(scope, "le" if closed in ("both", "right") else "lt", x, high)
@@ -124,19 +112,25 @@ def _is_between(scope: Scope, out: pl.DataType, operands: list[Term], closed: st
 
 @function("BooleanFunction.IsIn")
 def _is_in(scope: Scope, out: pl.DataType, nodes: list[int], nulls_equal: bool) -> Term:
-    x, items = scope.rows.share(scope.term(nodes[0])), members(scope, nodes[1])
+    x, items = scope.term(nodes[0]), members(scope, nodes[1])
     charge_elementwise(scope, x)
     if isinstance(x.dtype, pl.Categorical) and isinstance(items.dtype, pl.String):
         x = decoded(scope, x)
     if items.dtype != x.dtype or isinstance(x.dtype, pl.Null | pl.Int128):
-        raise refuse("is_in", x, Term("", items.dtype))
+        raise refuse("is_in", x, items)
     if len(items) > _MAX_LITERALS:
+        x = _computed_once(scope, x)
         found = form("is_valid", scope.rows.look_up(x, items.to_frame()))
     else:
         values = [literal(item, x.stored) for item in items.to_physical() if item is not None]
         found = form("is_in", x, *values)
     if_null = literal(items.has_nulls() if nulls_equal else None, "bool")
     return x.becomes(form("if_else", form("is_valid", x), found, if_null), out)
+
+
+def _computed_once(scope: Scope, x: Term) -> Term:
+    """For the key of a look-up, which a later step reads too."""
+    return x._replace(expr=scope.rows.columns([x.expr])[0])
 
 
 def _as_members_of(items: pl.Series, dtype: pl.DataType) -> pl.Series:
@@ -146,12 +140,12 @@ def _as_members_of(items: pl.Series, dtype: pl.DataType) -> pl.Series:
         cast_items = items.cast(dtype, strict=False)
         if cast_items.null_count() == items.null_count():
             return cast_items
-    raise refuse("replace", Term("", dtype), Term("", items.dtype))
+    raise refuse("replace", pl.Series(dtype=dtype), items)
 
 
-def _mapped(scope: Scope, out: pl.DataType, nodes: list[int]) -> tuple[Term, str, Term]:
+def _mapped(scope: Scope, out: pl.DataType, nodes: list[int]) -> tuple[Term, Expr, Term]:
     """The operand, whether it is among the old values, and its new one."""
-    x = scope.rows.share(scope.term(nodes[0]))
+    x = _computed_once(scope, scope.term(nodes[0]))
     charge_elementwise(scope, x)
     old = _as_members_of(members(scope, nodes[1]), x.dtype)
     new = _as_members_of(members(scope, nodes[2]), out)
@@ -175,7 +169,7 @@ def _replace_strict(scope: Scope, out: pl.DataType, nodes: list[int]) -> Term:
         if x.is_uniform:
             scope.need_a_row("A single value is replaced")
         scope.rows.insist(form("or", is_old, form("is_null", x)))
-        return x.becomes(new.text, out)
+        return x.becomes(new.expr, out)
     [default] = _all_as(scope, out, [scope.term(nodes[3])])
     if x.is_scalar and not default.is_scalar:
         raise DeclinedError("A single value has a column as its default")
@@ -189,7 +183,7 @@ def _hint(scope: Scope, out: pl.DataType, nodes: list[int], identity: object) ->
 
 
 @elementwise("BooleanFunction.Not")
-def _not(scope: Scope, out: pl.DataType, operands: list[Term]) -> str:
+def _not(scope: Scope, out: pl.DataType, operands: list[Term]) -> Expr:
     [x] = operands
     if isinstance(x.dtype, pl.Boolean) or (x.dtype.is_integer() and x.stored != WHOLE):
         return form("bit_not" if x.dtype.is_integer() else "not", x)
@@ -197,12 +191,12 @@ def _not(scope: Scope, out: pl.DataType, operands: list[Term]) -> str:
 
 
 @elementwise("BooleanFunction.IsNull")
-def _is_null(scope: Scope, out: pl.DataType, operands: list[Term]) -> str:
+def _is_null(scope: Scope, out: pl.DataType, operands: list[Term]) -> Expr:
     return form("is_null", _flat(operands[0]))
 
 
 @elementwise("BooleanFunction.IsNotNull")
-def _is_not_null(scope: Scope, out: pl.DataType, operands: list[Term]) -> str:
+def _is_not_null(scope: Scope, out: pl.DataType, operands: list[Term]) -> Expr:
     return form("is_valid", _flat(operands[0]))
 
 
@@ -218,7 +212,7 @@ def _all_as(scope: Scope, out: pl.DataType, operands: list[Term]) -> list[Term]:
         is_other = term.dtype != out and not term.is_literal and not isinstance(term.dtype, pl.Null)
         if is_other and not (term.dtype.is_numeric() and out.is_numeric()):
             raise refuse("a choice", *operands)
-    return [scope.rows.share(convert(scope, term, out, STRICT)) for term in operands]
+    return [convert(scope, term, out, STRICT) for term in operands]
 
 
 @expression("Ternary")
@@ -234,51 +228,53 @@ def _when(scope: Scope, node: int, view: Any) -> Term:
 
 @elementwise("fill_null")
 @elementwise("coalesce")
-def _coalesce(scope: Scope, out: pl.DataType, operands: list[Term]) -> str:
+def _coalesce(scope: Scope, out: pl.DataType, operands: list[Term]) -> Expr:
     return form("coalesce", *_all_as(scope, out, operands))
 
 
-def _fold(name: str, operands: list[Term]) -> str:
-    return reduce(lambda a, b: form(name, a, b), map(str, operands))
+def _fold(scope: Scope, name: str, operands: list[Term]) -> Expr:
+    return reduce(
+        lambda a, b: scope.rows.bounded(form(name, a, b)), (term.expr for term in operands)
+    )
 
 
 @elementwise("BooleanFunction.AllHorizontal")
-def _all_horizontal(scope: Scope, out: pl.DataType, operands: list[Term]) -> str:
-    return _fold("and_kleene", [convert(scope, term, out) for term in operands])
+def _all_horizontal(scope: Scope, out: pl.DataType, operands: list[Term]) -> Expr:
+    return _fold(scope, "and_kleene", [convert(scope, term, out) for term in operands])
 
 
 @elementwise("BooleanFunction.AnyHorizontal")
-def _any_horizontal(scope: Scope, out: pl.DataType, operands: list[Term]) -> str:
-    return _fold("or_kleene", [convert(scope, term, out) for term in operands])
+def _any_horizontal(scope: Scope, out: pl.DataType, operands: list[Term]) -> Expr:
+    return _fold(scope, "or_kleene", [convert(scope, term, out) for term in operands])
 
 
 def _integers(scope: Scope, name: str, out: pl.DataType, operands: list[Term]) -> list[Term]:
     """Polars folds columns in a tree that follows its threads, so floats would round otherwise."""
     if not (out.is_integer() or out.is_temporal()) or stored(out) == WHOLE:
         raise refuse(name, *operands)
-    return [scope.rows.share(convert(scope, term, out)) for term in operands]
+    return [convert(scope, term, out) for term in operands]
 
 
 @elementwise("sum_horizontal")
-def _sum_horizontal(scope: Scope, out: pl.DataType, operands: list[Term], skip: bool) -> str:
+def _sum_horizontal(scope: Scope, out: pl.DataType, operands: list[Term], skip: bool) -> Expr:
     if out.is_temporal():
         raise refuse("sum_horizontal", *operands)
     terms = _integers(scope, "sum_horizontal", out, operands)
-    return _fold("add", [x.becomes(form("fill_null", x, "(int 0)")) if skip else x for x in terms])
+    return _fold(scope, "add", [x.becomes(form("fill_null", x, 0)) if skip else x for x in terms])
 
 
-def _extreme(scope: Scope, test: str, operands: list[Term]) -> str:
-    def pick(a: object, b: object) -> str:
-        return scope.rows.short(form("coalesce", form("if_else", form(test, a, b), a, b), a, b))
+def _extreme(scope: Scope, test: str, operands: list[Term]) -> Expr:
+    def pick(a: Expr, b: Term) -> Expr:
+        return scope.rows.bounded(form("coalesce", form("if_else", form(test, a, b), a, b), a, b))
 
-    return reduce(pick, operands[1:], operands[0].text)
+    return reduce(pick, operands[1:], operands[0].expr)
 
 
 @elementwise("min_horizontal")
-def _min_horizontal(scope: Scope, out: pl.DataType, operands: list[Term]) -> str:
+def _min_horizontal(scope: Scope, out: pl.DataType, operands: list[Term]) -> Expr:
     return _extreme(scope, "le", _integers(scope, "min_horizontal", out, operands))
 
 
 @elementwise("max_horizontal")
-def _max_horizontal(scope: Scope, out: pl.DataType, operands: list[Term]) -> str:
+def _max_horizontal(scope: Scope, out: pl.DataType, operands: list[Term]) -> Expr:
     return _extreme(scope, "ge", _integers(scope, "max_horizontal", out, operands))

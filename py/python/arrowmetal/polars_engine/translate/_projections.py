@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from arrowmetal._native import Expr, Plan
 from arrowmetal.polars_engine._ir import DeclinedError, Node
 from arrowmetal.polars_engine._types import check_carried
 from arrowmetal.polars_engine.placement._file_samples import with_origins
@@ -21,17 +22,26 @@ from arrowmetal.polars_engine.translate._relation import (
     Context,
     Relation,
     after,
+    as_column,
+    exportable,
     node_handler,
-    stored_column,
+    stored_columns,
     whole,
 )
-from arrowmetal.polars_engine.translate._rows import Rows, Step, name_of_column, step
-from arrowmetal.polars_engine.translate._scope import HasRowsError, Reduction, Scope, combined
-from arrowmetal.polars_engine.translate._term import ALL_ROWS, BOOLEAN, Term, col
+from arrowmetal.polars_engine.translate._rows import Rows
+from arrowmetal.polars_engine.translate._scope import (
+    HasRowsError,
+    Reduction,
+    Scope,
+    common_selection,
+)
+from arrowmetal.polars_engine.translate._term import ALL_ROWS, Selection, Term, ordering
 from arrowmetal.polars_engine.translate._windows import in_place
 
 # The fraction of its usual cost that Polars pays for rows that it aggregates while still in cache.
 _ONLY_AGGREGATED = 0.3
+# No part of the condition of an outer join can be computed in a step beneath it.
+_MAX_JOIN_CONDITION = 10_000
 
 
 @node_handler("DataFrameScan")
@@ -75,22 +85,41 @@ def outputs(scope: Scope, exprs: list[Any]) -> dict[str, Term]:
 
 
 def _projected(
-    context: Context, source: Relation, scope: Scope, node: Node, terms: dict[str, Term]
+    context: Context,
+    source: Relation,
+    scope: Scope,
+    node: Node,
+    terms: dict[str, Term],
+    selection: Selection = ALL_ROWS,
 ) -> Relation:
     if not node.view.should_broadcast and any(term.is_scalar for term in terms.values()):
         raise DeclinedError("A single value is kept beside longer columns")
-    columns = {name: stored_column(scope.rows, term) for name, term in terms.items()}
+    mask, order = [selection.mask] if selection.mask else [], [key.expr for key in selection.order]
+    values = [*map(exportable, terms.values()), *mask, *order]
+    new = dict(zip(values, scope.rows.columns(values), strict=True))
+    columns = {
+        name: as_column(term, new[value])
+        for (name, term), value in zip(terms.items(), values, strict=False)
+    }
     for expr in node.view.exprs if node.kind == "HStack" else node.view.expr:
-        if not name_of_column(text := terms[expr.output_name].text):
+        if (text := terms[expr.output_name].expr).column_name is None:
             formula = Formula(expr.node, source.columns, text)
-            context.computed[columns[expr.output_name].text] = formula
-    return replace(
-        source,
-        step=scope.rows.above(source.step),
-        columns=columns,
-        stage=after(source, scope),
-        classes=frozenset(scope.classes),
+            context.computed[columns[expr.output_name].expr] = formula
+    plan, stage, classes = (
+        scope.rows.above(source.step),
+        after(source, scope),
+        frozenset(scope.classes),
     )
+    if selection == ALL_ROWS:
+        return replace(source, step=plan, columns=columns, stage=stage, classes=classes)
+    if selection.mask:
+        plan = plan.filter(new[selection.mask])
+        kept, before = Unknown(0, 0.5, 1), stage
+        stage = Stage([stage], [], lambda scenario: scenario.rows(before) * kept(scenario))
+    if selection.order:
+        plan = plan.sort(ordering(key._replace(expr=new[key.expr]) for key in selection.order))
+        stage.work.append(Work("sort", polars=0, gpu=1))
+    return Relation(plan, columns, stage, classes)
 
 
 @node_handler("HStack")
@@ -116,29 +145,20 @@ def _select(context: Context, node: Node, source: Relation) -> Relation:
     terms = outputs(scope, node.view.expr)
     if len({term.selection for term in terms.values() if not term.is_scalar}) > 1:
         terms = {name: in_place(scope, term) for name, term in terms.items()}
-    selection = combined("", BOOLEAN, list(terms.values())).selection
-    result = _projected(context, source, scope, node, terms)
-    if selection == ALL_ROWS:
-        return result
-    plan, stage = result.step, result.stage
-    if selection.mask:
-        plan = step("filter", plan, predicate=col(selection.mask))
-        kept = Unknown(0, 0.5, 1)
-        stage = Stage([stage], [], lambda scenario: scenario.rows(result.stage) * kept(scenario))
-    if selection.order:
-        plan = step("sort", plan, by=[key.json() for key in selection.order])
-        stage.work.append(Work("sort", polars=0, gpu=1))
-    return Relation(plan, result.columns, stage, result.classes)
+    return _projected(
+        context, source, scope, node, terms, common_selection(terms.values()) or ALL_ROWS
+    )
 
 
 def _aggregate(context: Context, node: Node, source: Relation) -> Relation:
     scope = context.scope(source, node.inputs[0])
     reduction = Reduction.of(scope, [])
     terms = outputs(reduction, node.view.expr)
-    columns = {name: stored_column(reduction.rows, term) for name, term in terms.items()}
+    columns = stored_columns(reduction.rows, terms)
     if not reduction.aggregates:
         reduction.aggregate("count")
-    plan = step("aggregate", scope.rows.above(source.step), aggs=reduction.json())
+    aggregates = reduction.outputs(scope.rows.row_wise(reduction.operands()))
+    plan = scope.rows.above(source.step).aggregate(aggregates)
     source.stage.of_output = [
         work._replace(polars=_ONLY_AGGREGATED * work.polars) for work in source.stage.of_output
     ]
@@ -155,20 +175,22 @@ def _filter(context: Context, node: Node, source: Relation) -> Relation:
 def filtered(
     context: Context,
     source: Relation,
-    over: Node,
+    reads: Node,
     predicate: int,
-    restrict: Callable[[Rows, str], Step] | None = None,
+    restrict: Callable[[Rows, Expr], Plan] | None = None,
 ) -> Relation:
     """`restrict` makes the step, where that is not a filter above `source`."""
-    scope = context.scope(source, over)
+    scope = context.scope(source, reads)
+    if restrict:
+        scope.rows.max_size = _MAX_JOIN_CONDITION
     kept = whole(scope.term(predicate), "A predicate")
     if not isinstance(kept.dtype, pl.Boolean):
         raise DeclinedError("A predicate is not Boolean")
     if kept.value is True:
         return source
-    scope.rows.charge(kept.text)
-    columns = with_origins(over, source.columns) if over.kind == "Scan" else source.columns
-    sampled = Predicate(context.plan, Formula(predicate, columns, kept.text), context.computed)
+    scope.rows.work.append(Work("rowwise", 0, 0.5 + kept.expr.size / 40))
+    columns = with_origins(reads, source.columns) if reads.kind == "Scan" else source.columns
+    sampled = Predicate(context.plan, Formula(predicate, columns, kept.expr), context.computed)
     selectivity, scattered = Selectivity(sampled), Scattered(sampled)
     source.stage.work = [
         work._replace(disorder=scattered)
@@ -182,8 +204,9 @@ def filtered(
     # A filter is calibrated on rows of 16 bytes, with a selectivity of one half.
     stage.of_output = [Work("filter", polars=source.width / 8, gpu=source.width / 8)]
     if restrict:
-        restricted = restrict(scope.rows, kept.text)
+        restricted = restrict(scope.rows, kept.expr)
     else:
-        restricted = step("filter", scope.rows.above(source.step), predicate=kept.text)
+        shared = scope.rows.row_wise([kept.expr]) if scope.rows.conditions else {}
+        restricted = scope.rows.above(source.step).filter(shared.get(kept.expr, kept.expr))
     classes = frozenset([*scope.classes, "rowwise"])
     return Relation(restricted, columns, stage, classes, sorted_by=source.sorted_by)

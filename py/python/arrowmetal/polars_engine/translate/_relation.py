@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from arrowmetal.polars_engine._ir import DeclinedError, Node, Plan
+import polars as pl
+
+from arrowmetal._native import Expr, Plan
+from arrowmetal.polars_engine import _ir
+from arrowmetal.polars_engine._ir import DeclinedError, Node
 from arrowmetal.polars_engine._tables import Table
 from arrowmetal.polars_engine._types import width
 from arrowmetal.polars_engine.placement._selectivity import Formula
 from arrowmetal.polars_engine.placement._work import Scenario, Stage, Work
-from arrowmetal.polars_engine.translate._rows import Names, Rows, Step, name_of_column, step
+from arrowmetal.polars_engine.translate._rows import Names, Rows
 from arrowmetal.polars_engine.translate._scope import Scope
 from arrowmetal.polars_engine.translate._selections import in_slice
-from arrowmetal.polars_engine.translate._term import ALL_ROWS, Key, Term, col, form
+from arrowmetal.polars_engine.translate._term import ALL_ROWS, Key, Term, form
 
 Size = Callable[[Scenario], float]
 
@@ -23,7 +27,7 @@ _MAX_SHOWN_LENGTH = 2**32 - 1
 
 @dataclass(frozen=True)
 class Relation:
-    step: Step
+    step: Plan
     columns: dict[str, Term]
     """Polars' columns. The step may have others, which the plan's optimizer prunes."""
     stage: Stage
@@ -43,18 +47,18 @@ class Relation:
     def descends_by(self, term: Term) -> bool | None:
         """None unless the rows are sorted by this column."""
         key = self.sorted_by
-        return key.descending if key and key.column == term.column else None
+        return key.descending if key and key.expr == term.expr else None
 
     def sliced(self, context: Context, cut: tuple[int, int] | None) -> Relation:
         if cut is None:
             return self
         offset, length = checked_slice(cut)
         if offset >= 0:
-            sliced = step("limit", self.step, offset=offset, count=min(length, 2**32))
+            sliced = self.step.slice(offset, min(length, 2**32))
         else:
             scope = context.scope(self, context.plan.root)
             kept = in_slice(scope, ALL_ROWS, offset, length)
-            sliced = step("filter", scope.rows.above(self.step), predicate=kept)
+            sliced = self.step.filter(kept)
         stage = Stage([self.stage], [], lambda scenario: min(length, scenario.rows(self.stage)))
         stage.needs = offset + length if offset >= 0 else None
         height = self.height
@@ -75,20 +79,15 @@ def checked_slice(cut: tuple[int, ...]) -> tuple[int, int]:
 
 @dataclass
 class Context:
-    plan: Plan
+    plan: _ir.Plan
     names: Names
-    computed: dict[str, Formula] = field(default_factory=dict)
+    computed: dict[object, Formula] = field(default_factory=dict)
     """What projections have made, by the text of the column, for a filter's sample."""
 
     def scope(self, relation: Relation, source: Node) -> Scope:
         """To evaluate expressions on the rows of `relation`, which translates `source`."""
         rows = Rows(self.names, [], relation.height)
         return Scope(self.plan, source, relation.columns, rows, set(relation.classes))
-
-    def renamed(self, base: Step, values: Iterable[object]) -> tuple[Step, list[str]]:
-        """A step that selects just these values, and the new names that it gives them."""
-        outputs = [[self.names.fresh(), str(value)] for value in values]
-        return step("select", base, exprs=outputs), [name for name, _ in outputs]
 
 
 # By the node's kind: `handler(context, node, *inputs)`.
@@ -99,18 +98,24 @@ def node_handler(kind: str) -> Callable[[Callable[..., Relation]], Callable[...,
     return lambda handler: NODES.setdefault(kind, handler)
 
 
-def stored_column(rows: Rows, term: Term) -> Term:
-    """`term` as a column of the frame."""
-    text = term.text
-    if not name_of_column(text) and term.stored in ("str", "binary"):
-        text = form("as_views", text)
+def stored_columns(rows: Rows, terms: dict[str, Term]) -> dict[str, Term]:
+    """The terms as columns of the frame."""
+    columns = rows.columns([exportable(term) for term in terms.values()])
+    return {
+        name: as_column(term, column)
+        for (name, term), column in zip(terms.items(), columns, strict=True)
+    }
+
+
+def exportable(term: Term) -> Expr:
+    """Polars takes strings as views."""
+    is_new_text = term.expr.column_name is None and type(term.dtype) in (pl.String, pl.Binary)
+    return form("as_views", term) if is_new_text else term.expr
+
+
+def as_column(term: Term, column: Expr) -> Term:
     return Term(
-        col(rows.column(text)),
-        term.dtype,
-        False,
-        term.is_uniform,
-        origin=term.origin,
-        follows=term.follows,
+        column, term.dtype, False, term.is_uniform, origin=term.origin, follows=term.follows
     )
 
 

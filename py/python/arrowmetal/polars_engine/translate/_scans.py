@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from arrowmetal import _native
+from arrowmetal._native import Expr
 from arrowmetal._pyarrow import pa
 from arrowmetal.parquet._filters import Filter
 from arrowmetal.parquet._options import Options
@@ -31,9 +32,10 @@ from arrowmetal.polars_engine.translate._relation import (
     Relation,
     checked_slice,
     node_handler,
+    stored_columns,
 )
-from arrowmetal.polars_engine.translate._rows import Rows, Step
-from arrowmetal.polars_engine.translate._term import Term, col, form, literal
+from arrowmetal.polars_engine.translate._rows import Rows
+from arrowmetal.polars_engine.translate._term import Term, cast, col, form, literal
 
 _UNITS = {"s": 10**9, **NANOSECONDS}
 _COMPARISONS = {"Eq": "==", "NotEq": "!=", "Lt": "<", "LtEq": "<=", "Gt": ">", "GtEq": ">="}
@@ -82,18 +84,18 @@ def _scan(context: Context, node: Node) -> Relation:
 
     rows = Rows(context.names, [])
     columns = {
-        name: Term(col(rows.column(_scaled(col(plain), dtype, factors[name]))), dtype)
+        name: Term(_scaled(col(plain), dtype, factors[name]), dtype)
         for (name, dtype), plain in zip(read.items(), names, strict=False)
     }
     if index in schema:
         number = form("add", col(names[len(read)]), literal(first_index, "u64"))
-        text = form("cast", number, stored(schema[index]))
-        columns[index] = Term(col(rows.column(text)), schema[index])
+        columns[index] = Term(cast(number, stored(schema[index])), schema[index])
     for column, values in by_file.items():
         table = pl.DataFrame(
             {"": pl.int_range(len(values), dtype=pl.UInt32, eager=True), "v": values}
         )
-        columns[column] = rows.look_up(col(names[-1]), table)
+        columns[column] = rows.look_up(Term(col(names[-1]), pl.UInt32()), table)
+    columns = stored_columns(rows, columns)
     # Polars may skip row groups by a condition that gave no filter, and then has little to read.
     may_skip = (
         None in found
@@ -102,7 +104,7 @@ def _scan(context: Context, node: Node) -> Relation:
     )
     work = _work(files[0], read, Unknown(0, 1, 1) if may_skip else None)
     stage = Stage([Stage([], [], lambda _: height)], [*work, *rows.work], lambda _: height)
-    scan = rows.above(Step.scan(table_name))
+    scan = rows.above(_native.Plan.scan(table_name))
     relation = Relation(scan, {name: columns[name] for name in schema}, stage)
     if node.view.predicate is None:
         return replace(relation, height=height)
@@ -160,10 +162,10 @@ def _factor(file_type: pa.DataType, dtype: pl.DataType) -> int:
     return int(is_plain and str(file_type) == name.get(name_of(dtype), name_of(dtype).lower()))
 
 
-def _scaled(text: str, dtype: pl.DataType, factor: int) -> str:
+def _scaled(column: Expr, dtype: pl.DataType, factor: int) -> Expr:
     if factor == 1:
-        return text
-    return form("mul", form("cast", text, stored(dtype)), literal(factor, stored(dtype)))
+        return column
+    return form("mul", cast(column, stored(dtype)), literal(factor, stored(dtype)))
 
 
 def _work(

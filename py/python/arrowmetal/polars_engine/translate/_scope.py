@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import polars as pl
 
+from arrowmetal._native import Expr
 from arrowmetal.polars_engine._ir import DeclinedError, Node, Plan, check_fields
 from arrowmetal.polars_engine._types import name_of, stored
 from arrowmetal.polars_engine.placement._work import Work
@@ -15,11 +16,13 @@ from arrowmetal.polars_engine.translate._rows import Rows
 from arrowmetal.polars_engine.translate._term import (
     ALL_ROWS,
     Key,
+    Operand,
     Selection,
     Term,
+    cast,
     col,
-    form,
     only_if,
+    over,
 )
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
@@ -47,7 +50,7 @@ class Scope:
     rows: Rows
     classes: set[str]
     """The shape classes that have been met."""
-    keys: tuple[str, ...] = ()
+    keys: tuple[Expr, ...] = ()
     order: tuple[Key, ...] = ()
 
     def term(self, node: int) -> Term:
@@ -56,7 +59,10 @@ class Scope:
         if handler is None:
             raise DeclinedError(f"The expression {type(view).__name__} is not translated")
         check_fields(view)
-        return handler(self, node, view)
+        term = handler(self, node, view)
+        if term.expr.size <= self.rows.max_size:
+            return term
+        return term._replace(expr=self.rows.bounded(term.expr))
 
     def dtype(self, node: int) -> pl.DataType:
         return self.plan.dtype(node, self.source)
@@ -79,41 +85,45 @@ class Scope:
         if not self.rows.height:
             raise DeclinedError(f"{what} beside rows, of which there may be none")
 
-    def aggregate(self, function: str, value: object = None, parameter: object = None) -> str:
-        return self.rows.window(function, value, self.keys, parameter=parameter)
+    def aggregate(
+        self, function: str, value: Expr | Term | None = None, parameter: int | None = None
+    ) -> Expr:
+        self.rows.work.append(Work("group_by" if self.keys else "filter", polars=0, gpu=2))
+        return over(Expr.aggregate((function, parameter), value), self.keys)
 
-    def aggregated(self, text: str, dtype: pl.DataType) -> Term:
-        return Term(text, dtype, is_scalar=True, is_uniform=not self.keys)
+    def aggregated(self, expr: Expr, dtype: pl.DataType) -> Term:
+        return Term(expr, dtype, is_scalar=True, is_uniform=not self.keys)
 
     def along(self, node: int) -> Term:
         """The operand of a function that reads several rows."""
         term = self.term(node)
         if term.is_scalar:
             raise DeclinedError("A function of several rows is applied to a single value")
-        return self.rows.share(term)
+        return term
 
     def window(
         self,
         function: str,
-        value: object,
+        value: Operand | None,
         selection: Selection,
         *first: Key,
-        among: tuple[str, ...] = (),
-        **options: object,
-    ) -> str:
-        """A window over the selected rows of each group, or of those alike in the columns `among`.
+        among: tuple[Expr, ...] = (),
+        n: int = 1,
+    ) -> Expr:
+        """A window over the selected rows of each group, or of those alike in `among`.
 
         They are in the order of the keys `first`, and then in their own.
         """
         keys = (*self.keys, *([selection.mask] if selection.mask else []), *among)
         order = () if function == "count" else (*first, *selection.order, *self.order)
-        return self.rows.window(function, value, keys, order, **options)
+        self.rows.work.append(Work("sort" if keys or order else "filter", polars=0, gpu=2))
+        return over(Expr.window(function, value, n), keys, order)
 
     def charge(self, cost_key: str, amount: float, **unknowns: Any) -> None:
         """Notes work that Polars would do."""
         self.rows.work.append(Work(cost_key, polars=amount, gpu=0, **unknowns))
 
-    def within(self, keys: tuple[str, ...], order: tuple[Key, ...]) -> Scope:
+    def within(self, keys: tuple[Expr, ...], order: tuple[Key, ...]) -> Scope:
         return replace(self, keys=keys, order=order)
 
 
@@ -122,7 +132,8 @@ class Reduction(Scope):
     """One row for each group of `inner`, whose aggregates it collects."""
 
     inner: Scope | None = None
-    aggregates: dict[tuple[str, str | None, object], str] = field(default_factory=dict)
+    aggregates: dict[tuple[str, Expr | None, int | None], str] = field(default_factory=dict)
+    """The column of each function, operand and parameter."""
     listed: set[Selection] = field(default_factory=set)
     """The rows of each list among the aggregates."""
 
@@ -138,9 +149,10 @@ class Reduction(Scope):
     def need_rows(self) -> None:
         raise HasRowsError("An expression in a group gives more than one value")
 
-    def aggregate(self, function: str, value: object = None, parameter: object = None) -> str:
-        operand = None if value is None else col(self.of_rows.rows.column(value))
-        identity = (function, operand, parameter)
+    def aggregate(
+        self, function: str, value: Expr | Term | None = None, parameter: int | None = None
+    ) -> Expr:
+        identity = (function, value.expr if isinstance(value, Term) else value, parameter)
         if identity not in self.aggregates:
             self.aggregates[identity] = self.rows.names.fresh()
         return col(self.aggregates[identity])
@@ -150,36 +162,47 @@ class Reduction(Scope):
         costs = {"count": 0.2, "count_distinct": 10, "variance": 8, "stddev": 8, "list": 20}
         return sum(costs.get(aggregate[0], 1) for aggregate in self.aggregates)
 
-    def json(self) -> list[list[object]]:
-        return [[fn, name, *rest] for (fn, *rest), name in self.aggregates.items()]
+    def operands(self) -> list[Expr]:
+        return [operand for _, operand, _ in self.aggregates if operand]
+
+    def outputs(self, columns: dict[Expr, Expr]) -> list[tuple[str, Expr]]:
+        """The aggregates by name. `columns` has the operands that are already computed."""
+        return [
+            (name, Expr.aggregate((function, parameter), operand and columns.get(operand, operand)))
+            for (function, operand, parameter), name in self.aggregates.items()
+        ]
 
 
-def combined(text: str, dtype: pl.DataType, operands: list[Term]) -> Term:
-    """The result of a function that takes one row of each operand."""
+def common_selection(operands: Iterable[Term]) -> Selection | None:
+    """The rows of all the operands that have rows. None if they are all scalars."""
     selections = {term.selection for term in operands if not term.is_scalar}
     if len(selections) > 1:
         raise DeclinedError("The operands of a function are filtered or sorted differently")
-    is_uniform = all(term.is_uniform for term in operands)
+    return selections.pop() if selections else None
+
+
+def combined(expr: Expr, dtype: pl.DataType, operands: list[Term]) -> Term:
+    """The result of a function that takes one row of each operand."""
+    selection, is_uniform = common_selection(operands), all(term.is_uniform for term in operands)
     sources = {term.origin or term.follows for term in operands if not term.is_scalar}
-    selection, follows = (
-        next(iter(selections), ALL_ROWS),
-        sources.pop() if len(sources) == 1 else None,
+    follows = sources.pop() if len(sources) == 1 else None
+    return Term(
+        expr, dtype, selection is None, is_uniform, selection=selection or ALL_ROWS, follows=follows
     )
-    return Term(text, dtype, not selections, is_uniform, selection=selection, follows=follows)
 
 
-def selected(term: Term, value: object = None, type_name: str | None = None) -> str:
+def selected(term: Term, value: Expr | None = None, type_name: str | None = None) -> Expr:
     """`value`, by default `term`, which is null in the rows that `term` does not have."""
-    mask, value = term.selection.mask, term if value is None else value
-    return only_if(col(mask), value, type_name or term.stored) if mask else str(value)
+    mask, value = term.selection.mask, value or term.expr
+    return only_if(mask, value, type_name or term.stored) if mask else value
 
 
-def cast_to(value: object, dtype: pl.DataType) -> str:
-    return form("cast", value, stored(dtype))
+def cast_to(value: Operand, dtype: pl.DataType) -> Expr:
+    return cast(value, stored(dtype))
 
 
-def refuse(what: str, *operands: Term) -> DeclinedError:
-    types = " and ".join(dict.fromkeys(name_of(term.dtype) for term in operands))
+def refuse(what: str, *operands: Term | pl.Series) -> DeclinedError:
+    types = " and ".join(dict.fromkeys(name_of(operand.dtype) for operand in operands))
     return DeclinedError(f"`{what}` of {types} is not translated")
 
 
@@ -207,11 +230,11 @@ def function(name: str) -> Callable[[Handler], Handler]:
 
 
 def elementwise(name: str) -> Callable[[Handler], Handler]:
-    """Registers a handler that takes its operands as terms, and gives a text."""
+    """Registers a handler that takes its operands as terms, and gives an `Expr`."""
 
-    def wrap(handler: Callable[..., str]) -> Callable[..., Term]:
+    def wrap(handler: Callable[..., Expr]) -> Callable[..., Term]:
         def call(scope: Scope, out: pl.DataType, nodes: list[int], *options: object) -> Term:
-            operands = [scope.rows.share(scope.term(node)) for node in nodes]
+            operands = [scope.term(node) for node in nodes]
             charge_elementwise(scope, operands[0])
             return combined(handler(scope, out, operands, *options), out, operands)
 

@@ -4,21 +4,36 @@ from typing import Any
 
 import polars as pl
 
+from arrowmetal._native import Expr
 from arrowmetal.polars_engine._ir import DeclinedError
 from arrowmetal.polars_engine.placement._samples import Disorder
 from arrowmetal.polars_engine.translate._casts import orderable
 from arrowmetal.polars_engine.translate._literals import setting
-from arrowmetal.polars_engine.translate._scope import Scope, combined, expression, function, refuse
-from arrowmetal.polars_engine.translate._term import FALSE, Key, Selection, Term, col, form
+from arrowmetal.polars_engine.translate._scope import (
+    Scope,
+    common_selection,
+    expression,
+    function,
+    refuse,
+)
+from arrowmetal.polars_engine.translate._term import (
+    FALSE,
+    Key,
+    Operand,
+    Selection,
+    Term,
+    form,
+    literal,
+)
 from arrowmetal.polars_engine.translate._windows import backwards, is_first, operand, place
 
 
-def keeping(scope: Scope, x: Term, condition: object, may_empty: bool = True) -> Term:
+def keeping(scope: Scope, x: Term, condition: Operand, may_empty: bool = True) -> Term:
     kept = form("fill_null", condition, FALSE)
     if x.selection.mask:
-        kept = form("and", col(x.selection.mask), kept)
+        kept = form("and", x.selection.mask, kept)
     may_empty = may_empty or x.selection.may_empty
-    return x._replace(selection=Selection(scope.rows.column(kept), x.selection.order, may_empty))
+    return x._replace(selection=Selection(scope.rows.bounded(kept), x.selection.order, may_empty))
 
 
 def _in_order(x: Term, *first: Key) -> Term:
@@ -37,7 +52,7 @@ def _filter(scope: Scope, node: int, view: Any) -> Term:
     x, condition = _rowwise(scope, view.input), scope.term(view.by)
     if not isinstance(condition.dtype, pl.Boolean):
         raise refuse("filter", condition)
-    combined("", x.dtype, [x, condition])
+    common_selection([x, condition])
     return keeping(scope, x, condition)
 
 
@@ -71,7 +86,7 @@ def _sorted(scope: Scope, node: int, by: list[int], descending: Any, nulls_last:
     scope.classes.add("sort")
     x, keys = scope.along(node), [scope.along(key_node) for key_node in by]
     scope.charge("sort", 0.5, disorder=Disorder(keys[0]))
-    combined("", x.dtype, [x, *keys])
+    common_selection([x, *keys])
     return _in_order(x, *sort_keys(scope, keys, descending, nulls_last))
 
 
@@ -84,7 +99,7 @@ def sort_keys(
     ]
     if any(len(per_key) != len(terms) for per_key in flags):
         raise DeclinedError("A sort's options do not match its keys")
-    columns = [scope.rows.column(orderable(scope, term)) for term in terms]
+    columns = [orderable(scope, term).expr for term in terms]
     return [Key(*fields) for fields in zip(columns, *flags, strict=True)]
 
 
@@ -100,13 +115,13 @@ def _sort_by(scope: Scope, node: int, view: Any) -> Term:
     return _sorted(scope, view.expr, view.by, descending, nulls_last)
 
 
-def in_slice(scope: Scope, selection: Selection, offset: int, length: int) -> str:
+def in_slice(scope: Scope, selection: Selection, offset: int, length: int) -> Expr:
     """Whether a row is in Polars' slice, whose negative offset counts from the end."""
-    index = form("sub", place(scope, selection), "(i64 1)")
+    index = form("sub", place(scope, selection), literal(1, "i64"))
     if offset < 0:
         index = form("sub", index, scope.window("count", None, selection))
-    index, end = scope.rows.short(index), min(offset + length, 2**62)
-    return form("and", form("ge", index, f"(int {offset})"), form("lt", index, f"(int {end})"))
+    index, end = index, min(offset + length, 2**62)
+    return form("and", form("ge", index, offset), form("lt", index, end))
 
 
 @expression("Slice")

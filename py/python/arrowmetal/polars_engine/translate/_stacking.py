@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from arrowmetal._native import Plan
 from arrowmetal.polars_engine._ir import DeclinedError, Node
 from arrowmetal.polars_engine._types import WHOLE, is_category, stored
 from arrowmetal.polars_engine.placement._work import Stage, Work
@@ -13,13 +14,26 @@ from arrowmetal.polars_engine.translate._relation import (
     Relation,
     after,
     node_handler,
-    stored_column,
+    stored_columns,
     unpack,
 )
-from arrowmetal.polars_engine.translate._rows import checked, step
 from arrowmetal.polars_engine.translate._scope import Scope
 from arrowmetal.polars_engine.translate._selections import sort_keys
-from arrowmetal.polars_engine.translate._term import STRING, Key, Term, col, constant, form
+from arrowmetal.polars_engine.translate._term import (
+    ALL_ROWS,
+    ROW_NUMBER,
+    STRING,
+    Key,
+    Term,
+    cast,
+    cast_checked,
+    col,
+    constant,
+    form,
+    literal,
+    ordering,
+)
+from arrowmetal.polars_engine.translate._windows import place
 
 
 def _stacked(context: Context, parts: list[Relation], schema: dict[str, pl.DataType]) -> Relation:
@@ -28,18 +42,14 @@ def _stacked(context: Context, parts: list[Relation], schema: dict[str, pl.DataT
         raise DeclinedError("The frames to concatenate differ in their columns, or have none")
     names = {name: context.names.fresh() for name in schema}
     inputs = [
-        step(
-            "select",
-            part.step,
-            exprs=[[plan_name, part.columns[name].text] for name, plan_name in names.items()],
-        )
+        part.step.select([(plan_name, part.columns[name]) for name, plan_name in names.items()])
         for part in parts
     ]
     stages, heights = [part.stage for part in parts], [part.height for part in parts]
     # Polars only chains the chunks.
     work = [Work("filter", polars=0, gpu=parts[0].width / 16)]
     return Relation(
-        step("concat", *inputs),
+        Plan.concat(inputs),
         {name: Term(col(plan_name), schema[name]) for name, plan_name in names.items()},
         Stage(stages, work, lambda scenario: sum(map(scenario.rows, stages))),
         frozenset().union(*(part.classes for part in parts)),
@@ -64,15 +74,16 @@ def _merge_sorted(context: Context, node: Node, *parts: Relation) -> Relation:
     def in_order(part: Relation) -> Relation:
         """A sort equals Polars' merge only if the rows ascend, with nulls first."""
         scope = context.scope(part, node)
-        rows = scope.rows
-        rows.insist(form("eq", rows.window("row_number", order=order(scope)), col(rows.numbers())))
-        return replace(part, step=rows.above(part.step), stage=after(part, scope))
+        is_in_place = form("eq", place(scope, ALL_ROWS, *order(scope)), ROW_NUMBER)
+        return replace(
+            part, step=scope.rows.above(part.step).assertion(is_in_place), stage=after(part, scope)
+        )
 
     both = _stacked(context, list(map(in_order, parts)), context.plan.schema(node))
     scope = context.scope(both, node)
-    keys = [key.json() for key in order(scope)]
+    keys = ordering(order(scope))
     stage = after(both, scope, None, Work("filter", polars=2, gpu=0), Work("sort", polars=0, gpu=1))
-    plan = step("sort", scope.rows.above(both.step), by=keys)
+    plan = scope.rows.above(both.step).sort(keys)
     return replace(both, step=plan, stage=stage, classes=both.classes | {"sort"})
 
 
@@ -85,32 +96,30 @@ def _side_by_side(context: Context, node: Node, *parts: Relation) -> Relation:
     _, is_strict, repeats_one_row = unpack(node.view.options, 3, "a horizontal concat")
     if not all(part.columns for part in parts):
         raise DeclinedError("A frame to concatenate has no columns")
-    number, present, columns, joined = context.names.fresh(), [], {}, None
+    number, present, joined = context.names.fresh(), [], None
+    columns: dict[str, Term] = {}
     may_repeat, repeated = repeats_one_row and any(part.height != 1 for part in parts), []
     for part in parts:
+        values = [term.expr for term in part.columns.values()]
         if may_repeat and part.height == 1:
-            row, names = context.renamed(part.step, part.columns.values())
+            row, new = context.names.renamed(part.step, values)
             repeated.append(row)
         else:
-            rows, marker = context.scope(part, node).rows, context.names.fresh()
-            row_number, names = col(rows.numbers()), [context.names.fresh() for _ in part.columns]
-            carried = zip(names, map(str, part.columns.values()), strict=True)
-            exprs = [[number, row_number], [marker, row_number], *carried]
-            numbered = step("select", rows.above(part.step), exprs=exprs)
-            on = {"left_on": [number], "right_on": [number]}
-            joined = step("join", joined, numbered, how="full", **on) if joined else numbered
-            present.append(form("is_valid", col(marker)))
-        for (name, term), new in zip(part.columns.items(), names, strict=True):
-            columns[name] = Term(col(new), term.dtype)
+            numbered, new = context.names.renamed(part.step, [ROW_NUMBER, *values])
+            numbered = numbered.with_columns([(number, new[ROW_NUMBER])])
+            on = [(col(number), col(number))]
+            joined = joined.join(numbered, "full", on) if joined else numbered
+            present.append(form("is_valid", new[ROW_NUMBER]))
+        columns |= {name: Term(new[term.expr], term.dtype) for name, term in part.columns.items()}
     assert joined is not None
     work = []
     if len(present) > 1:
         for is_present in present if is_strict or repeats_one_row else ():
-            joined = checked(joined, is_present)
-        joined = step("sort", joined, by=[Key(number).json()])
+            joined = joined.assertion(is_present)
+        joined = joined.sort(ordering([Key(col(number))]))
         work.append(Work("sort", polars=0, gpu=2))
     for row in repeated:
-        joined = step("join", joined, row, how="cross")
+        joined = joined.join(row, "cross", [])
     stages = [part.stage for part in parts]
     return Relation(
         joined,
@@ -132,13 +141,13 @@ def _map(context: Context, node: Node, source: Relation) -> Relation:
         case ("row_index", name, offset):
             scope, dtype = context.scope(source, node), context.plan.schema(node)[name]
             # Polars raises unless the number after the last fits too.
-            following = form("add", col(scope.rows.numbers()), f"(i64 {offset})")
-            number = form("sub", form("cast_checked", following, stored(dtype)), "(int 1)")
-            index = Term(col(scope.rows.column(number)), dtype)
-            plan, columns = scope.rows.above(source.step), {name: index} | source.columns
+            following = form("add", ROW_NUMBER, literal(offset, "i64"))
+            number = form("sub", cast_checked(following, stored(dtype)), 1)
+            columns = stored_columns(scope.rows, {name: Term(number, dtype)}) | source.columns
+            plan = scope.rows.above(source.step)
             return replace(source, step=plan, columns=columns, stage=after(source, scope))
         case ("explode", [name], keep_empty, keep_null):
-            return _explode(context, node, source, name, keep_empty=keep_empty, keep_null=keep_null)
+            return _explode(context, node, source, name, keep_empty, keep_null)
         case ("unpivot", index, on, variable, value) if on:
             return _unpivot(context, node, source, index, on, (variable, value))
         case (name, *_):
@@ -147,7 +156,7 @@ def _map(context: Context, node: Node, source: Relation) -> Relation:
 
 
 def _explode(
-    context: Context, node: Node, source: Relation, name: str, **options: bool
+    context: Context, node: Node, source: Relation, name: str, keep_empty: bool, keep_null: bool
 ) -> Relation:
     dtype = context.plan.schema(node)[name]
     lists = source.columns[name]
@@ -156,9 +165,8 @@ def _explode(
         raise DeclinedError("Only lists of numbers, times and strings are exploded")
     # Another of the frame's columns may be the same one in the plan.
     copy, items = context.names.fresh(), context.names.fresh()
-    plan = step("with_columns", source.step, exprs=[[copy, lists.text]])
-    plan = step("explode", plan, columns=[copy], **options)
-    plan = step("with_columns", plan, exprs=[[items, form("cast", col(copy), stored(dtype))]])
+    plan = source.step.with_columns([(copy, lists)]).explode(copy, keep_empty, keep_null)
+    plan = plan.with_columns([(items, cast(col(copy), stored(dtype)))])
     work = [Work("filter", polars=1, gpu=4)]
     stage = Stage([source.stage], work, lambda scenario: 4 * scenario.rows(source.stage))
     columns = source.columns | {name: Term(col(items), dtype)}
@@ -179,8 +187,6 @@ def _unpivot(
         terms = {column_name: scope.column(column_name) for column_name in index}
         terms[names[0]] = constant(name, STRING)
         terms[names[1]] = convert(scope, scope.column(name), schema[names[1]])
-        columns = {
-            column_name: stored_column(scope.rows, term) for column_name, term in terms.items()
-        }
+        columns = stored_columns(scope.rows, terms)
         parts.append(replace(source, step=scope.rows.above(source.step), columns=columns))
     return _stacked(context, parts, schema)

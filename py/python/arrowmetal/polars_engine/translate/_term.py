@@ -1,38 +1,43 @@
-"""A translated expression, and the text of the expression language."""
+"""A translated expression, and the builders of the core's expressions."""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import polars as pl
 
+from arrowmetal._native import Expr
 from arrowmetal.polars_engine._tables import Input
-from arrowmetal.polars_engine._types import WHOLE, stored
+from arrowmetal.polars_engine._types import stored
+
+col, form, literal = Expr.column, Expr.call, Expr.literal
 
 VARIES: Any = object()
-TRUE, FALSE = "(bool true)", "(bool false)"
+TRUE, FALSE = literal(True), literal(False)
 BOOLEAN, INT64, FLOAT64, STRING = pl.Boolean(), pl.Int64(), pl.Float64(), pl.String()
 
-_ESCAPES = str.maketrans({'"': '\\"', "\\": "\\\\"})
+Operand: TypeAlias = "Expr | Term | int"
 
 
 class Key(NamedTuple):
-    """One key of an order, by its column in the plan."""
+    """One key of an order."""
 
-    column: str
+    expr: Expr
     descending: bool = False
     nulls_last: bool = False
 
-    def json(self) -> list[object]:
-        nulls = "last" if self.nulls_last else "first"
-        return [self.column, self.descending, {"nulls": nulls, "float_order": "nan_largest"}]
+
+def ordering(keys: Iterable[Key]) -> list[tuple[Expr, tuple[bool, bool, str]]]:
+    """The keys as the core takes them."""
+    return [(key.expr, (key.descending, not key.nulls_last, "nan_largest")) for key in keys]
 
 
 class Selection(NamedTuple):
-    """The rows that an expression's own `filter` or `slice` keeps, and its own order."""
+    """The rows that a `filter` or `slice` within an expression keeps, and their order."""
 
-    mask: str | None = None
-    """A Boolean column without nulls."""
+    mask: Expr | None = None
+    """It is never null."""
     order: tuple[Key, ...] = ()
     may_empty: bool = False
     """Whether it may keep no row of a group."""
@@ -47,7 +52,7 @@ class Term(NamedTuple):
     It has a value in every row of the plan, whatever its length in Polars.
     """
 
-    text: str
+    expr: Expr
     dtype: pl.DataType
     is_scalar: bool = False
     """Polars has one value for the frame or the group."""
@@ -61,13 +66,10 @@ class Term(NamedTuple):
     follows: Input | None = None
     """The one column from which it is computed, whose order it may have."""
 
-    def __str__(self) -> str:
-        return self.text
-
     @property
     def column(self) -> str:
         """Its name in the plan, if it is a bare column, as every column of a `Relation` is."""
-        return self.text[6:-2] if self.text.startswith("(col ") else ""
+        return self.expr.column_name or ""
 
     @property
     def is_literal(self) -> bool:
@@ -77,58 +79,45 @@ class Term(NamedTuple):
     def stored(self) -> str:
         return stored(self.dtype)
 
-    def becomes(self, text: str, dtype: pl.DataType | None = None) -> Term:
+    def becomes(self, expr: Expr, dtype: pl.DataType | None = None) -> Term:
         """A term with the same shape and other values."""
         dtype = self.dtype if dtype is None else dtype
+        follows = self.origin or self.follows
         return Term(
-            text,
-            dtype,
-            self.is_scalar,
-            self.is_uniform,
-            VARIES,
-            self.selection,
-            None,
-            self.origin or self.follows,
+            expr, dtype, self.is_scalar, self.is_uniform, VARIES, self.selection, None, follows
         )
-
-
-def form(name: str, *parts: object) -> str:
-    return f"({name} {' '.join(map(str, parts))})"
-
-
-def col(name: str) -> str:
-    return f'(col "{name}")'
-
-
-def quoted(text: str) -> str:
-    return f'"{text.translate(_ESCAPES)}"'
-
-
-def literal(value: Any, type_name: str) -> str:
-    if value is None:
-        return f"(null {type_name})"
-    match type_name:
-        case "str":
-            return f"(str {quoted(value)})"
-        case "binary":
-            return f'(binary "{value.hex()}")'
-        case "bool":
-            return TRUE if value else FALSE
-    return f"({type_name[1:-1] if type_name == WHOLE else type_name} {value!r})"
 
 
 def constant(value: Any, dtype: pl.DataType) -> Term:
     return Term(literal(value, stored(dtype)), dtype, True, True, value)
 
 
-def only_if(condition: object, value: object, type_name: str) -> str:
+def cast(value: Operand, type_name: str) -> Expr:
+    return form("cast", value, literal(None, type_name))
+
+
+def cast_checked(value: Operand, type_name: str) -> Expr:
+    return form("cast_checked", value, literal(None, type_name))
+
+
+def only_if(condition: Operand, value: Operand, type_name: str) -> Expr:
     return form("if_else", condition, value, literal(None, type_name))
 
 
-def required(condition: object, value: object, type_name: str) -> str:
+def required(condition: Operand, value: Operand, type_name: str) -> Expr:
     """`value`. Where `condition` is false the GPU stops, and Polars gives its answer or error."""
     return only_if(form("require", condition), value, type_name)
 
 
-def between(value: object, low: object, high: object) -> str:
+def between(value: Operand, low: Operand, high: Operand) -> Expr:
     return form("and", form("ge", value, low), form("le", value, high))
+
+
+def over(call: Expr, keys: Sequence[Expr] = (), order: Iterable[Key] = ()) -> Expr:
+    """A call of an aggregate or window function, which means the same wherever it is nested."""
+    return call.over(keys, ordering(order), is_independent=True)
+
+
+COUNT = Expr.aggregate(("count", None), None)
+ROW_NUMBER = over(Expr.window("row_number", None, 1))
+"""Each row's number in the whole frame, from 1."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from arrowmetal._native import Expr
 from arrowmetal.polars_engine import _versions
 from arrowmetal.polars_engine._ir import DeclinedError
 from arrowmetal.polars_engine._types import WHOLE, stored
@@ -19,20 +20,23 @@ from arrowmetal.polars_engine.translate._term import (
     ALL_ROWS,
     TRUE,
     Key,
+    Operand,
     Selection,
     Term,
+    cast,
+    cast_checked,
     form,
     literal,
     only_if,
 )
 
 
-def key_column(scope: Scope, term: Term) -> str:
-    """The column of a key that has a value in every row."""
+def partition_key(term: Term) -> Expr:
+    """Declines a key that does not have a value in every row."""
     stored(term.dtype)
     if term.selection != ALL_ROWS:
         raise DeclinedError("A key is filtered or sorted")
-    return scope.rows.column(term)
+    return term.expr
 
 
 @expression("Window")
@@ -43,7 +47,7 @@ def _over(scope: Scope, node: int, view: Any) -> Term:
     if scope.keys or scope.order:
         raise DeclinedError("A window within a group is not translated")
     terms = [scope.term(key_node) for key_node in view.partition_by]
-    keys = tuple(dict.fromkeys(key_column(scope, term) for term in terms))
+    keys = tuple(dict.fromkeys(map(partition_key, terms)))
     inner = scope.within(keys, _order(scope, view))
     result = in_place(inner, inner.term(view.function))
     if result.selection != ALL_ROWS:
@@ -51,7 +55,7 @@ def _over(scope: Scope, node: int, view: Any) -> Term:
     scope.classes.add("window")
     if terms:
         scope.charge("group_by", 1.5, groups=GroupCardinality(terms), disorder=Disorder(terms[0]))
-    return Term(result.text, result.dtype)
+    return Term(result.expr, result.dtype)
 
 
 def _order(scope: Scope, view: Any) -> tuple[Key, ...]:
@@ -63,7 +67,7 @@ def _order(scope: Scope, view: Any) -> tuple[Key, ...]:
     if may_pack and (directions := _versions.order_keys(packing)):
         nodes, options = packing.input, directions
     scope.charge("sort", 0.5)
-    columns = (key_column(scope, orderable(scope, scope.term(node))) for node in nodes)
+    columns = (partition_key(orderable(scope, scope.term(node))) for node in nodes)
     return tuple(
         Key(column, *direction) for column, direction in zip(columns, options, strict=True)
     )
@@ -77,11 +81,11 @@ def operand(scope: Scope, node: int, cost: float = 0) -> Term:
     return scope.along(node)
 
 
-def _result(x: Term, text: str, out: pl.DataType) -> Term:
-    return Term(text, out, selection=x.selection)
+def _result(x: Term, expr: Expr, out: pl.DataType) -> Term:
+    return Term(expr, out, selection=x.selection)
 
 
-def place(scope: Scope, selection: Selection, *first: Key, among: tuple[str, ...] = ()) -> str:
+def place(scope: Scope, selection: Selection, *first: Key, among: tuple[Expr, ...] = ()) -> Expr:
     """Each row's number, from 1."""
     return scope.window("row_number", None, selection, *first, among=among)
 
@@ -91,16 +95,16 @@ def in_place(scope: Scope, term: Term) -> Term:
     if term.selection.mask or not term.selection.order:
         return term
     places = place(scope, term.selection), place(scope, ALL_ROWS)
-    return Term(scope.rows.moved(term, scope.keys, *places), term.dtype)
+    return Term(scope.rows.moved(term.expr, scope.keys, *places), term.dtype)
 
 
 def backwards(scope: Scope, selection: Selection, is_reversed: bool = True) -> tuple[Key, ...]:
     if not is_reversed:
         return ()
-    return (Key(scope.rows.column(place(scope, selection)), descending=True),)
+    return (Key(place(scope, selection), descending=True),)
 
 
-def _shifted(scope: Scope, x: Term, value: object, by: int) -> str:
+def _shifted(scope: Scope, x: Term, value: Operand, by: int) -> Expr:
     return scope.window("lag" if by >= 0 else "lead", value, x.selection, n=min(abs(by), 2**32))
 
 
@@ -110,7 +114,7 @@ def _shift(scope: Scope, out: pl.DataType, nodes: list[int]) -> Term:
     x, by = operand(scope, nodes[0]), setting(scope.term(nodes[1]), int)
     if x.dtype != out:
         raise refuse("a shift that changes the type", x)
-    text = _shifted(scope, x, x, by)
+    expr = _shifted(scope, x, x, by)
     if len(nodes) > 2:
         fill = scope.term(nodes[2])
         if not fill.is_scalar:
@@ -118,8 +122,8 @@ def _shift(scope: Scope, out: pl.DataType, nodes: list[int]) -> Term:
         if out.is_decimal() and not _versions.FILLS_DECIMALS:
             raise refuse("shift_and_fill", x)
         is_inside = form("is_valid", _shifted(scope, x, TRUE, by))
-        text = form("if_else", is_inside, text, convert(scope, fill, out, STRICT))
-    return _result(x, text, out)
+        expr = form("if_else", is_inside, expr, convert(scope, fill, out, STRICT))
+    return _result(x, expr, out)
 
 
 @function("diff")
@@ -127,14 +131,12 @@ def _diff(scope: Scope, out: pl.DataType, nodes: list[int], nulls: str) -> Term:
     x, by = operand(scope, nodes[0], 0.5), setting(scope.term(nodes[1]), int)
     if nulls != "ignore":
         raise DeclinedError("A `diff` that drops rows is not translated")
-    x = scope.rows.share(convert(scope, x, out) if out.is_integer() else x)._replace(
-        is_uniform=False
-    )
+    x = (convert(scope, x, out) if out.is_integer() else x)._replace(is_uniform=False)
     earlier = x.becomes(_shifted(scope, x, x, by))
     return _result(x, arithmetic(scope, "-", x, earlier, out), out)
 
 
-def _running(scope: Scope, name: str, x: Term, value: object, is_reversed: bool) -> str:
+def _running(scope: Scope, name: str, x: Term, value: Operand, is_reversed: bool) -> Expr:
     return scope.window(name, value, x.selection, *backwards(scope, x.selection, is_reversed))
 
 
@@ -146,14 +148,14 @@ def _cum_sum(scope: Scope, out: pl.DataType, nodes: list[int], is_reversed: bool
         raise refuse("cum_sum", x)
     if getattr(out, "precision", 38) != 38 and not _versions.TYPES_DECIMAL_CUM_SUM:
         raise refuse("cum_sum", x)
-    value = form("cast", x, "u8") if x.stored == "bool" else x
+    value = cast(x, "u8") if x.stored == "bool" else x
     return _result(x, cast_to(_running(scope, "cum_sum", x, value, is_reversed), out), out)
 
 
 @function("cum_count")
 def _cum_count(scope: Scope, out: pl.DataType, nodes: list[int], is_reversed: bool) -> Term:
     x = operand(scope, nodes[0], 1)
-    ones = form("cast", form("is_valid", x), "u8")
+    ones = cast(form("is_valid", x), "u8")
     return _result(x, cast_to(_running(scope, "cum_sum", x, ones, is_reversed), out), out)
 
 
@@ -161,7 +163,7 @@ def _running_extreme(scope: Scope, name: str, node: int, is_reversed: bool) -> T
     x = operand(scope, node, 4)
     if not (x.dtype.is_numeric() or x.dtype.is_temporal() or isinstance(x.dtype, pl.Boolean)):
         raise refuse(name, x)
-    value = form("cast", x, "u8") if x.stored == "bool" else x
+    value = cast(x, "u8") if x.stored == "bool" else x
     return _result(x, cast_to(_running(scope, name, x, value, is_reversed), x.dtype), x.dtype)
 
 
@@ -175,28 +177,30 @@ def _rank(
 ) -> Term:
     x = operand(scope, nodes[0])
     scope.charge("sort", 1, disorder=Disorder(x))
-    column, unordered = scope.rows.column(orderable(scope, x)), Selection(x.selection.mask)
+    column, unordered = orderable(scope, x).expr, Selection(x.selection.mask)
     alone = scope.within(scope.keys, ())
 
-    def ranks(name: str, descending: bool) -> str:
+    def ranks(name: str, descending: bool) -> Expr:
         return alone.window(name, None, unordered, Key(column, descending, nulls_last=True))
 
-    def highest() -> str:
-        count = form("add", scope.window("count", x, unordered), "(i64 1)")
+    def highest() -> Expr:
+        count = form("add", scope.window("count", x, unordered), literal(1, "i64"))
         return form("sub", count, ranks("rank", not descending))
 
     match method:
         case "min" | "dense":
-            text = ranks("rank" if method == "min" else "dense_rank", descending)
+            expr = ranks("rank" if method == "min" else "dense_rank", descending)
         case "ordinal":
-            text = place(scope, x.selection, Key(column, descending, nulls_last=True))
+            expr = place(scope, x.selection, Key(column, descending, nulls_last=True))
         case "max":
-            text = highest()
+            expr = highest()
         case "average":
-            text = form("mul", form("add", ranks("rank", descending), highest()), "(f64 0.5)")
+            expr = form(
+                "mul", form("add", ranks("rank", descending), highest()), literal(0.5, "f64")
+            )
         case _:
             raise DeclinedError(f"The rank method `{method}` is not translated")
-    return _result(x, only_if(form("is_valid", x), cast_to(text, out), stored(out)), out)
+    return _result(x, only_if(form("is_valid", x), cast_to(expr, out), stored(out)), out)
 
 
 def _register_rolling(name: str) -> None:
@@ -216,36 +220,34 @@ def _register_rolling(name: str) -> None:
             raise DeclinedError("Only whole, trailing rolling windows are translated")
         if not (is_float(x) or x.dtype.is_integer()) or x.stored == WHOLE:
             raise refuse(f"rolling_{name}", x)
-        text = cast_to(scope.window(f"rolling_{name}", x, x.selection, n=size), out)
+        expr = cast_to(scope.window(f"rolling_{name}", x, x.selection, n=size), out)
         if is_float(x) and name in ("min", "max"):
-            nans = scope.window(
-                "rolling_max", form("cast", form("is_nan", x), "u8"), x.selection, n=size
-            )
-            text = form("if_else", form("gt", nans, "(int 0)"), literal(math.nan, x.stored), text)
-        return _result(x, text, out)
+            nans = scope.window("rolling_max", cast(form("is_nan", x), "u8"), x.selection, n=size)
+            expr = form("if_else", form("gt", nans, 0), literal(math.nan, x.stored), expr)
+        return _result(x, expr, out)
 
 
 for _name in ("sum", "mean", "min", "max"):
     _register_rolling(_name)
 
 
-def is_first(scope: Scope, x: Term, is_reversed: bool = False) -> str:
+def is_first(scope: Scope, x: Term, is_reversed: bool = False) -> Expr:
     stored(x.dtype)
     order = backwards(scope, x.selection, is_reversed)
-    return form("eq", place(scope, x.selection, *order, among=(scope.rows.column(x),)), "(int 1)")
+    return form("eq", place(scope, x.selection, *order, among=(x.expr,)), 1)
 
 
-def _copies(scope: Scope, x: Term) -> str:
+def _copies(scope: Scope, x: Term) -> Expr:
     stored(x.dtype)
-    return scope.window("count", None, x.selection, among=(scope.rows.column(x),))
+    return scope.window("count", None, x.selection, among=(x.expr,))
 
 
 def _register_distinctness() -> None:
-    tests: dict[str, Callable[[Scope, Term], str]] = {
+    tests: dict[str, Callable[[Scope, Term], Expr]] = {
         "IsFirstDistinct": is_first,
         "IsLastDistinct": lambda scope, x: is_first(scope, x, True),
-        "IsUnique": lambda scope, x: form("eq", _copies(scope, x), "(int 1)"),
-        "IsDuplicated": lambda scope, x: form("gt", _copies(scope, x), "(int 1)"),
+        "IsUnique": lambda scope, x: form("eq", _copies(scope, x), 1),
+        "IsDuplicated": lambda scope, x: form("gt", _copies(scope, x), 1),
     }
     for name in tests:
 
@@ -262,18 +264,18 @@ _register_distinctness()
 def _fill(scope: Scope, out: pl.DataType, nodes: list[int], how: str, limit: int | None) -> Term:
     x = operand(scope, nodes[0], 2)
     if how in ("zero", "one") and (out.is_integer() or is_float(x)):
-        return _result(x, form("fill_null", x, f"(int {int(how == 'one')})"), out)
+        return _result(x, form("fill_null", x, int(how == "one")), out)
     if how not in ("forward", "backward"):
         raise refuse(f"fill_null by {how}", x)
     # A value and the nulls after it have seen the same number of values.
-    order, rows = backwards(scope, x.selection, how == "backward"), scope.rows
-    seen = scope.window("cum_sum", form("cast", form("is_valid", x), "u8"), x.selection, *order)
-    run = (rows.column(seen),)
-    text = rows.window("first", x, (*scope.keys, *filter(None, [x.selection.mask]), *run))
+    order = backwards(scope, x.selection, how == "backward")
+    seen = scope.window("cum_sum", cast(form("is_valid", x), "u8"), x.selection, *order)
+    run = (seen,)
+    expr = scope.within(scope.keys, ()).window("first", x, Selection(x.selection.mask), among=run)
     if limit is not None:
-        is_near = form("le", place(scope, x.selection, *order, among=run), f"(int {limit + 1})")
-        text = only_if(is_near, text, x.stored)
-    return _result(x, text, out)
+        is_near = form("le", place(scope, x.selection, *order, among=run), limit + 1)
+        expr = only_if(is_near, expr, x.stored)
+    return _result(x, expr, out)
 
 
 @function("RangeFunction.IntRange")
@@ -290,7 +292,7 @@ def _int_range(scope: Scope, out: pl.DataType, nodes: list[int], step: int, dtyp
         raise DeclinedError("A range that does not number the rows is not translated")
     scope.classes.add("window")
     numbers = form("add", place(scope, ALL_ROWS), literal(start - 1, "i64"))
-    return Term(form("cast_checked", numbers, stored(out)), out)
+    return Term(cast_checked(numbers, stored(out)), out)
 
 
 def _uncast(scope: Scope, node: int) -> Any:
