@@ -34,21 +34,16 @@ am_compare <- function(x, op, y) {
     return(apply_function(op, x, y))
   }
   format <- inquire("type_format", x)
-  column <- if (format == "b") call_function("cast", x, "(null i8)") else x
+  column <- if (format == "b") call_function("cast", x, null_expr("i8")) else x
   call_function(op, column, exact_literal(y, format))
 }
 
 # `y` as a literal that compares exactly with a column of this format.
 exact_literal <- function(y, format) {
   if (inherits(y, "integer64")) {
-    return(sprintf(if (format %in% c("e", "f")) "(f64 %s)" else "(int %s)", as.character(y)))
+    return(number_expr(y, if (format %in% c("e", "f")) "f64" else "int"))
   }
   y <- as.double(y)
-  if (format %in% c("e", "f", "g")) {
-    sprintf("(f64 %s)", number_text(y))
-  } else if (is.finite(y) && y == trunc(y) && y >= -2^63 && y < 2^64) {
-    sprintf("(int %.0f)", y + 0)
-  } else {
-    sprintf("(float %s)", number_text(y))
-  }
+  is_whole <- is.finite(y) && y == trunc(y) && y >= -2^63 && y < 2^64
+  number_expr(y, if (format %in% c("e", "f", "g")) "f64" else if (is_whole) "int" else "float")
 }

@@ -5,7 +5,7 @@ array_input <- function(x, id) {
   if (!is_dictionary_type(type)) {
     return(list(term = arrow_term(type, id), column = x))
   }
-  codes <- form("add", form("cast", column_text(id), "i32"), 1L)
+  codes <- form("add", cast_expr(column_expr(id), "i32"), 1L)
   list(term = new_term(codes, as.vector(am_slice(x, 0, 0))), column = level_codes(x))
 }
 
@@ -86,7 +86,7 @@ translated <- function(name, operands, are_vectors, translate) {
   }
   query <- result$query
   result$query <- NULL
-  result$plan <- plan_text(query$plan)
+  result$plan <- query$plan
   if (!is.null(key) && length(query$sources) == 1L) {
     if (length(translations) >= max_translations) {
       rm(list = names(translations), envir = translations)
@@ -96,7 +96,7 @@ translated <- function(name, operands, are_vectors, translate) {
       are_columns = vapply(operands, is_am_array, NA)
     ))
   }
-  c(result, list(sources = source_pointers(unname(query$sources))))
+  c(result, list(sources = source_pointers(query$sources)))
 }
 
 # An R function of columns, by its rule. `are_vectors` lets R's vectors be columns too.
@@ -105,8 +105,8 @@ elementwise <- function(name, operands, are_vectors = FALSE) {
     decline_unless(!is.null(named_rule(name)))
     scope <- new_scope(inputs$query)
     term <- apply_rule(named_rule(name), inputs$terms, scope)
-    texts <- c(value = arrow_text(term), warns = term$deferred_warning[1L])
-    list(query = with_outputs(staged(inputs$query, scope$stage), texts), term = term)
+    exprs <- c(value = arrow_expr(term), warns = term$deferred_warning[1L])
+    list(query = with_step(staged(inputs$query, scope$stage), "select", exprs), term = term)
   })
   if (is.null(translation)) {
     return(am_array(run_in_r(name, operands)))
@@ -124,18 +124,18 @@ reduced <- function(name, x, ...) {
   translation <- translated(name, list(x, ...), FALSE, function(inputs) {
     scope <- summary_scope(inputs$query)
     term <- apply_rule(named_rule(name), inputs$terms, scope)
-    texts <- c(
-      value = term$text, promotion_condition = term$promotion_condition,
+    exprs <- c(
+      value = term$expr, promotion_condition = term$promotion_condition,
       warns = term$deferred_warning[1L]
     )
-    query <- with_outputs(summarised(scope), texts)
+    query <- with_step(summarised(scope), "select", exprs)
     query$columns <- inputs$query$columns
     list(query = query, term = term, ptype = inputs$terms[[1L]]$ptype)
   })
   if (is.null(translation)) {
     return(NULL)
   }
-  result <- receive_columns(native("plan_collect", translation$plan, translation$sources, TRUE))
+  result <- receive_columns(native("plan_collect", translation$plan, translation$sources))
   if (!is.null(translation$term$deferred_warning) && isTRUE(to_vector(result$warns))) {
     if (name %in% c("min", "max")) {
       return(translation$ptype)

@@ -137,7 +137,7 @@ sort.am_array <- function(x, decreasing = FALSE, na.last = NA, ...) {
     return(am_sort(without_missing(x), decreasing))
   }
   # `NA` and NaN keep their order.
-  key <- if (kind == "double") computed_column(x, function(scope, term) present_text(term)) else x
+  key <- if (kind == "double") computed_column(x, function(scope, term) present_expr(term)) else x
   am_take(x, am_argsort(key, decreasing, if (na.last) "at_end" else "at_start"))
 }
 
@@ -151,38 +151,38 @@ unique.am_array <- function(x, incomparables = FALSE, ...) {
   am_unique(x)
 }
 
-# The column that `make` gives the text of, from a scope and the term for `x`.
+# The column that `make` gives the expression of, from a scope and the term for `x`.
 computed_column <- function(x, make) {
   inputs <- operand_terms(list(x), are_vectors = FALSE)
   scope <- new_scope(inputs$query)
-  text <- make(scope, inputs$terms[[1L]])
-  query <- with_outputs(staged(inputs$query, scope$stage), c(value = text))
-  am_plan_run(query$plan, unname(query$sources))$value
+  expr <- make(scope, inputs$terms[[1L]])
+  query <- with_step(staged(inputs$query, scope$stage), "select", list(value = expr))
+  on_plan("plan_run", query, TRUE)$value
 }
 
 # The zero-based number of each row.
-place_text <- function(scope) form("sub", window_text(scope$stage, "row_number"), int_text(1))
+place_expr <- function() form("sub", window_expr("row_number"), number_expr(1))
 
 #' @export
 rev.am_array <- function(x) {
-  last <- sprintf("(i64 %.0f)", length(x) - 1)
-  am_take(x, computed_column(x, function(scope, term) form("sub", last, place_text(scope))))
+  last <- number_expr(length(x) - 1, "i64")
+  am_take(x, computed_column(x, function(scope, term) form("sub", last, place_expr())))
 }
 
 # The zero-based rows that a column of indices selects, or `NULL` if R must work them out.
 device_rows <- function(i, rows) {
   kind <- kind_of(array_ptype(i))
   inside <- function(place) {
-    form("if_else", form("lt", place, int_text(rows)), form("cast", place, "i64"), null_text("i64"))
+    form("if_else", form("lt", place, number_expr(rows)), cast_expr(place, "i64"), null_expr("i64"))
   }
   if (kind == "logical" && length(i) >= rows) {
     computed_column(i, function(scope, term) {
-      place <- place_text(scope)
-      add_step(scope$stage, "filter", predicate = form("fill_null", term, TRUE))
-      form("if_else", term, inside(place), null_text("i64"))
+      place <- add_column(scope$stage, place_expr())
+      add_step(scope$stage, "filter", form("fill_null", term, TRUE))
+      form("if_else", term, inside(place), null_expr("i64"))
     })
   } else if (kind %in% c("integer", "double", "integer64") && !any(i < 1L, na.rm = TRUE)) {
-    computed_column(i, function(scope, term) inside(form("sub", double_text(term), 1)))
+    computed_column(i, function(scope, term) inside(form("sub", double_expr(term), 1)))
   }
 }
 

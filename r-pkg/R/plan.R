@@ -57,21 +57,12 @@ source_schema <- function(source) {
   arrow::Schema$import_from_c(exchange$schema)
 }
 
-# The result as ChunkedArrays. Unlike an export afterwards, this works under any memory limit.
-plan_collect <- function(plan, sources) {
-  receive_columns(with_plan("plan_collect", plan, sources, TRUE))
-}
-
 with_plan <- function(name, plan, sources, optimize) {
   sources <- source_pointers(sources)
-  native(name, plan_text(plan), sources, flag(optimize))
-}
-
-plan_text <- function(plan) {
   if (is.list(plan)) {
     plan <- jsonlite::toJSON(plan, auto_unbox = TRUE, digits = I(17), null = "null")
   }
-  as.vector(string(plan, "plan"))
+  native(name, inquire("parse_plan", as.vector(string(plan, "plan"))), sources, flag(optimize))
 }
 
 source_pointers <- function(sources) {

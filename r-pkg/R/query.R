@@ -14,17 +14,9 @@ am_query <- function(text, columns) {
   native("query", string(text), names(columns), columns)
 }
 
-# A function of the core, by its name. Each operand is a handle or the text of a literal.
+# A function of the core, by its name. Each operand is a column or a literal.
 call_function <- function(name, ...) {
   native("call_function", name, list(...))
-}
-
-number_text <- function(x) {
-  tolower(sprintf("%.17g", as.double(x)))
-}
-
-string_text <- function(x) {
-  paste0('"', gsub('(["\\\\])', "\\\\\\1", enc2utf8(x)), '"')
 }
 
 # A function of the expression language. An R vector of length 1 stands for every row.
@@ -40,7 +32,7 @@ apply_function <- function(name, ...) {
     operands[is_null] <- list(am_array(vctrs::unspecified(length(beside))))
     is_value <- is_value & !is_null
   }
-  operands[is_value] <- lapply(operands[is_value], literal_text, beside = beside)
+  operands[is_value] <- lapply(operands[is_value], literal_beside, beside = beside)
   native("call_function", name, operands)
 }
 
@@ -48,15 +40,15 @@ is_missing_value <- function(x) {
   is.atomic(x) && length(x) == 1L && is.na(x) && !(is.double(x) && is.nan(x))
 }
 
-literal_text <- function(value, beside) {
+literal_beside <- function(value, beside) {
   if (is.character(value) || is.factor(value)) {
-    sprintf("(str %s)", string_text(as.character(value)))
+    scalar_expr(as.character(value))
   } else if (is.logical(value)) {
-    sprintf("(bool %s)", tolower(value))
+    scalar_expr(as.vector(value))
   } else if (inherits(value, "Date")) {
-    sprintf("(date32 %.0f)", floor(unclass(value)) + 0)
+    number_expr(floor(unclass(value)), "date32")
   } else if (inherits(value, "POSIXct")) {
-    sprintf('(timestamp us "UTC" %.0f)', round(unclass(value) * 1e6) + 0)
+    number_expr(round(unclass(value) * 1e6), "(timestamp us)", "UTC")
   } else if (is.numeric(value)) {
     # Beside a condition alone, a double stays one.
     format <- am_format(beside)

@@ -7,9 +7,9 @@ cases_rule <- function(scope, ...) {
   conditions <- terms[is_condition]
   for (condition in conditions) need_kind(condition, "logical")
   values <- cast_common(scope, terms[!is_condition])
-  choose <- function(at, rest) pick_text(holds_text(conditions[[at]]), values[[at]], rest)
-  text <- Reduce(choose, seq_along(conditions), values[[length(values)]], right = TRUE)
-  new_term(text, values[[1L]]$ptype)
+  choose <- function(at, rest) pick_expr(holds_expr(conditions[[at]]), values[[at]], rest)
+  expr <- Reduce(choose, seq_along(conditions), values[[length(values)]], right = TRUE)
+  new_term(expr, values[[1L]]$ptype)
 }
 
 translate_cases <- function(scope, arguments, env) {
@@ -36,12 +36,10 @@ ifelse_rule <- function(scope, test, yes, no) {
   is_mixed <- setequal(kinds, c("integer", "double"))
   decline_unless(is_mixed || (length(kinds) == 1L && kinds %in% c(plain_kinds, "character")))
   values <- cast_common(scope, list(yes, no))
-  test <- truth_text(test)
+  test <- truth_expr(test)
   term <- new_term(form("if_else", test, values[[1L]], values[[2L]]), values[[1L]]$ptype)
   if (is_mixed) {
-    term$promotion_condition <- anywhere(
-      scope, if (is_kind(yes, "double")) test else form("not", test)
-    )
+    term$promotion_condition <- anywhere(if (is_kind(yes, "double")) test else form("not", test))
   }
   term
 }
@@ -56,8 +54,8 @@ parallel_rule <- function(name) {
     removes <- flag_setting(na.rm)
     choose <- function(a, b) {
       a <- shortened(a, scope)
-      takes_b <- either(form(name, b, a), missing_text(if (removes) a else b))
-      new_term(pick_text(takes_b, b, a), a$ptype)
+      takes_b <- either(form(name, b, a), missing_expr(if (removes) a else b))
+      new_term(pick_expr(takes_b, b, a), a$ptype)
     }
     Reduce(choose, cast_common(scope, terms))
   }
@@ -68,24 +66,24 @@ choice_rules <- list(
     need_kind(condition, "logical")
     need_leading(condition, true, false, missing)
     values <- cast_common(scope, list(true, false, missing))
-    text <- form("if_else", condition, values[[1L]], values[[2L]])
+    expr <- form("if_else", condition, values[[1L]], values[[2L]])
     if (!is_na_constant(missing)) {
-      text <- form("if_else", form("is_null", condition), values[[3L]], text)
+      expr <- form("if_else", form("is_null", condition), values[[3L]], expr)
     }
-    new_term(text, values[[1L]]$ptype)
+    new_term(expr, values[[1L]]$ptype)
   },
   ifelse = ifelse_rule,
   coalesce = function(scope, ...) {
     decline_unless(is.null(...names()))
     values <- cast_common(scope, list(...))
-    new_term(do.call(form, c("coalesce", lapply(values, present_text))), values[[1L]]$ptype)
+    new_term(do.call(form, c("coalesce", lapply(values, present_expr))), values[[1L]]$ptype)
   },
   na_if = function(scope, x, y) {
     need_leading(x, y)
     y <- cast_into(scope, y, x$ptype)
     is_same <- form("eq", x, y)
     if (may_be_nan(y)) is_same <- either(is_same, both(form("is_nan", x), form("is_nan", y)))
-    new_term(pick_text(is_same, null_text(storage_of(x$ptype)), x), vctrs::vec_ptype(x$ptype))
+    new_term(pick_expr(is_same, null_expr(storage_of(x$ptype)), x), vctrs::vec_ptype(x$ptype))
   },
   pmin = parallel_rule("lt"),
   pmax = parallel_rule("gt")

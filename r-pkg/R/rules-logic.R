@@ -2,32 +2,31 @@
 
 comparison_forms <- c("==" = "eq", "!=" = "ne", "<" = "lt", "<=" = "le", ">" = "gt", ">=" = "ge")
 
-logical_term <- function(text, ...) new_term(text, logical(), ...)
+logical_term <- function(expr, ...) new_term(expr, logical(), ...)
 
-truth_text <- function(x) {
+truth_expr <- function(x) {
   need_kind(x, plain_kinds, "integer64")
-  if (is_kind(x, "logical")) text_of(x) else form("ne", present_text(x), int_text(0))
+  if (is_kind(x, "logical")) expr_of(x) else form("ne", present_expr(x), number_expr(0))
 }
 
-holds_text <- function(x) x$holds %||% truth_text(x)
+holds_expr <- function(x) x$holds %||% truth_expr(x)
 
 # R answers `test` for each level of a factor, and for `NA`.
 level_test <- function(x, test) {
   codes <- c(seq_along(levels(x$ptype)), NA)
   answers <- test(structure(codes, levels = levels(x$ptype), class = class(x$ptype)))
   decline_unless(is.logical(answers) && length(answers) == length(codes))
-  is_among <- function(chosen) member_text(x, codes[which(chosen)])
-  text <- is_among(answers)
-  logical_term(form("if_else", is_among(is.na(answers)), null_text("bool"), text), holds = text)
+  is_among <- function(chosen) member_expr(x, codes[which(chosen)])
+  expr <- is_among(answers)
+  logical_term(form("if_else", is_among(is.na(answers)), null_expr("bool"), expr), holds = expr)
 }
 
 # `members` is a vector of the term's type, in which `NA` matches `NA`.
-member_text <- function(x, members) {
-  texts <- scalar_text(members)
-  is_null <- startsWith(texts, "(null ")
-  text <- scalar_text(FALSE)
-  if (!all(is_null)) text <- form("is_in", x, paste(texts[!is_null], collapse = " "))
-  if (any(is_null)) either(text, form("is_null", x)) else text
+member_expr <- function(x, members) {
+  members <- stored_values(members)
+  is_null <- are_null(members)
+  expr <- if (all(is_null)) expr_of(FALSE) else inquire("is_in_expr", expr_of(x), members[!is_null])
+  if (any(is_null)) either(expr, form("is_null", x)) else expr
 }
 
 # A string beside a date or time is read as one.
@@ -61,9 +60,9 @@ comparable <- function(scope, op, a, b) {
     if (!op %in% c("==", "!=")) need_byte_order()
     sides
   } else if (any(kinds == "integer64")) {
-    lapply(sides, function(side) new_term(integer64_text(side), bit64::integer64()))
+    lapply(sides, function(side) new_term(integer64_expr(side), bit64::integer64()))
   } else if (all(kinds == "difftime")) {
-    lapply(sides, function(side) new_term(seconds_text(side), double()))
+    lapply(sides, function(side) new_term(seconds_expr(side), double()))
   } else {
     decline_unless(length(setdiff(kinds, plain_kinds)) <= 1L && !"other" %in% kinds)
     as_number <- function(side) {
@@ -78,7 +77,7 @@ stored_operands <- function(column, number) {
   number <- parsed_beside(number, column)
   is_alike <- is_kind(column, "Date") || !is_kind(number, "Date")
   if (!is.null(column$stored) && is_alike && is_whole_constant(number, .Machine$integer.max)) {
-    c(column$stored[[1L]], sprintf(column$stored[[2L]], as.double(number[["value"]])))
+    list(column$stored[[1L]], number_expr(number[["value"]], column$stored[[2L]]))
   }
 }
 
@@ -87,7 +86,7 @@ comparison <- function(scope, op, a, b) {
   if (is_level(a, b) || is_level(b, a)) {
     operand <- function(side, all) if (is_constant(side)) side[["value"]] else all
     test <- function(all) get(op, baseenv())(operand(a, all), operand(b, all))
-    text_of(if (is_constant(a)) a else b)
+    expr_of(if (is_constant(a)) a else b)
     return(level_test(if (is_constant(a)) b else a, test))
   }
   name <- comparison_forms[[op]]
@@ -96,14 +95,14 @@ comparison <- function(scope, op, a, b) {
     return(logical_term(form(name, stored[[1L]], stored[[2L]])))
   }
   sides <- comparable(scope, op, a, b)
-  text <- form(name, present_text(sides[[1L]]), present_text(sides[[2L]]))
-  logical_term(text, holds = if (op != "!=") form(name, sides[[1L]], sides[[2L]]))
+  expr <- form(name, present_expr(sides[[1L]]), present_expr(sides[[2L]]))
+  logical_term(expr, holds = if (op != "!=") form(name, sides[[1L]], sides[[2L]]))
 }
 
 comparison_rule <- function(op) function(scope, e1, e2) comparison(scope, op, e1, e2)
 
 connect <- function(join, a, b) {
-  logical_term(join(truth_text(a), truth_text(b)), holds = join(holds_text(a), holds_text(b)))
+  logical_term(join(truth_expr(a), truth_expr(b)), holds = join(holds_expr(a), holds_expr(b)))
 }
 
 membership <- function(scope, x, table) {
@@ -122,18 +121,18 @@ membership <- function(scope, x, table) {
     set <- bit64::as.integer64(set)
   } else if (all(kinds %in% plain_kinds)) {
     set <- as.double(set)
-    x <- double_text(x)
+    x <- double_expr(x)
   } else if (all(kinds == "Date")) {
     set <- unique(floor(unclass(set)))
     x <- form("floor", x)
   } else {
     need_kind(x, intersect(kinds[[2L]], c("character", "integer64")))
   }
-  logical_term(member_text(x, set))
+  logical_term(member_expr(x, set))
 }
 
 # Of a kind that R stores as a number; the test is false for `NA`.
-number_test <- function(x, test) logical_term(is_true_text(test(double_text(x))))
+number_test <- function(x, test) logical_term(is_true_expr(test(double_expr(x))))
 
 logic_rules <- list(
   "==" = comparison_rule("=="),
@@ -144,15 +143,15 @@ logic_rules <- list(
   ">=" = comparison_rule(">="),
   "&" = function(scope, e1, e2) connect(both, e1, e2),
   "|" = function(scope, e1, e2) connect(either, e1, e2),
-  "!" = function(scope, x) logical_term(form("not", truth_text(x))),
-  xor = function(scope, x, y) logical_term(form("ne", truth_text(x), truth_text(y))),
-  as.logical = function(scope, x) logical_term(truth_text(x)),
+  "!" = function(scope, x) logical_term(form("not", truth_expr(x))),
+  xor = function(scope, x, y) logical_term(form("ne", truth_expr(x), truth_expr(y))),
+  as.logical = function(scope, x) logical_term(truth_expr(x)),
   "%in%" = membership,
-  is.na = function(scope, x) logical_term(missing_text(x)),
-  is.nan = function(scope, x) number_test(x, function(text) form("is_nan", text)),
-  is.finite = function(scope, x) number_test(x, is_finite_text),
+  is.na = function(scope, x) logical_term(missing_expr(x)),
+  is.nan = function(scope, x) number_test(x, function(expr) form("is_nan", expr)),
+  is.finite = function(scope, x) number_test(x, is_finite_expr),
   is.infinite = function(scope, x) {
-    number_test(x, function(text) form("eq", form("abs", text), Inf))
+    number_test(x, function(expr) form("eq", form("abs", expr), Inf))
   },
   between = function(scope, x, left, right) {
     need_leading(x, left, right)

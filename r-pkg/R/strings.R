@@ -46,5 +46,5 @@ am_char_length <- function(x) apply_function("char_length", x)
 am_byte_length <- function(x) apply_function("byte_length", x)
 
 test_strings <- function(name, x, text) {
-  call_function(name, am_array(x), literal_text(text))
+  call_function(name, am_array(x), scalar_expr(as.vector(text)))
 }

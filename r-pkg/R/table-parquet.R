@@ -93,7 +93,7 @@ classed_term <- function(files, schema, type, id, row_id) {
     report_fallback("Column `", names(schema), "` is read by arrow: it has a class or attributes")
     host_column(files, schema)
   })
-  row <- form("add", form("cast", column_text(row_id), "f64"), 1)
+  row <- form("add", cast_expr(column_expr(row_id), "f64"), 1)
   new_term(row, ptype, values = values)
 }
 
@@ -108,5 +108,5 @@ factor_term <- function(files, field, id, stage) {
   schema <- arrow::schema(arrow::field(field$name, codes))
   levels <- unique(unlist(lapply(files, function(file) levels(host_column(file, schema)))))
   ptype <- factor(character(), as.character(levels), exclude = NULL, ordered = is_ordered)
-  new_term(joined_text(stage, id, levels(ptype), seq_along(levels(ptype))), ptype)
+  new_term(joined_expr(stage, column_expr(id), levels(ptype), seq_along(levels(ptype))), ptype)
 }

@@ -1,6 +1,6 @@
 # A query is what an `am_table` holds: a list of
 #
-# - `plan`, its `depth` in steps, and its `sources` by name;
+# - `plan`, a handle, and its `sources` by name;
 # - `columns`: terms over the plan's result, under the user's names, and likewise `row_names`;
 # - `groups`, `drops` and `is_tibble`, as dplyr has them;
 # - `has_inner_join`, after which the optimizer could reorder the ties of a sort;
@@ -10,13 +10,9 @@
 new_query <- function(source, name, columns, ...) {
   defaults <- list(groups = character(), drops = TRUE, is_tibble = TRUE, has_inner_join = FALSE)
   given <- list(...)
-  c(
-    list(
-      plan = plan_json("scan", source = name), depth = 1L,
-      sources = rlang::set_names(list(source), name), columns = columns
-    ),
-    given, defaults[setdiff(names(defaults), names(given))]
-  )
+  sources <- rlang::set_names(list(source), name)
+  query <- list(plan = plan_step(name, "scan"), sources = sources, columns = columns)
+  c(query, given, defaults[setdiff(names(defaults), names(given))])
 }
 
 inputs_query <- function(inputs, ids, names, ...) {
@@ -54,18 +50,21 @@ frame_query <- function(frame) {
   )
 }
 
-collected <- function(query) plan_collect(query$plan, unname(query$sources))
+on_plan <- function(name, query, ...) native(name, query$plan, source_pointers(query$sources), ...)
+
+# The result as ChunkedArrays. Unlike an export afterwards, this works under any memory limit.
+collected <- function(query) receive_columns(on_plan("plan_collect", query))
 
 # The same table from a plan that has only the columns that its terms need, under new names.
 narrowed <- function(query) {
-  outputs <- rlang::env(texts = list())
-  output <- function(text, hint) {
+  outputs <- rlang::env(exprs = list())
+  output <- function(expr, hint) {
     id <- new_id(hint)
-    outputs$texts[[id]] <- text
-    column_text(id)
+    outputs$exprs[[id]] <- expr
+    column_expr(id)
   }
   move <- function(term, hint) {
-    term$text <- output(term$text, hint)
+    term$expr <- output(term$expr, hint)
     term$stored <- NULL
     if (!is.null(term$promotion_condition)) {
       term$promotion_condition <- output(term$promotion_condition, "is_double")
@@ -74,7 +73,7 @@ narrowed <- function(query) {
   }
   query$columns <- Map(move, query$columns, names(query$columns))
   if (!is.null(query$row_names)) query$row_names <- move(query$row_names, "row_names")
-  with_outputs(query, outputs$texts)
+  with_step(query, "select", outputs$exprs)
 }
 
 # A data frame with the class and groups of a query's result.
@@ -98,8 +97,8 @@ result_frame <- function(query) {
   }
   query <- narrowed(query)
   results <- collected(query)
-  result <- function(text) if (!is.null(text)) results[[hoist_column(NULL, text)]]
-  restore <- function(term) restored(term, result(term$text), result(term$promotion_condition))
+  result <- function(expr) if (!is.null(expr)) results[[expr_columns(expr)]]
+  restore <- function(term) restored(term, result(term$expr), result(term$promotion_condition))
   row_names <- if (!is.null(query$row_names)) restore(query$row_names)
   shaped(query, lapply(query$columns, restore), row_names)
 }
@@ -110,12 +109,12 @@ computed <- function(query) {
     return(query)
   }
   query <- narrowed(query)
-  result <- am_plan_run(query$plan, unname(query$sources))
+  result <- on_plan("plan_run", query, TRUE)
   # The result must not depend on a file any more.
   for (term in query$columns) if (!is.null(term[["values"]])) term[["values"]]()
   name <- new_id("table")
-  source <- am_plan_source(name, rlang::set_names(lapply(result, identity), names(result)))
-  fresh <- new_query(source, name, query$columns)[c("plan", "depth", "sources", "has_inner_join")]
+  source <- am_plan_source(name, result)
+  fresh <- new_query(source, name, query$columns)[c("plan", "sources", "has_inner_join")]
   query[names(fresh)] <- fresh
   query
 }

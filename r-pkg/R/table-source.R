@@ -81,14 +81,12 @@ downcast <- function(query, fields) {
   if (length(at) == 0L) {
     return(query)
   }
-  is_large <- function(term) form("not", fits_integer(double_text(term)))
-  ids <- new_ids(rep("is_large", length(at)))
-  aggs <- Map(list, "any", ids, lapply(query$columns[at], is_large))
-  found <- collected(with_step(query, "aggregate", aggs = unname(aggs)))
+  has_large <- function(term) aggregate_expr("any", form("not", fits_integer(double_expr(term))))
+  found <- collected_aggregates(query, lapply(query$columns[at], has_large))
   for (column in at[!vapply(found, function(flag) isTRUE(to_vector(flag)), NA)]) {
     stored <- query$columns[[column]]$stored
-    text <- form("cast", stored[[1L]], "i32")
-    query$columns[[column]] <- new_term(text, integer(), stored = stored)
+    expr <- cast_expr(stored[[1L]], "i32")
+    query$columns[[column]] <- new_term(expr, integer(), stored = stored)
   }
   query
 }

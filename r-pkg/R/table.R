@@ -95,7 +95,7 @@ planned_query <- function(table) {
 plannable <- function(table) {
   query <- planned_query(table)
   decline_unless(!is.null(query$plan), "a plan cannot hold this table's groups or names")
-  if (query$depth > deepest_query) computed(query) else query
+  if (on_plan("plan_depth", query) > deepest_query) computed(query) else query
 }
 
 # `by_plan` takes a query and gives another. If it stops, for any reason, `by_dplyr` gets the data
@@ -105,7 +105,8 @@ run_verb <- function(verb, table, by_plan, by_dplyr) {
     {
       query <- by_plan(plannable(table))
       decline_unless(length(query$columns) > 0L, "a plan needs a column")
-      am_plan_explain(query$plan, unname(query$sources), optimize = FALSE)
+      # This checks the names and types of every step.
+      on_plan("plan_depth", query)
       query$frame <- NULL
       query
     },
@@ -140,8 +141,7 @@ explain.am_table <- function(x, ...) {
   if (is.null(query$plan)) {
     writeLines("A data frame in R, with no plan.")
   } else {
-    query <- narrowed(query)
-    writeLines(am_plan_explain(query$plan, unname(query$sources)))
+    writeLines(on_plan("plan_explain", narrowed(query), TRUE))
   }
   invisible(x)
 }
@@ -174,7 +174,7 @@ dim.am_table <- function(x) {
   if (!is.null(query$frame)) {
     return(dim(query$frame))
   }
-  rows <- collected(with_step(query, "aggregate", aggs = list(list("count", "rows"))))[[1L]]
+  rows <- collected_aggregates(query, list(aggregate_expr("count")))[[1L]]
   c(to_vector(arrow::as_chunked_array(rows$cast(arrow::uint32()))), length(names(x)))
 }
 
@@ -182,7 +182,7 @@ dim.am_table <- function(x) {
 head.am_table <- function(x, n = 6L, ...) {
   first_rows <- function(query) {
     decline_unless(rlang::is_scalar_integerish(n, finite = TRUE) && n >= 0 && query$drops)
-    with_step(query, "limit", count = n)
+    with_step(query, "limit", n)
   }
   run_verb("head", x, first_rows, function(frame) utils::head(frame, n, ...))
 }

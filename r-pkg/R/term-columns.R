@@ -6,22 +6,22 @@ ticks_per_second <- function(type) 1000^type$unit()
 vector_input <- function(x, id) {
   kind <- kind_of(x)
   if (kind == "other" || (kind == "character" && !is_text(x))) {
-    term <- new_term(column_text(id), vctrs::vec_slice(x, 0L), values = function() x)
+    term <- new_term(column_expr(id), vctrs::vec_slice(x, 0L), values = function() x)
     return(list(term = term, column = seq_len(vctrs::vec_size(x))))
   }
   column <- if (kind == "factor") as.integer(x) else if (kind %in% time_kinds) as.double(x) else x
-  term <- new_term(column_text(id), x[0L])
-  if (kind == "integer") term$stored <- c(term$text, "(int %.0f)")
+  term <- new_term(column_expr(id), x[0L])
+  if (kind == "integer") term$stored <- list(term$expr, "int")
   list(term = term, column = column)
 }
 
 # The term for a column of an Arrow type: what arrow converts it to, with int64 as integer64.
 arrow_term <- function(type, id) {
-  column <- column_text(id)
+  column <- column_expr(id)
   converted <- function() to_vector(arrow::chunked_array(type = type))
-  seconds <- function(ticks) form("div", form("cast", form("cast", column, "i64"), "f64"), ticks)
+  seconds <- function(ticks) form("div", cast_expr(cast_expr(column, "i64"), "f64"), ticks)
   whole <- function(storage, ptype) {
-    new_term(form("cast", column, storage), ptype, stored = c(column, "(int %.0f)"))
+    new_term(cast_expr(column, storage), ptype, stored = list(column, "int"))
   }
   switch(names(arrow::Type)[match(type$id, unlist(arrow::Type))],
     BOOL = new_term(column, logical()),
@@ -30,12 +30,12 @@ arrow_term <- function(type, id) {
     UINT32 = , UINT64 = whole("f64", double()),
     DOUBLE = new_term(column, double()),
     HALF_FLOAT = , FLOAT = , DECIMAL32 = , DECIMAL64 = , DECIMAL128 = {
-      new_term(form("cast", column, "f64"), double())
+      new_term(cast_expr(column, "f64"), double())
     },
     STRING = , LARGE_STRING = , STRING_VIEW = new_term(column, character()),
     DATE32 = new_term(
-      form("cast", form("cast", column, "i32"), "f64"), .Date(double()),
-      stored = c(column, "(date32 %.0f)")
+      cast_expr(cast_expr(column, "i32"), "f64"), .Date(double()),
+      stored = list(column, "date32")
     ),
     DATE64 = new_term(seconds(1000), converted()),
     TIMESTAMP = , DURATION = new_term(seconds(ticks_per_second(type)), converted()),
@@ -44,24 +44,21 @@ arrow_term <- function(type, id) {
 }
 
 # An expression for a term in the Arrow type that converts to it.
-arrow_text <- function(term) {
-  finite <- function(text) form("if_else", is_finite_text(term), text, null_text("f64"))
-  microseconds <- function(seconds, type) {
-    form("cast", form("cast", finite(form("round", scaled_text(term, 1e6 * seconds))), "i64"), type)
+arrow_expr <- function(term) {
+  finite <- function(expr) form("if_else", is_finite_expr(term), expr, null_expr("f64"))
+  microseconds <- function(seconds, ...) {
+    cast_expr(cast_expr(finite(form("round", scaled_expr(term, 1e6 * seconds))), "i64"), ...)
   }
   switch(term_kind(term),
-    Date = form("cast", form("cast", finite(form("floor", term)), "i32"), "date32"),
+    Date = cast_expr(cast_expr(finite(form("floor", term)), "i32"), "date32"),
     difftime = microseconds(unit_seconds[[units(term$ptype)]], "(duration us)"),
-    POSIXct = {
-      zone <- Filter(nzchar, attr(term$ptype, "tzone")[1L])
-      microseconds(1, form("timestamp", paste(c("us", lapply(zone, string_text)), collapse = " ")))
-    },
+    POSIXct = microseconds(1, "(timestamp us)", enc2utf8(c(attr(term$ptype, "tzone"), "")[[1L]])),
     factor = decline(),
-    text_of(term)
+    expr_of(term)
   )
 }
 
-# The R vector for a term, from the computed columns of its text and its promotion condition.
+# The R vector for a term, from the computed columns of its expression and its promotion condition.
 restored <- function(term, column, promotion_condition = NULL) {
   kind <- term_kind(term)
   if (kind == "integer64") rlang::local_options(arrow.int64_downcast = FALSE)

@@ -1,24 +1,24 @@
 # A term is an R vector that the device has yet to compute. It is a list of
 #
-# - `text`: an expression. `NA` is null, a factor is its one-based codes, and a Date, POSIXct or
+# - `expr`: an expression. `NA` is null, a factor is its one-based codes, and a Date, POSIXct or
 #   difftime is the double that R stores.
 # - `ptype`: an R vector of its type, with no elements.
 #
 # and, where they apply,
 #
-# - `value`: the R object, if it is a constant. Only a scalar one has `text`.
+# - `value`: the R object, if it is a constant. Only a scalar one has `expr`.
 # - `is_scalar`: it has one value for each group, as an aggregate does.
 # - `holds`: a simpler expression that is true in the same rows, for a filter.
-# - `stored`: the column's own expression, and the format of a whole literal that compares with it.
+# - `stored`: the column as it is stored, and the type of a whole literal that compares with it.
 #   Parquet statistics serve only such a comparison.
 # - `promotion_condition`: for a result that R keeps as integers unless some value needs a double,
 #   as `sum()` does. The term is a double, and this expression is true in every row if R's is too.
-# - `values`: a function that gives a vector that stays in R, of which `text` gives positions.
+# - `values`: a function that gives a vector that stays in R, of which `expr` gives positions.
 # - `label`: the name of each element, as from `quantile()`.
 # - `deferred_warning`: an expression that is true where R would warn, and the warning's message.
 
-new_term <- function(text, ptype, ...) {
-  list(text = text, ptype = ptype, ...)
+new_term <- function(expr, ptype, ...) {
+  list(expr = expr, ptype = ptype, ...)
 }
 
 new_constant <- function(value) {
@@ -26,8 +26,8 @@ new_constant <- function(value) {
     return(new_term(NULL, list(), value = value, is_constant = TRUE, is_scalar = TRUE))
   }
   value <- unname(value)
-  text <- if (length(value) == 1L) scalar_text(value)
-  new_term(text, value[0L], value = value, is_constant = TRUE, is_scalar = TRUE)
+  expr <- if (length(value) == 1L) scalar_expr(value)
+  new_term(expr, value[0L], value = value, is_constant = TRUE, is_scalar = TRUE)
 }
 
 is_constant <- function(term) isTRUE(term[["is_constant"]])
@@ -105,88 +105,38 @@ storage_of <- function(ptype) {
   )
 }
 
-# A literal for each element.
-scalar_text <- function(values) {
-  storage <- storage_of(values)
-  bare <- if (storage == "i64") values else as.vector(unclass(values))
-  texts <- sprintf("(%s %s)", storage, switch(storage,
-    bool = tolower(bare),
-    str = string_text(bare),
-    f64 = number_text(bare),
-    i32 = sprintf("%d", bare),
-    i64 = as.character(bare)
-  ))
-  is_nan <- if (storage == "f64") is.nan(bare) else FALSE
-  replace(texts, is.na(bare) & !is_nan, null_text(storage))
-}
-
-null_text <- function(storage) sprintf("(null %s)", storage)
-
-column_text <- function(id) sprintf("(col \"%s\")", id)
-
-int_text <- function(number) sprintf("(int %.0f)", number)
-
-text_of <- function(operand) {
-  if (is.character(operand)) {
-    return(operand)
-  }
-  if (!is.list(operand)) {
-    return(scalar_text(operand))
-  }
-  decline_unless(!is.null(operand$text), "a value from R must be a plain vector of length 1")
-  if (term_kind(operand) == "other") {
-    class <- class(operand$ptype)[[1L]]
-    decline(sprintf("a column of class %s, with its attributes, cannot be computed on", class))
-  }
-  operand$text
-}
-
-# Each operand is text, a term, or an R number or logical.
-form <- function(name, ...) {
-  paste0("(", paste(c(name, vapply(list(...), text_of, "")), collapse = " "), ")")
-}
-
-either <- function(...) Reduce(function(a, b) form("or_kleene", a, b), list(...))
-
-both <- function(...) Reduce(function(a, b) form("and_kleene", a, b), list(...))
-
-is_true_text <- function(condition) form("fill_null", condition, FALSE)
-
-# A null condition chooses `no`.
-pick_text <- function(condition, yes, no) form("if_else", is_true_text(condition), yes, no)
-
 may_be_nan <- function(term) {
   storage_of(term$ptype) == "f64" && !(is_constant(term) && !anyNA(term[["value"]]))
 }
 
 # An expression that is true where `is.na()` would be.
-missing_text <- function(term) {
+missing_expr <- function(term) {
   if (may_be_nan(term)) form("fill_null", form("is_nan", term), TRUE) else form("is_null", term)
 }
 
 # The term's expression, with NaN replaced by null.
-present_text <- function(term) {
+present_expr <- function(term) {
   if (!may_be_nan(term)) {
-    return(text_of(term))
+    return(expr_of(term))
   }
-  form("if_else", form("is_nan", term), null_text("f64"), term)
+  form("if_else", form("is_nan", term), null_expr("f64"), term)
 }
 
-is_finite_text <- function(text) form("lt", form("abs", text), Inf)
+is_finite_expr <- function(expr) form("lt", form("abs", expr), Inf)
 
 # The stored number, in another type.
 stored_as <- function(term, storage) {
   need_kind(term, plain_kinds, time_kinds, "integer64", "factor")
   if (storage_of(term$ptype) == storage) {
-    text_of(term)
-  } else if (is_constant(term) && storage == "f64" && !is.null(term$text)) {
-    scalar_text(as.double(term[["value"]]))
+    expr_of(term)
+  } else if (is_constant(term) && storage == "f64" && !is.null(term$expr)) {
+    scalar_expr(as.double(term[["value"]]))
   } else {
-    form("cast", term, storage)
+    cast_expr(term, storage)
   }
 }
 
-double_text <- function(term) stored_as(term, "f64")
+double_expr <- function(term) stored_as(term, "f64")
 
 # What R's own function makes of the operands' types.
 result_ptype <- function(name, ...) {
@@ -201,7 +151,7 @@ common_ptype <- function(terms) {
 
 unit_seconds <- c(secs = 1, mins = 60, hours = 3600, days = 86400, weeks = 604800)
 
-scaled_text <- function(text, by) if (by == 1) text_of(text) else form("mul", text, by)
+scaled_expr <- function(expr, by) if (by == 1) expr_of(expr) else form("mul", expr, by)
 
 # As `vctrs::vec_cast()`, to a type that is common to this one and others.
 cast_term <- function(scope, term, to) {
@@ -209,18 +159,18 @@ cast_term <- function(scope, term, to) {
     return(new_constant(vctrs::vec_cast(term[["value"]], to)))
   }
   kinds <- c(term_kind(term), kind_of(to))
-  text <- if (kinds[[1L]] == "factor" && !identical(levels(term$ptype), levels(to))) {
+  expr <- if (kinds[[1L]] == "factor" && !identical(levels(term$ptype), levels(to))) {
     old_levels <- levels(term$ptype)
-    lookup_text(scope, term, if (is.factor(to)) match(old_levels, levels(to)) else old_levels)
+    lookup_expr(scope, term, if (is.factor(to)) match(old_levels, levels(to)) else old_levels)
   } else if (all(kinds == "difftime")) {
-    scaled_text(term, unit_seconds[[units(term$ptype)]] / unit_seconds[[units(to)]])
+    scaled_expr(term, unit_seconds[[units(term$ptype)]] / unit_seconds[[units(to)]])
   } else if (kinds[[1L]] == kinds[[2L]]) {
-    text_of(term)
+    expr_of(term)
   } else {
     decline_unless(all(kinds %in% c(plain_kinds, "integer64")))
     stored_as(term, storage_of(to))
   }
-  new_term(text, to)
+  new_term(expr, to)
 }
 
 # Casts to any type. Only R can tell whether a narrower type holds the values.

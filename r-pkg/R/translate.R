@@ -205,7 +205,7 @@ translate_subset <- function(rule, arguments, env, scope) {
   rows <- scope$rows %||% scope
   argument <- if (length(arguments) > 0L) unquoted(arguments[[1L]], env)
   is_subset <- is_call_to(argument$expr, argument$env, "[") && length(argument$expr) == 3L
-  x <- if (is_subset) translate(argument$expr[[2L]], argument$env, rows)
+  x <- if (is_subset) shortened(translate(argument$expr[[2L]], argument$env, rows), rows)
   if (is.null(x) || is_constant(x)) {
     return(NULL)
   }
@@ -220,11 +220,14 @@ translate_subset <- function(rule, arguments, env, scope) {
   apply_rule(rule, c(list(x), terms), scope)
 }
 
-# A rule may repeat an operand many times, so a long one becomes a column.
+# An expression may have 10,000 forms, and a rule may repeat an operand some dozens of times.
+max_operand_size <- 100
+
+# The term, with a column in place of a long expression.
 shortened <- function(term, scope) {
-  if (!is_constant(term) && nchar(term$text) > 600L) {
-    term$text <- column_text(hoist_column(scope$stage, term$text))
-  }
+  is_long <- function(expr) !is.null(expr) && expr_size(expr) > max_operand_size
+  parts <- names(Filter(is_long, term[intersect(names(term), c("expr", "promotion_condition"))]))
+  term[parts] <- lapply(term[parts], add_column, stage = scope$stage)
   term
 }
 
@@ -234,9 +237,9 @@ apply_rule <- function(rule, terms, scope) {
     decline_unless(length(terms) == 0L || !is_scalar(terms[[1L]]))
     decline_unless(rule$family == "aggregate" || is.null(scope$rows))
   }
-  for (term in Filter(Negate(is_constant), terms)) text_of(term)
+  for (term in Filter(Negate(is_constant), terms)) expr_of(term)
   run <- function(terms) do.call(rule$apply, c(list(scope), terms))
-  promotions <- unique(unlist(lapply(terms, function(term) term$promotion_condition)))
+  promotions <- unlist(lapply(terms, function(term) term$promotion_condition))
   if (rule$family == "aggregate" && !is.null(scope$rows)) {
     promotions <- lapply(promotions, summary_promotion, scope)
   }
@@ -268,7 +271,7 @@ as_integers <- function(term) {
   if (is.null(term$promotion_condition)) {
     return(term)
   }
-  new_term(form("cast", term, "i32"), integer(), is_scalar = is_scalar(term))
+  new_term(cast_expr(term, "i32"), integer(), is_scalar = is_scalar(term))
 }
 
 # Combines a rule's results for doubles and for integers, choosing by the promotion condition.
@@ -276,9 +279,9 @@ promoted <- function(of_doubles, of_integers, promotion_condition) {
   if (is_kind(of_integers, "double") && is.null(of_integers$promotion_condition)) {
     return(of_doubles)
   }
-  text <- pick_text(promotion_condition, of_doubles, double_text(of_integers))
+  expr <- pick_expr(promotion_condition, of_doubles, double_expr(of_integers))
   conditions <- c(promotion_condition, of_integers$promotion_condition)
-  new_term(text, double(), promotion_condition = do.call(either, as.list(conditions)))
+  new_term(expr, double(), promotion_condition = do.call(either, as.list(conditions)))
 }
 
 # The terms of a function that takes its length from its first argument.
@@ -286,16 +289,16 @@ need_leading <- function(first, ...) {
   decline_unless(!is_scalar(first) || all(vapply(Filter(is.list, list(...)), is_scalar, NA)))
 }
 
-# A key to sort by: a column's name and whether it descends. `NA` and NaN tie.
+# A key to sort by. `NA` and NaN tie.
 translate_key <- function(expr, env, scope) {
   key <- unquoted(expr, env)
   descends <- is_call_to(key$expr, key$env, "desc") && length(key$expr) == 2L
-  sort_key(translate(if (descends) key$expr[[2L]] else key$expr, key$env, scope), scope, descends)
+  sort_key(translate(if (descends) key$expr[[2L]] else key$expr, key$env, scope), descends)
 }
 
-sort_key <- function(term, scope, descends = FALSE) {
-  text_of(term)
-  list(hoist_column(scope$stage, present_text(term), "key"), descends)
+sort_key <- function(term, descends = FALSE) {
+  expr_of(term)
+  list(present_expr(term), descends)
 }
 
 # These rules take a scope, the arguments as they are written, and their environment.

@@ -83,15 +83,25 @@ pull.am_table <- function(.data, var = -1, name = NULL, ...) {
 verb_arguments <- function(...) rlang::enquos(..., .ignore_empty = "all")
 
 # A term as a column of a table. `is_combined` says that dplyr would join it from pieces.
-as_column <- function(term, name, stage, is_combined) {
-  if (is_constant(term)) text_of(term)
+as_column <- function(term, is_combined) {
+  if (is_constant(term)) expr_of(term)
   is_combined <- is_combined || is_constant(term)
-  kept <- c("text", "ptype", "stored", "promotion_condition", "values", "label")
+  kept <- c("expr", "ptype", "stored", "promotion_condition", "values", "label")
   term <- term[intersect(names(term), kept)]
-  if (is.null(term$stored)) term$text <- column_text(hoist_column(stage, term$text, name))
   if (is_combined && is_kind(term, time_kinds)) term$ptype <- vctrs::vec_ptype(term$ptype)
   term
 }
+
+# A term that reads only columns, so that it keeps its values whichever rows later verbs drop.
+materialized <- function(term, name, stage) {
+  if (is.null(term$stored)) term$expr <- add_column(stage, term$expr, name)
+  if (!is.null(term$promotion_condition)) {
+    term$promotion_condition <- add_column(stage, term$promotion_condition, "is_double")
+  }
+  term
+}
+
+all_materialized <- function(terms, stage) Map(materialized, terms, names(terms), list(stage))
 
 is_removal <- function(term) is_constant(term) && is.null(term[["value"]])
 
@@ -111,15 +121,16 @@ mutated <- function(query, quosures, groups = character()) {
       )
       is_name <- !is.null(column_name(rlang::quo_get_expr(quosures[[at]]), emptyenv(), scope))
       scope$columns[[name]] <- if (!is_removal(term)) {
-        as_column(term, name, scope$stage, length(groups) > 0L && !is_name)
+        as_column(term, length(groups) > 0L && !is_name)
       }
     }
     assigned <- union(assigned, names(terms))
   }
   kept <- intersect(c(names(query$columns), assigned), names(scope$columns))
-  query <- staged(query, scope$stage)
+  assigned <- intersect(assigned, kept)
   query$columns <- scope$columns[kept]
-  list(query = query, assigned = intersect(assigned, kept), used = names(scope$used))
+  query$columns[assigned] <- all_materialized(scope$columns[assigned], scope$stage)
+  list(query = staged(query, scope$stage), assigned = assigned, used = names(scope$used))
 }
 
 #' @exportS3Method dplyr::mutate

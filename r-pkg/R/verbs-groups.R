@@ -48,9 +48,9 @@ summary_scope <- function(query, groups = character()) {
   scope <- rows <- new_scope(query, groups)
   scope$rows <- rows
   scope$stage <- new_stage()
-  scope$aggregates <- rlang::env(all = list())
+  scope$aggregates <- new_stage()
   scope$visible <- query$columns
-  scope$keys <- character()
+  scope$keys <- list()
   scope$columns[] <- list(function() decline("a column is used outside an aggregate"))
   scope$expands <- has_empty_groups(query)
   scope
@@ -59,49 +59,32 @@ summary_scope <- function(query, groups = character()) {
 # Joins the groups to every combination that `.drop = FALSE` keeps: under each value of the keys
 # before it, a factor has all its levels and any other key at least `NA`.
 with_empty_groups <- function(query, rows) {
-  keys <- rows$keys
-  decline_unless(!anyDuplicated(keys))
   stage <- new_stage()
   # A constant key stands above the first, so that even a table without rows has a group.
-  root <- new_id("root")
-  found <- function(count) {
-    pairs <- named_texts(c(root, keys), c(text_of(TRUE), column_text(keys)))[seq_len(count + 1L)]
-    plan_json("group_by", input = query$plan, keys = pairs, aggs = list())
-  }
-  join <- function(left, right, how, on) {
-    on <- as.list(on)
-    plan_json(
-      "join",
-      left = left, right = right, how = how, left_on = on, right_on = on, nulls_equal = TRUE
-    )
-  }
-  grid <- side_table(stage, rlang::set_names(list(TRUE), root))
-  for (at in seq_along(keys)) {
+  ids <- c(new_id("root"), names(rows$keys))
+  keys <- lapply(ids, column_expr)
+  outputs <- rlang::set_names(c(expr_of(TRUE), keys[-1L]), ids)
+  found <- function(count) plan_step(query$plan, "group_by", outputs[seq_len(count + 1L)], list())
+  join <- function(left, right, how, on) plan_step(left, "join", right, how, on, on, TRUE)
+  grid <- side_table(stage, rlang::set_names(list(TRUE), ids[[1L]]))
+  for (at in seq_along(rows$keys)) {
     ptype <- rows$columns[[rows$groups[[at]]]]$ptype
     if (is.factor(ptype)) {
-      codes <- side_table(stage, rlang::set_names(list(seq_along(levels(ptype))), keys[[at]]))
-      grid <- plan_json("join", left = grid, right = codes, how = "cross")
-      grid <- join(grid, found(at), "full", c(root, keys[seq_len(at)]))
+      codes <- side_table(stage, rlang::set_names(list(seq_along(levels(ptype))), ids[[at + 1L]]))
+      grid <- join(join(grid, codes, "cross", list()), found(at), "full", keys[seq_len(at + 1L)])
     } else {
-      grid <- join(grid, found(at), "left", c(root, keys[seq_len(at - 1L)]))
+      grid <- join(grid, found(at), "left", keys[seq_len(at)])
     }
   }
-  query$plan <- join(grid, query$plan, "left", keys)
-  query$depth <- query$depth + 2L * length(keys) + 2L
+  query$plan <- join(grid, query$plan, "left", keys[-1L])
   staged(query, stage)
 }
 
 # The plan of a summary's scope: a row for each group, in no order.
 summarised <- function(scope) {
   count_over(scope)
-  keys <- unique(scope$rows$keys)
-  aggs <- unname(scope$aggregates$all)
   query <- staged(scope$query, scope$rows$stage)
-  query <- if (length(keys) == 0L) {
-    with_step(query, "aggregate", aggs = aggs)
-  } else {
-    with_step(query, "group_by", keys = named_texts(keys, column_text(keys)), aggs = aggs)
-  }
+  query <- with_step(query, "group_by", scope$rows$keys, scope$aggregates$outputs)
   if (scope$expands) query <- with_empty_groups(query, scope$rows)
   staged(query, scope$stage)
 }
@@ -112,13 +95,16 @@ with_summaries <- function(scope, outputs) {
   rows <- scope$rows
   for (name in names(terms)) {
     decline_unless(!name %in% scope$groups && !is_removal(terms[[name]]))
-    term <- as_column(terms[[name]], name, scope$stage, is_combined = TRUE)
+    term <- as_column(terms[[name]], is_combined = TRUE)
     scope$visible[[name]] <- scope$summaries[[name]] <- term
     scope$columns[[name]] <- c(term, is_scalar = TRUE)
   }
   scope$rows$columns[names(outputs)] <- lapply(outputs, function(output) function() output(rows))
   scope
 }
+
+# The number of the row in which each group first appears.
+first_row <- function(scope) over(scope, "min", window_expr("row_number"))
 
 summary_query <- function(query, quosures, groups) {
   scope <- summary_scope(query, groups)
@@ -130,16 +116,15 @@ summary_query <- function(query, quosures, groups) {
     promotion <- if (!is.null(term$promotion_condition)) {
       summary_promotion(term$promotion_condition, scope)
     }
-    new_term(column_text(id), vctrs::vec_slice(term$ptype, 0L), promotion_condition = promotion)
+    new_term(column_expr(id), vctrs::vec_slice(term$ptype, 0L), promotion_condition = promotion)
   }
-  order <- unique(scope$rows$keys)
-  if (length(groups) > 0L && length(query$groups) == 0L) {
-    order <- hoist_column(NULL, over(scope, "min", window_text(scope$rows$stage, "row_number")))
-  }
-  keys <- Map(key_column, query$columns[groups], scope$rows$keys)
-  if (length(order) > 0L) add_step(scope$stage, "sort", by = lapply(order, list, FALSE))
+  order <- lapply(names(scope$rows$keys), column_expr)
+  if (length(groups) > 0L && length(query$groups) == 0L) order <- list(first_row(scope))
+  keys <- Map(key_column, query$columns[groups], names(scope$rows$keys))
+  columns <- all_materialized(c(keys, scope$summaries), scope$stage)
+  add_sort(scope$stage, ascending(order))
   query <- summarised(scope)
-  query$columns <- c(keys, scope$summaries)
+  query$columns <- columns
   query$row_names <- NULL
   query$has_inner_join <- FALSE
   query
@@ -179,8 +164,7 @@ by_count <- function(query, count, sorts) {
   if (!flag_setting(sorts)) {
     return(query)
   }
-  scope <- new_scope(query)
-  sorted(query, scope$stage, list(sort_key(query$columns[[names(count)]], scope, descends = TRUE)))
+  sorted(query, new_stage(), list(sort_key(query$columns[[names(count)]], descends = TRUE)))
 }
 
 tallied <- function(query, wt, sorts, name) {

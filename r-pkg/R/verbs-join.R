@@ -22,35 +22,28 @@ join_options <- function(...) {
   options
 }
 
-# Casts each pair of keys to one type, and gives the columns to match as well.
+# Casts each pair of keys to one type, and gives the expressions to match as well.
 joinable <- function(x, y, by, matches_na) {
   scopes <- list(new_scope(x), new_scope(y))
   keys <- Map(function(a, b) {
     pair <- list(x$columns[[a]], y$columns[[b]])
-    lapply(pair, text_of)
+    lapply(pair, expr_of)
     to <- common_ptype(pair)
     terms <- Map(function(scope, term) cast_term(scope, term, to), scopes, pair)
-    ids <- Map(function(scope, term) {
-      text <- if (matches_na) term$text else present_text(term)
-      hoist_column(scope$stage, text, "key")
-    }, scopes, terms)
+    exprs <- lapply(terms, if (matches_na) expr_of else present_expr)
     promotions <- unlist(lapply(pair, function(term) term$promotion_condition))
     is_double <- vapply(pair, function(term) {
       is_kind(term, "double") && is.null(term$promotion_condition)
     }, NA)
     if (!any(is_double)) terms[[1L]]$promotion_condition <- do.call(either, as.list(promotions))
-    list(terms = terms, ids = ids)
+    list(terms = terms, exprs = exprs)
   }, by$x, by$y)
   list(scopes = scopes, keys = keys)
 }
 
-# A column that is true in each row of one side, and so null where a join pads that side.
-marker <- function(stage) column_text(hoist_column(stage, text_of(TRUE), "is_present"))
-
-with_join <- function(x, y, stage, ...) {
-  add_step(stage, "join", right = y$plan, ...)
+with_join <- function(x, y, stage, how, on = list(list(), list()), matches_na = FALSE) {
+  add_step(stage, "join", y$plan, how, on[[1L]], on[[2L]], matches_na)
   stage$sources[names(y$sources)] <- y$sources
-  x$depth <- max(x$depth, y$depth)
   x$has_inner_join <- x$has_inner_join || y$has_inner_join
   x
 }
@@ -69,44 +62,39 @@ joined <- function(how, x, y, by, options, prototype) {
   sides <- joinable(x, y, by, matches_na)
   stage <- sides$scopes[[1L]]$stage
   y_stage <- sides$scopes[[2L]]$stage
-  on <- lapply(1:2, function(side) lapply(unname(sides$keys), function(key) key$ids[[side]]))
+  on <- lapply(1:2, function(side) lapply(unname(sides$keys), function(key) key$exprs[[side]]))
   if (options$multiple != "all") {
     is_known <- options$multiple %in% c("first", "last", "any") && how %in% c("inner", "left")
     decline_unless(is_known, "`multiple` has no translation in this join")
-    keep <- if (options$multiple == "last") "last" else "first"
-    add_step(y_stage, "unique", subset = unique(on[[2L]]), keep = keep)
+    add_step(y_stage, "unique", on[[2L]], options$multiple == "last")
   }
-  # dplyr's right join has the order of its full join.
-  in_y <- if (how == "right") marker(y_stage)
-  x <- with_join(
-    x, staged(y, y_stage), stage,
-    how = if (how == "right") "full" else how, left_on = on[[1L]], right_on = on[[2L]],
-    nulls_equal = matches_na
-  )
+  # dplyr's right join has the order of its full join, in which this is null where `y` is padded.
+  in_y <- if (how == "right") add_column(y_stage, expr_of(TRUE), "is_present")
+  x <- with_join(x, staged(y, y_stage), stage, if (how == "right") "full" else how, on, matches_na)
   if (how %in% c("semi", "anti")) {
     query <- with_rows(x, stage)
     prototype()
     return(query)
   }
-  if (how == "right") add_step(stage, "filter", predicate = in_y)
+  if (how == "right") add_step(stage, "filter", in_y)
   x$has_inner_join <- x$has_inner_join || how == "inner"
   if (!isTRUE(options$keep)) {
     x$columns[by$x] <- lapply(sides$keys, function(key) {
       term <- key$terms[[1L]]
-      if (how %in% c("right", "full")) term$text <- form("coalesce", term, key$terms[[2L]])
-      as_column(term, "key", stage, is_combined = FALSE)
+      if (how %in% c("right", "full")) term$expr <- form("coalesce", term, key$terms[[2L]])
+      materialized(as_column(term, is_combined = FALSE), "key", stage)
     })
     y$columns[by$y] <- NULL
   }
   columns <- c(x$columns, y$columns)
-  if (how != "inner") columns <- lapply(columns, with_promotion_everywhere, sides$scopes[[1L]])
+  if (how != "inner") columns <- lapply(columns, with_promotion_everywhere, stage)
   as_joined(staged(x, stage), columns, prototype())
 }
 
 # The rows that an outer join pads have a null promotion condition, so spread it to every row.
-with_promotion_everywhere <- function(term, scope) {
+with_promotion_everywhere <- function(term, stage) {
   if (!is.null(term$promotion_condition)) {
-    term$promotion_condition <- anywhere(scope, term$promotion_condition)
+    term$promotion_condition <- add_column(stage, anywhere(term$promotion_condition), "is_double")
   }
   term
 }
@@ -167,7 +155,7 @@ cross_join.am_table <- function(x, y, ...) {
     other <- other_query(y)
     prototype <- dplyr::cross_join(ptype_frame(query), ptype_frame(other), ...)
     stage <- new_stage()
-    query <- with_join(query, other, stage, how = "cross")
+    query <- with_join(query, other, stage, "cross")
     as_joined(staged(query, stage), c(query$columns, other$columns), prototype)
   }
   run_verb("cross_join", x, by_plan, function(frame) dplyr::cross_join(frame, other_frame(y), ...))

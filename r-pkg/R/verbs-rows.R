@@ -19,11 +19,11 @@ filtered <- function(query, quosures, by, preserve, keeps = TRUE) {
   conditions <- lapply(quosures, function(quosure) {
     term <- translate(quosure, emptyenv(), scope)
     need_kind(term, "logical")
-    holds_text(term)
+    holds_expr(term)
   })
-  predicate <- if (length(conditions) > 0L) do.call(both, unname(conditions)) else text_of(TRUE)
-  if (!keeps) predicate <- form("not", is_true_text(predicate))
-  add_step(scope$stage, "filter", predicate = predicate)
+  predicate <- if (length(conditions) > 0L) do.call(both, unname(conditions)) else expr_of(TRUE)
+  if (!keeps) predicate <- form("not", is_true_expr(predicate))
+  add_step(scope$stage, "filter", predicate)
   with_rows(query, scope$stage)
 }
 
@@ -52,8 +52,8 @@ max_rows <- 2^32 - 1
 sorted <- function(query, stage, keys) {
   if (length(keys) > 0L) {
     # The optimizer keeps the order of a join's rows beneath a limit.
-    if (query$has_inner_join) add_step(stage, "limit", count = max_rows)
-    add_step(stage, "sort", by = unname(keys))
+    if (query$has_inner_join) add_step(stage, "limit", max_rows)
+    add_sort(stage, keys)
     query$has_inner_join <- FALSE
   }
   with_sliced_types(staged(query, stage))
@@ -82,7 +82,7 @@ arranged <- function(query, quosures) {
       term <- output(scope)
       # Here `desc()` is evaluated, and orders strings by the locale.
       if (descends && is_kind(term, "character")) need_byte_order()
-      sort_key(term, scope, descends)
+      sort_key(term, descends)
     })
   })
   sorted(query, scope$stage, unlist(keys, recursive = FALSE))
@@ -117,7 +117,7 @@ distinct.am_table <- function(.data, ..., .keep_all = FALSE) {
     }
     scope <- new_scope(query, names)
     decline_unless(length(names) > 0L)
-    add_step(scope$stage, "unique", subset = as.list(unique(scope$keys)))
+    add_step(scope$stage, "unique", scope$keys, FALSE)
     if (!.keep_all) query$columns <- query$columns[names]
     with_rows(query, scope$stage)
   }
@@ -127,16 +127,16 @@ distinct.am_table <- function(.data, ..., .keep_all = FALSE) {
 }
 
 # How many rows a slice takes from each group. `size` has `n` or `prop`, or neither.
-slice_size_text <- function(scope, size) {
+slice_size_expr <- function(scope, size) {
   amount <- if (length(size) == 0L) 1 else size[[1L]]
   is_prop <- identical(names(size), "prop")
   decline_unless(length(size) <= 1L && rlang::is_bare_numeric(amount, 1L) && !is.na(amount))
   decline_unless(is_prop || (all(names(size) == "n") && amount == floor(amount)))
   amount <- as.double(amount)
   if (!is_prop && amount >= 0) {
-    return(text_of(amount))
+    return(expr_of(amount))
   }
-  rows <- form("cast", count_over(scope), "f64")
+  rows <- cast_expr(count_over(scope), "f64")
   part <- if (is_prop) form("mul", rows, amount) else amount
   if (amount >= 0) form("floor", part) else form("ceil", form("add", rows, part))
 }
@@ -145,14 +145,12 @@ slice_size_text <- function(scope, size) {
 # and the rows of each by `order`, and then as they were.
 sliced <- function(scope, size, place, order = list()) {
   query <- scope$query
-  groups <- if (length(query$groups) > 0L || length(scope$keys) == 0L) {
-    scope$keys
-  } else {
-    hoist_column(scope$stage, over(scope, "min", window_text(scope$stage, "row_number")))
-  }
-  add_step(scope$stage, "filter", predicate = form("le", place, slice_size_text(scope, size)))
-  keys <- c(lapply(unique(groups), list, FALSE), order)
-  if (length(keys) > 0L) add_step(scope$stage, "sort", by = keys)
+  is_by <- length(query$groups) == 0L && length(scope$keys) > 0L
+  order <- c(ascending(if (is_by) list(first_row(scope)) else scope$keys), order)
+  # A key may read the rows that the filter drops.
+  order <- lapply(order, function(key) list(add_column(scope$stage, key[[1L]], "key"), key[[2L]]))
+  add_step(scope$stage, "filter", form("le", place, slice_size_expr(scope, size)))
+  add_sort(scope$stage, order)
   with_rows(query, scope$stage)
 }
 
@@ -167,7 +165,7 @@ slice_head.am_table <- function(.data, ..., by = NULL) {
     if (length(scope$keys) > 0L || !is_count) {
       return(sliced(scope, size, group_window(scope, "row_number")))
     }
-    add_step(scope$stage, "limit", count = min(count, max_rows))
+    add_step(scope$stage, "limit", min(count, max_rows))
     with_rows(query, scope$stage)
   }
   run_verb("slice_head", .data, by_plan, function(frame) dplyr::slice_head(frame, ..., by = !!by))
@@ -179,7 +177,7 @@ slice_tail.am_table <- function(.data, ..., by = NULL) {
   by_plan <- function(query) {
     scope <- new_scope(query, grouping(query, by))
     after <- form("sub", count_over(scope), group_window(scope, "row_number"))
-    sliced(scope, list(...), form("add", after, int_text(1)))
+    sliced(scope, list(...), form("add", after, number_expr(1)))
   }
   run_verb("slice_tail", .data, by_plan, function(frame) dplyr::slice_tail(frame, ..., by = !!by))
 }
@@ -187,12 +185,12 @@ slice_tail.am_table <- function(.data, ..., by = NULL) {
 slice_extreme <- function(verb, table, order_by, by, size, with_ties, na_rm) {
   by_plan <- function(query) {
     scope <- new_scope(query, grouping(query, by))
-    term <- translate(order_by, emptyenv(), scope)
+    term <- shortened(translate(order_by, emptyenv(), scope), scope)
     decline_unless(!is_scalar(term))
-    order <- list(sort_key(term, scope, descends = verb == "slice_max"))
+    order <- list(sort_key(term, descends = verb == "slice_max"))
     ranking <- if (flag_setting(with_ties)) "rank" else "row_number"
     place <- group_window(scope, ranking, order = order)
-    if (flag_setting(na_rm)) place <- form("if_else", missing_text(term), null_text("u32"), place)
+    if (flag_setting(na_rm)) place <- form("if_else", missing_expr(term), null_expr("u32"), place)
     sliced(scope, size, place, order)
   }
   run_verb(verb, table, by_plan, function(frame) {

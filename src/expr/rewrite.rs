@@ -29,7 +29,8 @@ impl Expr {
     }
 
     /// The names that it reads, with repeats.
-    pub(crate) fn columns(&self) -> Vec<&str> {
+    #[doc(hidden)]
+    pub fn columns(&self) -> Vec<&str> {
         let mut names = Vec::new();
         self.visit_columns(&mut |name| names.push(name));
         names

@@ -15,15 +15,26 @@ pub(super) struct Bound<'a> {
     pub sources: &'a [&'a Source],
     /// The shared subplans by id, and last the root. Each reads only those before it.
     pub trees: Vec<Step>,
+    depth: usize,
+}
+
+impl Plan {
+    /// How deep it is with the steps that hoisting adds, once the whole plan has been checked.
+    /// It is for the R package, and no part of the stable API.
+    #[doc(hidden)]
+    pub fn bound_depth(&self, sources: &[&Source]) -> Result<usize> {
+        Ok(Bound::new(self, sources)?.depth)
+    }
 }
 
 impl<'a> Bound<'a> {
     pub fn new(plan: &Plan, sources: &'a [&'a Source]) -> Result<Self> {
         let mut binder =
-            Binder { bound: Self { sources, trees: Vec::new() }, distinct: Vec::new() };
+            Binder { bound: Self { sources, trees: Vec::new(), depth: 0 }, distinct: Vec::new() };
         let root = binder.intern(plan.root()?, &mut HashMap::new());
-        let root = binder.step(root)?;
-        binder.bound.trees.push(root);
+        let tree = binder.step(root)?;
+        binder.bound.trees.push(tree);
+        binder.bound.depth = binder.distinct[root].depth;
         Ok(binder.bound)
     }
 

@@ -19,7 +19,7 @@ groups <- am_group_by(keys)
 # measuring.
 calls <- expression(
   reduce_to_scalar = routine("reduce_to_scalar", x, "sum"),
-  reduce_to_scalar = am_sum(x), query = am_compare(x, ">", 0.5), plan_run = x * 2,
+  reduce_to_scalar = am_sum(x), call_function = am_compare(x, ">", 0.5), plan_run = x * 2,
   filter = am_filter(x, mask), take = am_take(x, positions), lexsort = am_argsort(keys),
   lexsort = am_top_k(x, 100), group_by = am_group_by(keys), group_aggregate = groups$sum(x),
   export = as_arrow_array(x)

@@ -200,6 +200,31 @@ test_that("random pipelines agree", {
 test_that("a pipeline may be deeper than a plan", {
   add <- function(table, times) mutate(table, j = j + 1, j = j * 1, j = j - 0.5, j = j / 1)
   expect_translated(frame["j"], Reduce(add, 1:70, .))
+  center <- function(table, times) mutate(table, j = j * 1 - max(j + 1), .by = k)
+  expect_translated(frame[c("j", "k")], Reduce(center, 1:70, .))
+})
+
+test_that("an expression may be larger than the library's", {
+  steps <- rep(rlang::exprs(x = round(x, 1) %/% 0.25, i = min_rank(i) + sum(i > 0L)), 6L)
+  expect_translated(frame[1:40, c("x", "i")] |> filter(!is.na(i)), mutate(., !!!steps))
+  doubled <- rep(rlang::exprs(j = j + j), 16L)
+  expect_translated(frame["j"], mutate(., j = sum(j), !!!doubled))
+})
+
+test_that("a verb's windows share a step", {
+  table <- mutate(am_table(frame), a = x - mean(x), b = a / n(), .by = k)
+  logical_plan <- sub("PHYSICAL PLAN.*", "", capture_output(explain(table)))
+  expect_identical(lengths(gregexpr("WINDOW", logical_plan)), 1L)
+  expect_match(logical_plan, "WINDOW")
+})
+
+test_that("a window sees the rows that its verb was given, within its own groups", {
+  expect_translated(frame, slice_min(., min_rank(x) - cumsum(j), n = 5, by = g))
+  expect_translated(frame, summarise(., sum(cumsum(j) - max(j)), n_distinct(l, lag(g)), .by = k))
+  mixed <- function(table) mutate(table, p = ifelse(k %in% 1L, 0.5, j), top = max(p), .by = k)
+  expect_translated(frame, mixed(.) |> filter(k == 2L))
+  expect_translated(frame, mutate(., copy = f) |> count(f, copy, .drop = FALSE) |> distinct())
+  expect_translated(frame, mutate(., copy = g) |> distinct(g, copy) |> slice_head(by = c(g, copy)))
 })
 
 test_that("a table describes itself without running", {

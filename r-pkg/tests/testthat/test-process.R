@@ -39,6 +39,16 @@ test_that("a forked child is told what to do, and can read earlier results", {
   expect_match(results[[2]][[2]], "makeCluster")
 })
 
+test_that("dplyr runs a data frame's pipeline in a forked child", {
+  printed <- in_new_process({
+    library(arrowmetal)
+    pipeline <- function(table) dplyr::summarise(table, mpg = max(mpg), .by = cyl)
+    work <- function(i) suppressMessages(dplyr::collect(pipeline(am_table(mtcars))))
+    writeLines(paste(identical(parallel::mclapply(1:2, work, mc.cores = 2)[[2]], pipeline(mtcars))))
+  })
+  expect_identical(printed, "TRUE")
+})
+
 test_that("Ctrl-C ends a long call within a second, and the next call works", {
   printed <- in_new_process(ARROWMETAL_MEMORY_LIMIT = "16000000", {
     library(arrowmetal)

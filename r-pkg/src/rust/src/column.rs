@@ -5,6 +5,7 @@ use extendr_api::prelude::*;
 
 use crate::boundary::{all_held, array, exported, handle, named, with_all};
 use crate::exchange::{c_schema, received, received_type};
+use crate::expr::expr;
 use crate::group::aggregate;
 
 fn options(descending: i32, nulls_first: i32, float_order: &str) -> Result<SortOptions> {
@@ -85,12 +86,12 @@ exported! {
         Ok(named(outputs.into_iter().map(|(name, array)| (name, handle(array)))))
     }
 
-    /// Each operand is a column, or the text of a literal.
+    /// Each operand is a column, or a literal.
     fn call_function(name: &str, operands: List) {
         let operands: Vec<_> = operands.values().collect();
-        let data = operands.iter().map(|operand| match operand.as_str() {
-            Some(literal) => literal.parse().map(Datum::Literal),
-            None => array(operand).map(Datum::Column),
+        let data = operands.iter().map(|operand| match expr(operand) {
+            Ok(literal) => Ok(Datum::Literal(literal)),
+            Err(_) => array(operand).map(Datum::Column),
         });
         arrowmetal::call_function(name, &data.collect::<Result<Vec<_>>>()?).map(handle)
     }

@@ -9,8 +9,10 @@ mod boundary;
 mod column;
 mod device;
 mod exchange;
+mod expr;
 mod group;
 mod plan;
+mod step;
 
 use extendr_api::extendr_module;
 
@@ -19,6 +21,8 @@ extendr_module! {
     use column;
     use device;
     use exchange;
+    use expr;
     use group;
     use plan;
+    use step;
 }

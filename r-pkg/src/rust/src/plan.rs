@@ -1,4 +1,4 @@
-//! Sources, plans and Parquet files.
+//! Sources and Parquet files, and the ways to run a plan.
 
 use arrow::datatypes::TimeUnit;
 use arrow::ffi::FFI_ArrowArray;
@@ -59,22 +59,26 @@ exported! {
         exchange(FFI_ArrowArray::empty(), schema.as_ref().try_into()?)
     }
 
-    fn plan_run(json: &str, sources: List, optimize: bool) {
-        let result = with_all(&sources, |sources| arrowmetal::run_plan(json, sources, optimize))?;
+    fn plan_run(plan: Robj, sources: List, optimize: bool) {
+        let result = with_all(&sources, |sources| held::<Plan>(&plan)?.run(sources, optimize))?;
         columns_of(&result, |at| result.column(at).map(handle))
     }
 
     /// Each column is a list of filled exchanges.
-    fn plan_collect(json: &str, sources: List, optimize: bool) {
-        let result = with_all(&sources, |sources| json.parse::<Plan>()?.collect(sources, optimize))?;
+    fn plan_collect(plan: Robj, sources: List) {
+        let result = with_all(&sources, |sources| held::<Plan>(&plan)?.collect(sources, true))?;
         columns_of(&result, |at| {
             let chunks = result.chunks(at)?.iter().map(offer).collect::<Result<Vec<_>>>()?;
             Ok(List::from_values(chunks).into())
         })
     }
 
-    fn plan_explain(json: &str, sources: List, optimize: bool) {
-        with_all(&sources, |sources| arrowmetal::explain_plan(json, sources, optimize))
+    fn plan_explain(plan: Robj, sources: List, optimize: bool) {
+        with_all(&sources, |sources| held::<Plan>(&plan)?.explain(sources, optimize))
+    }
+
+    fn plan_depth(plan: Robj, sources: List) {
+        with_all(&sources, |sources| Ok(held::<Plan>(&plan)?.bound_depth(sources)? as f64))
     }
 
     /// `columns` and the zero-based `row_groups` may be `NULL`.
