@@ -15,7 +15,7 @@ use crate::sort::Order;
 
 #[pyclass(frozen, eq, hash, module = "arrowmetal._native")]
 #[derive(PartialEq, Hash)]
-pub struct Expr(arrowmetal::Expr);
+pub struct Expr(pub arrowmetal::Expr);
 
 /// An `Expr`, an object that holds one as its `expr`, or a scalar as a literal. Numbers adapt to
 /// the other operands.
@@ -144,8 +144,9 @@ impl Expr {
         self.0.is_row_wise()
     }
 
-    fn to_text(&self) -> PyResult<String> {
-        self.0.built().map_err(exception).map(|()| self.0.to_string())
+    /// Raises the mistake that was made in building it, if any.
+    fn check(&self) -> PyResult<()> {
+        self.0.built().map_err(exception)
     }
 
     fn __repr__(&self) -> String {

@@ -1,13 +1,16 @@
 //! The core's Parquet files and their cache.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use arrow::array::{ArrayData, make_array};
 use arrow::datatypes::{Schema, TimeUnit};
+use arrow::ffi::FFI_ArrowSchema;
 use arrow_pyarrow::PyArrowType;
 use arrowmetal::{Error, FilterValue, ParquetFilter, ReadOptions, ReadStats};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
+use pyo3::pybacked::PyBackedStr;
 use pyo3::types::PyDict;
 
 use crate::boundary::{detached, dict_of, error};
@@ -126,6 +129,22 @@ impl ParquetFile {
 
     fn schema(&self) -> PyArrowType<Schema> {
         PyArrowType(self.0.schema().as_ref().clone())
+    }
+
+    /// The C format string of each column's type. A dictionary has none, nor has a name that
+    /// several columns or none have.
+    fn formats(&self, names: Vec<PyBackedStr>) -> Vec<Option<String>> {
+        let schema = self.0.schema();
+        let mut types = HashMap::with_capacity(schema.fields().len());
+        for field in schema.fields() {
+            let only = Some(field.data_type());
+            types.entry(field.name().as_str()).and_modify(|first| *first = None).or_insert(only);
+        }
+        let format = |name: &PyBackedStr| {
+            let schema = FFI_ArrowSchema::try_from((*types.get(&**name)?)?).ok()?;
+            schema.dictionary().is_none().then(|| schema.format().to_owned())
+        };
+        names.iter().map(format).collect()
     }
 
     fn num_rows(&self) -> usize {

@@ -1,7 +1,8 @@
 //! `Plan`: a handle on an [`arrowmetal::Plan`], which shares the nodes of its inputs.
 
-use arrow::array::{ArrayRef, new_empty_array};
-use arrow::datatypes::FieldRef;
+use arrow::array::{Array, ArrayRef, make_array, new_empty_array};
+use arrow::datatypes::{DataType, FieldRef};
+use arrow::ffi::FFI_ArrowSchema;
 use arrowmetal::{Aggregation, AsOfJoin, Error, ExplodeOptions, Join};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
@@ -38,14 +39,6 @@ fn option<'a, T: serde::Deserialize<'a>>(name: &str, word: &str) -> PyResult<T> 
 }
 
 impl Plan {
-    fn built(plan: arrowmetal::Plan) -> PyResult<Self> {
-        plan.built().map_err(exception).and(Ok(Self(plan)))
-    }
-
-    fn then(&self, step: impl FnOnce(arrowmetal::Plan) -> arrowmetal::Plan) -> PyResult<Self> {
-        Self::built(step(self.0.clone()))
-    }
-
     pub fn with_sources<T: Send>(
         &self,
         py: Python<'_>,
@@ -64,6 +57,11 @@ impl Plan {
         detached(py, || json.parse()).map(Self)
     }
 
+    /// Raises the mistake that was made in building it, if any, as running it would.
+    fn check(&self) -> PyResult<()> {
+        self.0.built().map_err(exception)
+    }
+
     fn to_json(&self, py: Python<'_>) -> PyResult<String> {
         detached(py, || self.0.to_json())
     }
@@ -80,49 +78,49 @@ impl Plan {
     }
 
     #[staticmethod]
-    fn concat(plans: Vec<Py<Plan>>) -> PyResult<Self> {
-        Self::built(arrowmetal::Plan::concat(plans.iter().map(|plan| plan.get().0.clone())))
+    fn concat(plans: Vec<Py<Plan>>) -> Self {
+        Self(arrowmetal::Plan::concat(plans.iter().map(|plan| plan.get().0.clone())))
     }
 
-    fn filter(&self, predicate: Operand) -> PyResult<Self> {
-        self.then(|plan| plan.filter(predicate.0))
+    fn filter(&self, predicate: Operand) -> Self {
+        Self(self.0.clone().filter(predicate.0))
     }
 
-    fn assertion(&self, predicate: Operand) -> PyResult<Self> {
-        self.then(|plan| plan.assert(predicate.0))
+    fn assertion(&self, predicate: Operand) -> Self {
+        Self(self.0.clone().assert(predicate.0))
     }
 
-    fn select(&self, exprs: Outputs) -> PyResult<Self> {
-        self.then(|plan| plan.select(outputs(&exprs)))
+    fn select(&self, exprs: Outputs) -> Self {
+        Self(self.0.clone().select(outputs(&exprs)))
     }
 
-    fn with_columns(&self, exprs: Outputs) -> PyResult<Self> {
-        self.then(|plan| plan.with_columns(outputs(&exprs)))
+    fn with_columns(&self, exprs: Outputs) -> Self {
+        Self(self.0.clone().with_columns(outputs(&exprs)))
     }
 
-    fn aggregate(&self, aggregates: Outputs) -> PyResult<Self> {
-        self.then(|plan| plan.aggregate(aggregations(&aggregates)))
+    fn aggregate(&self, aggregates: Outputs) -> Self {
+        Self(self.0.clone().aggregate(aggregations(&aggregates)))
     }
 
-    fn group_by(&self, keys: Outputs, aggregates: Outputs) -> PyResult<Self> {
-        self.then(|plan| plan.group_by(outputs(&keys), aggregations(&aggregates)))
+    fn group_by(&self, keys: Outputs, aggregates: Outputs) -> Self {
+        Self(self.0.clone().group_by(outputs(&keys), aggregations(&aggregates)))
     }
 
     fn sort(&self, keys: Vec<Key>) -> PyResult<Self> {
         let keys = sort_keys(keys)?;
-        self.then(|plan| plan.sort(keys))
+        Ok(Self(self.0.clone().sort(keys)))
     }
 
-    fn slice(&self, offset: usize, count: usize) -> PyResult<Self> {
-        self.then(|plan| plan.slice(offset, count))
+    fn slice(&self, offset: usize, count: usize) -> Self {
+        Self(self.0.clone().slice(offset, count))
     }
 
     fn unique(&self, subset: Option<Vec<Operand>>, keep: &str) -> PyResult<Self> {
         let keep = option("keep", keep)?;
-        self.then(|plan| match subset {
-            Some(keys) => plan.unique_by(keys.into_iter().map(|key| key.0), keep),
-            None => plan.unique(None, keep),
-        })
+        Ok(Self(match subset {
+            Some(keys) => self.0.clone().unique_by(keys.into_iter().map(|key| key.0), keep),
+            None => self.0.clone().unique(None, keep),
+        }))
     }
 
     #[pyo3(signature = (right, how, on, *, nulls_equal=false, predicate=None, suffix="_right"))]
@@ -138,7 +136,7 @@ impl Plan {
         let join = Join::new(option("how", how)?).nulls_equal(nulls_equal).suffix(suffix);
         let join = on.into_iter().fold(join, |join, (left, right)| join.on(left.0, right.0));
         let join = predicate.into_iter().fold(join, |join, predicate| join.predicate(predicate.0));
-        self.then(|plan| plan.join(right.0.clone(), join))
+        Ok(Self(self.0.clone().join(right.0.clone(), join)))
     }
 
     #[pyo3(signature = (right, on, by, strategy="backward", tolerance=None, suffix="_right"))]
@@ -154,22 +152,22 @@ impl Plan {
         let join = AsOfJoin::on(on.0.0, on.1.0).strategy(option("strategy", strategy)?);
         let join = by.into_iter().fold(join, |join, (left, right)| join.by(left.0, right.0));
         let join = tolerance.into_iter().fold(join.suffix(suffix), AsOfJoin::tolerance);
-        self.then(|plan| plan.join_asof(right.0.clone(), join))
+        Ok(Self(self.0.clone().join_asof(right.0.clone(), join)))
     }
 
     /// Each of `specs` is a window's JSON.
     fn window(&self, specs: Vec<PyBackedStr>) -> PyResult<Self> {
         let windows: Result<Vec<_>, Error> = specs.iter().map(|spec| spec.parse()).collect();
         let windows = windows.map_err(exception)?;
-        self.then(|plan| plan.window(windows))
+        Ok(Self(self.0.clone().window(windows)))
     }
 
-    fn explode(&self, column: &str, keep_empty: bool, keep_null: bool) -> PyResult<Self> {
-        self.then(|plan| plan.explode_with(column, ExplodeOptions { keep_empty, keep_null }))
+    fn explode(&self, column: &str, keep_empty: bool, keep_null: bool) -> Self {
+        Self(self.0.clone().explode_with(column, ExplodeOptions { keep_empty, keep_null }))
     }
 
-    fn any_order(&self) -> PyResult<Self> {
-        self.then(arrowmetal::Plan::any_order)
+    fn any_order(&self) -> Self {
+        Self(self.0.clone().any_order())
     }
 
     /// Each column with no rows.
@@ -253,6 +251,27 @@ impl From<ArrayRef> for Chunk {
 
 #[pymethods]
 impl Chunk {
+    fn __len__(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Its type, as a C format string.
+    fn format(&self) -> PyResult<String> {
+        Ok(capsules::c_schema(self.0.data_type())?.format().into())
+    }
+
+    /// The same values under another type of their width, which is given as a C format string.
+    fn view(&self, format: &str) -> PyResult<Self> {
+        let schema = FFI_ArrowSchema::try_new(format, vec![], None).map_err(error)?;
+        let (from, to) = (self.0.data_type(), DataType::try_from(&schema).map_err(error)?);
+        if from.primitive_width().is_none() || from.primitive_width() != to.primitive_width() {
+            return Err(error(format!("values of type {from} cannot be viewed as {to}")));
+        }
+        // SAFETY: primitive types of one width have the same layout, and every value is valid in it.
+        let data = unsafe { self.0.to_data().into_builder().data_type(to).build_unchecked() };
+        Ok(make_array(data).into())
+    }
+
     /// The protocol lets a producer ignore the requested schema.
     #[pyo3(signature = (requested_schema=None))]
     fn __arrow_c_array__<'py>(

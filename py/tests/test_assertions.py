@@ -14,7 +14,7 @@ v = am.col("v")
 
 def asserted(frame, predicate):
     """Python has no method for the step."""
-    return frame._step("assert", predicate=predicate.sexpr())
+    return frame._then(frame._handle.assertion(predicate._handle))
 
 
 def few():

@@ -146,7 +146,7 @@ def test_mistakes_are_named(mistake, cause):
         mistake()
 
 
-@pytest.mark.parametrize(("grow", "cause"), [("head", "256 deep"), ("concat", "too large")])
+@pytest.mark.parametrize(("grow", "cause"), [("head", "256 deep"), ("concat", "10000 steps")])
 def test_a_plan_past_the_limits_is_refused(grow, cause):
     frame = SALES
     for _ in range(2_000):

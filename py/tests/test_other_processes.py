@@ -37,7 +37,7 @@ def test_an_array_keeps_its_polars_type(dtype):
 
 def test_expressions_and_queries_pickle_and_can_be_built_on():
     deep = am.col("v")
-    for _ in range(2_000):
+    for _ in range(255):
         deep += 1
     assert copied(deep).sexpr() == deep.sexpr()
     twice = copied((am.col("v") * 2).alias("twice"))

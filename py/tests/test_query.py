@@ -144,14 +144,14 @@ def chain(step: Callable[[am.Expr], am.Expr], length: int) -> am.Expr:
 
 ERRORS: list[tuple[Callable[[], Any], str]] = [
     (lambda: am.query(TABLE, "(query (project (as 1)))"), "position 20"),
-    (lambda: am.query(TABLE, (v + s).sum()), r"position \d+"),
+    (lambda: am.query(TABLE, (v + s).sum()), r'in \(add \(col "v"\) \(col "s"\)\)'),
     (lambda: am.query(TABLE, am.col("absent").sum()), "absent"),
     (lambda: am.query(TABLE, (v + am.col("")).sum()), "column"),
     (lambda: am.query(TABLE, v.cast("int8", safe=True).sum()), r"row \d+"),
     (lambda: am.query(TABLE, chain(lambda e: e + 1, 3_000).sum()), "256"),
-    (lambda: am.query(TABLE, chain(lambda e: -e, 200_000).sum()), "too large"),
-    (lambda: am.query(TABLE, chain(lambda e: e + e, 100).sum()), "too large"),
-    (lambda: am.query(TABLE, (v + 10**5000).sum()), "position"),
+    (lambda: am.query(TABLE, chain(lambda e: -e, 200_000).sum()), "256 deep"),
+    (lambda: am.query(TABLE, chain(lambda e: e + e, 100).sum()), "10000 forms"),
+    (lambda: am.query(TABLE, (v + 10**5000).sum()), "64-bit integer"),
     (lambda: am.query(TABLE, am.filter(v > 0)), "no terminal"),
     (lambda: am.query(TABLE, v), "q must be a Query"),  # type: ignore[arg-type]
     (lambda: am.query(TABLE, "\ud800"), "valid Unicode"),

@@ -150,6 +150,27 @@ impl Query {
         self.group.is_none() && matches!(self.terminal, Some(Terminal::Aggregate(_)))
     }
 
+    /// The number of keys, the name and the key of its `group_by`.
+    #[doc(hidden)]
+    pub fn grouping(&self) -> Option<(usize, &str, &Expr)> {
+        self.group.as_ref().map(|Group { count, key }| (*count, key.name.as_str(), &key.value))
+    }
+
+    /// The aggregate, if any, the name and the expression of each of its other outputs.
+    #[doc(hidden)]
+    pub fn terminal_outputs(&self) -> Vec<(Option<&'static str>, &str, Option<&Expr>)> {
+        match &self.terminal {
+            Some(Terminal::Project(outputs)) => {
+                outputs.iter().map(|o| (None, o.name.as_str(), Some(&o.value))).collect()
+            }
+            Some(Terminal::Aggregate(outputs)) => outputs
+                .iter()
+                .map(|o| (Some(o.value.agg.name()), o.name.as_str(), o.value.operand.as_ref()))
+                .collect(),
+            None => Vec::new(),
+        }
+    }
+
     /// The name, its position and the expression of each output.
     fn outputs(&self) -> Vec<(&str, Option<usize>, Option<&Expr>)> {
         let mut plain: Vec<_> = self.group.iter().map(|group| &group.key).collect();

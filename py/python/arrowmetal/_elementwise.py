@@ -12,7 +12,6 @@ from arrowmetal._operands import named_type, of_one_type, refuse_logical
 from arrowmetal._operators import Operators
 from arrowmetal.expressions._dates import DateFunctions
 from arrowmetal.expressions._strings import StringFunctions
-from arrowmetal.expressions._text import Bare, bare_integer
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -71,18 +70,12 @@ class Elementwise(ArrayBase, StringFunctions, DateFunctions, Operators):
             refuse_logical(op, self._value_logical_type())
         return self._apply(op)
 
-    def round_to(self, places: int) -> Self:
-        """Decimals rounded to so many places after the point, and halves away from zero."""
-        return self._call("round_to", bare_integer("places", places))
-
     def _call(self, function: str, *arguments: object) -> Self:
         with batch():
             refuse_logical(function, self._value_logical_type())
             return self._apply(function, *(self._argument(function, item) for item in arguments))
 
     def _argument(self, function: str, item: object) -> object:
-        if isinstance(item, Bare):
-            return _scalar.alone(item.value)
         if not is_column(item):
             return _scalar.alone(item)
         column = self.from_arrow(item)
@@ -95,20 +88,8 @@ class Elementwise(ArrayBase, StringFunctions, DateFunctions, Operators):
 
     # Strings
 
-    def _test(self, op: str, pattern: str) -> Self:
-        return self._apply(op, _scalar.alone(text("pattern", pattern)))
-
-    def str_equals(self, pattern: str) -> Self:
-        """Whether each string is this literal text."""
-        return self._test("str_eq", pattern)
-
-    def starts_with(self, pattern: str) -> Self:
-        """Whether each string begins with this literal text."""
-        return self._test("starts_with", pattern)
-
-    def ends_with(self, pattern: str) -> Self:
-        """Whether each string ends with this literal text."""
-        return self._test("ends_with", pattern)
+    def _test(self, function: str, pattern: str) -> Self:
+        return self._apply(function, _scalar.alone(text("pattern", pattern)))
 
     def str_contains(self, pattern: str) -> Self:
         """Whether each string holds this literal text."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from arrowmetal._arguments import choice
+from arrowmetal._arguments import choice, integer
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -21,8 +21,18 @@ def comparison_name(op: object) -> str:
     return _COMPARISONS.get(chosen, chosen)
 
 
-class Operators(ABC):
-    """Each method hands its function's name in the core to one of three that a subclass defines."""
+class Operand(ABC):
+    """What the core's functions apply to: an expression, or a column."""
+
+    __slots__ = ()
+
+    @abstractmethod
+    def _call(self, function: str, *arguments: object) -> Self:
+        """The function of `self` and then the arguments."""
+
+
+class Operators(Operand):
+    """Each method hands its function's name in the core to one that a subclass defines."""
 
     __slots__ = ()
 
@@ -196,6 +206,10 @@ class Operators(ABC):
     def bitwise_not(self) -> Self:
         """Each integer with its bits inverted."""
         return self._unary("bit_not")
+
+    def round_to(self, places: int) -> Self:
+        """Decimals rounded to so many places after the point, and halves away from zero."""
+        return self._call("round_to", integer("places", places))
 
     # Strings and hashes
 

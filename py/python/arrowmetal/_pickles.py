@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from arrowmetal import _native
 
 if TYPE_CHECKING:
     from arrowmetal._array import MetalArray
@@ -13,9 +14,6 @@ if TYPE_CHECKING:
     from arrowmetal.plans import LazyFrame
     from arrowmetal.plans._source import Source
     from arrowmetal.polars_engine import MetalEngine
-
-# Within a JSON string these quotes would be escaped.
-_SOURCE = re.compile(r'(?<="op": "scan", "source": )"(?:[^"\\]|\\.)*"')
 
 
 def array(values: object, logical_type: object) -> MetalArray:
@@ -28,16 +26,15 @@ def array(values: object, logical_type: object) -> MetalArray:
 def expression(text: str, name: str | None) -> Expr:
     from arrowmetal.expressions import Expr
 
-    return Expr(text, name=name)
+    return Expr(_native.Expr.parse(text), name)
 
 
 def query(
     predicate: Expr | None, group: str | None, terminal: str | None, outputs: list[str]
 ) -> Query:
-    from arrowmetal.expressions import Query
-    from arrowmetal.expressions._form import Form
+    from arrowmetal.expressions._query import unpickled
 
-    return Query(predicate, Form(group) if group else None, terminal, tuple(map(Form, outputs)))
+    return unpickled(predicate, group, terminal, outputs)
 
 
 def table(name: str | None, columns: list[tuple[str, object]]) -> Source:
@@ -56,12 +53,15 @@ def files(
 
 def plan(text: str, sources: list[tuple[str, Source]]) -> LazyFrame:
     """A source that the user did not name has a new name, which none of this process's has."""
-    from arrowmetal.expressions._form import Form
     from arrowmetal.plans import LazyFrame
 
-    names = {json.dumps(name): json.dumps(source.name) for name, source in sources}
-    renamed = _SOURCE.sub(lambda old: names[old[0]], text)
-    return LazyFrame(Form(renamed), [source for _, source in sources])
+    names = {name: source.name for name, source in sources}
+
+    def renamed(step: dict[str, Any]) -> dict[str, Any]:
+        return step | {"source": names[step["source"]]} if "source" in step else step
+
+    handle = _native.Plan.from_json(json.dumps(json.loads(text, object_hook=renamed)))
+    return LazyFrame(handle, [source for _, source in sources])
 
 
 def engine(settings: dict[str, Any]) -> MetalEngine:

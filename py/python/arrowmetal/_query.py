@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -13,10 +12,6 @@ from arrowmetal._device import batch
 from arrowmetal._pyarrow import pa
 from arrowmetal._tables import is_polars, open_table
 from arrowmetal.expressions import Query
-from arrowmetal.expressions._text import QUOTED, unquote
-
-# An output that is a bare column. Other strings match too, so that nothing within them does.
-_BARE_COLUMN = re.compile(rf"\(as ({QUOTED}) \(col ({QUOTED})\)\)|{QUOTED}")
 
 
 def query(data: object, q: Query | str) -> Any:
@@ -30,13 +25,13 @@ def query(data: object, q: Query | str) -> Any:
 
 def query_canonical(q: Query | str) -> str:
     """The text of a query as the core prints it, once it has parsed it."""
-    return parse(q).canonical()
+    return _native.Query(parse(q).canonical()).canonical()
 
 
 def parse(q: object) -> _native.Query:
     if not isinstance(q, Query | str):
         raise wrong("q", "a Query that ends in project or an aggregate, or its text", q)
-    return _native.Query(q.sexpr() if isinstance(q, Query) else text("q", q))
+    return q._finished() if isinstance(q, Query) else _native.Query(text("q", q))
 
 
 def run(
@@ -57,10 +52,10 @@ def _carried(
     parsed: _native.Query, inputs: dict[str, MetalArray]
 ) -> dict[str, Callable[[_native.Column], MetalArray]]:
     """For each output that is a bare column, what restores that column's logical type."""
-    if all(column._logical_type is None for column in inputs.values()):
-        return {}
-    pairs = _BARE_COLUMN.findall(parsed.canonical())
-    return {unquote(name): inputs[unquote(source)]._rows for name, source in pairs if name}
+    sources = (
+        (name, e.column_name) for function, name, e in parsed.outputs() if e and not function
+    )
+    return {name: inputs[source]._rows for name, source in sources if source is not None}
 
 
 def _import(data: object, wanted: list[str]) -> dict[str, MetalArray]:

@@ -15,7 +15,7 @@ impl Plan {
     /// use arrowmetal::Plan;
     ///
     /// let json = Plan::scan("sales").limit(3).to_json()?;
-    /// assert_eq!(json, r#"{"op":"limit","count":3,"offset":0,"input":{"op":"scan","source":"sales"}}"#);
+    /// assert_eq!(json, r#"{"op":"limit","count":3,"input":{"op":"scan","source":"sales"}}"#);
     /// assert_eq!(json.parse::<Plan>()?.to_json()?, json);
     /// # Ok::<(), arrowmetal::Error>(())
     /// ```
@@ -50,7 +50,9 @@ fn fields(op: &Op) -> Value {
             json!({ "keys": outputs(keys), "aggs": list(aggs, aggregation) })
         }
         Op::Sort(keys) => json!({ "by": list(keys, sort_key) }),
-        Op::Limit { offset, count } => json!({ "count": count, "offset": offset }),
+        Op::Limit { offset, count } => {
+            json!({ "count": count, "offset": (*offset > 0).then_some(offset) })
+        }
         Op::Unique { subset, keep } => {
             json!({ "subset": subset.as_ref().map(|keys| list(keys, key)), "keep": keep })
         }

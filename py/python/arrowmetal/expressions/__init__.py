@@ -1,4 +1,4 @@
-"""Builders of expressions and queries. They only write text; the core parses, types and runs it.
+"""Builders of expressions and queries. They hold the core's, which checks and runs them.
 
 >>> import arrowmetal as am
 >>> (am.col("price") * (1 - am.col("discount"))).sexpr()

@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
 from arrowmetal._arguments import choice
-from arrowmetal.expressions._form import Operand
-from arrowmetal.expressions._text import Bare
+from arrowmetal._operators import Operand
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -24,8 +23,7 @@ class DateFunctions(Operand):
 
     def date_trunc(self, unit: CalendarUnit) -> Self:
         """A date or timestamp, rounded down to a whole unit. Weeks begin on Monday."""
-        word = choice("unit", unit, get_args(CalendarUnit))
-        return self._call("date_trunc", Bare(word, word))
+        return self._call("date_trunc", choice("unit", unit, get_args(CalendarUnit)))
 
     def year(self) -> Self:
         """The year."""

@@ -3,89 +3,110 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn, TypeAlias
 
-from arrowmetal import _pickles
-from arrowmetal._arguments import flag, text
+from arrowmetal import _native, _pickles
+from arrowmetal._arguments import failing_as, flag, flags, integer, text, wrong
 from arrowmetal._operators import CompareOp, Operators, comparison_name
 from arrowmetal._value_set import members
 from arrowmetal.expressions._dates import DateFunctions
-from arrowmetal.expressions._over import window_spec
-from arrowmetal.expressions._strings import StringFunctions, StringTests
-from arrowmetal.expressions._text import (
-    Bare,
-    arrow_type,
-    bare_integer,
-    literal,
-    quote,
-    type_name,
-    typed_literal,
-)
+from arrowmetal.expressions._literals import literal, typed_literal
+from arrowmetal.expressions._strings import StringFunctions
 
 if TYPE_CHECKING:
+    from typing_extensions import Self
+
     from arrowmetal.expressions._query import Query
 
 
-class Expr(StringTests, StringFunctions, DateFunctions, Operators):
+class Expr(StringFunctions, DateFunctions, Operators):
     """An immutable expression. Start one with `col` or `lit`, and run it in a `Query`.
 
     An operand that is not an expression is a literal, as `lit` makes it.
     """
 
-    __slots__ = ()
+    __slots__ = ("_handle", "_name")
+
+    def __init__(self, handle: _native.Expr, name: str | None = None) -> None:
+        if not isinstance(handle, _native.Expr):
+            raise _native.InvalidInputError("make an Expr with arrowmetal.col or arrowmetal.lit")
+        self._handle, self._name = handle, name
+
+    def sexpr(self) -> str:
+        """The expression's text."""
+        self._handle.check()
+        return repr(self._handle)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self._handle!r}>"
 
     def __reduce__(self) -> tuple[object, ...]:
         return _pickles.expression, (self.sexpr(), self._name)
 
-    def alias(self, name: str) -> Expr:
+    def __bool__(self) -> NoReturn:
+        raise _native.InvalidInputError(
+            "an expression has no truth value: combine conditions with & | ~"
+        )
+
+    def alias(self, name: str) -> Self:
         """The same expression, which as an output has this name."""
-        return Expr(*self._pieces, name=text("name", name))
+        return type(self)(self._handle, text("name", name))
+
+    def _call(self, function: str, *arguments: object) -> Expr:
+        return _call(function, self, *arguments)
 
     def compare(self, op: CompareOp, other: object) -> Expr:
         """Compares by `== != < <= > >=` or `eq ne lt le gt ge`. Null gives null."""
-        return self._of(comparison_name(op), self, other)
+        return _call(comparison_name(op), self, other)
 
     def _arith(self, left: object, op: str, right: object) -> Expr:
-        return self._of(op, left, right)
+        return _call(op, left, right)
 
     def _unary(self, op: str) -> Expr:
         return self._call(op)
 
-    def round_to(self, places: int) -> Expr:
-        """A decimal rounded to so many places after the point, and halves away from zero."""
-        return self._call("round_to", bare_integer("places", places))
-
     def cast(self, target: object, safe: bool | None = None) -> Expr:
         """Converts to a pyarrow type or its name. With `safe=True` a changed value is an error."""
         checked = safe is not None and flag("safe", safe)
-        return self._call(
-            "cast_checked" if checked else "cast", Bare(type_name(arrow_type(target)))
-        )
+        return self._call("cast_checked" if checked else "cast", null(target))
+
+    # Strings
+
+    def _test(self, function: str, pattern: str) -> Expr:
+        return self._call(function, text("pattern", pattern))
+
+    def contains(self, pattern: str) -> Expr:
+        """Whether the string holds this literal text."""
+        return self._test("contains", pattern)
+
+    def matches(self, pattern: str) -> Expr:
+        """Whether a regular expression, in Rust's syntax, matches anywhere in the string."""
+        return self._test("matches", pattern)
 
     # Logic and nulls
 
     def __and__(self, other: object) -> Expr:
-        return self._of("and", self, other)
+        return _call("and", self, other)
 
     def __rand__(self, other: object) -> Expr:
-        return self._of("and", other, self)
+        return _call("and", other, self)
 
     def __or__(self, other: object) -> Expr:
-        return self._of("or", self, other)
+        return _call("or", self, other)
 
     def __ror__(self, other: object) -> Expr:
-        return self._of("or", other, self)
+        return _call("or", other, self)
 
     def __invert__(self) -> Expr:
         return self._call("not")
 
     def and_kleene(self, other: object) -> Expr:
         """Three-valued and: false and null is false."""
-        return self._of("and_kleene", self, other)
+        return _call("and_kleene", self, other)
 
     def or_kleene(self, other: object) -> Expr:
         """Three-valued or: true or null is true."""
-        return self._of("or_kleene", self, other)
+        return _call("or_kleene", self, other)
 
     def is_null(self) -> Expr:
         """Whether the value is null."""
@@ -97,17 +118,16 @@ class Expr(StringTests, StringFunctions, DateFunctions, Operators):
 
     def fill_null(self, v: object) -> Expr:
         """`v` in place of a null."""
-        return self._of("fill_null", self, v)
+        return _call("fill_null", self, v)
 
     def is_in(self, values: object) -> Expr:
         """Whether the value is among any number of scalars. Null is in no set."""
-        scalars = [value for value in members(values) if value is not None]
-        return self._call("is_in", *(Bare(_as_expression(value).sexpr()) for value in scalars))
+        return self._call("is_in", *(value for value in members(values) if value is not None))
 
     def over(
         self,
-        partition_by: Expr | str | Sequence[Expr | str] | None = None,
-        order_by: Expr | str | Sequence[Expr | str] | None = None,
+        partition_by: Keys | None = None,
+        order_by: Keys | None = None,
         descending: bool | Sequence[bool] = False,
         *,
         rows: tuple[int | None, int | None] | None = None,
@@ -117,7 +137,14 @@ class Expr(StringTests, StringFunctions, DateFunctions, Operators):
         `rows` is a frame: its first and last row in the order of `order_by`, as offsets from the
         current row, or None for the partition's edge.
         """
-        return Expr._of("over", self, *window_spec(partition_by, order_by, descending, rows))
+        if rows is not None:
+            if not isinstance(rows, tuple | list) or len(rows) != 2:
+                raise wrong("rows", "a start and an end", rows)
+            start, end = (None if bound is None else integer("rows", bound) for bound in rows)
+            rows = start, end
+        spec = keys("partition_by", partition_by), sort_keys("order_by", order_by, descending)
+        with failing_as("rows"):
+            return Expr(self._handle.over(*spec, rows=rows))
 
     # Terminals: each makes a query with this one output.
 
@@ -152,30 +179,51 @@ def _new_query() -> Query:
     return Query()
 
 
-def _as_expression(value: object) -> Expr:
-    return value if isinstance(value, Expr) else lit(value)
+Input: TypeAlias = Expr | str
+"""Where this goes, a string is a column's name."""
+Keys: TypeAlias = Input | Sequence[Input]
+
+
+def _call(function: str, *operands: object) -> Expr:
+    """An operand that is no expression is a literal."""
+    handles = (each._handle if isinstance(each, Expr) else literal(each) for each in operands)
+    return Expr(_native.Expr.call(function, *handles))
+
+
+def keys(what: str, value: object) -> list[_native.Expr]:
+    """A column's name, an expression, or a list of those; None is no keys."""
+    items = [] if value is None else value if isinstance(value, list | tuple) else [value]
+    return [(item if isinstance(item, Expr) else col(text(what, item)))._handle for item in items]
+
+
+def sort_keys(
+    what: str, value: object, descending: object, nulls_first: bool = False, floats: str = "ieee"
+) -> list[tuple[_native.Expr, tuple[bool, bool, str]]]:
+    columns = keys(what, value)
+    orders = ((each, nulls_first, floats) for each in flags("descending", descending, len(columns)))
+    return list(zip(columns, orders, strict=True))
 
 
 def col(name: str) -> Expr:
     """The column of this name."""
-    return Expr(f"(col {quote('a column name', name)})", name=name)
+    return Expr(_native.Expr.column(text("a column name", name)), name)
 
 
 def lit(v: object, type: object = None) -> Expr:
     """A literal. Without a `type`, an int or a float adapts to the other operand."""
-    return Expr(literal(v) if type is None else typed_literal(v, arrow_type(type)))
+    return Expr(literal(v) if type is None else typed_literal(v, type))
 
 
 def null(type: object) -> Expr:
     """A null of a pyarrow type, or of its name."""
-    return Expr(typed_literal(None, arrow_type(type)))
+    return Expr(typed_literal(None, type))
 
 
 def if_else(c: object, a: object, b: object) -> Expr:
     """`a` where `c` is true, `b` where it is false, and null where it is null."""
-    return Expr._of("if_else", c, a, b)
+    return _call("if_else", c, a, b)
 
 
 def coalesce_expr(*e: object) -> Expr:
     """The first operand that is not null."""
-    return Expr._of("coalesce", *e)
+    return _call("coalesce", *e)

@@ -7,16 +7,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
 
-from arrowmetal import _pickles
-from arrowmetal._arguments import choice, wrong
+from arrowmetal import _native, _pickles
+from arrowmetal._arguments import choice, integer, row_count, text, wrong
 from arrowmetal._native import InvalidInputError
-from arrowmetal.expressions._expr import Expr, col, lit
-from arrowmetal.expressions._form import Form
-from arrowmetal.expressions._text import digits, quote
+from arrowmetal.expressions._expr import Expr, Input, col, lit
 
-# A string is a column's name here, and any other scalar a literal.
-Input: TypeAlias = Expr | str
 Outputs: TypeAlias = Input | Iterable[Input | tuple[str, Input]] | Mapping[str, Input]
+# The aggregate or None, the name, and the expression or None to count rows.
+_Output: TypeAlias = tuple[str | None, str, _native.Expr | None]
 
 _AGGREGATES = ("sum", "min", "max", "mean", "count")
 
@@ -30,9 +28,9 @@ class Query:
     """
 
     _predicate: Expr | None = None
-    _group: Form | None = None
+    _group: tuple[int, str, _native.Expr] | None = None
     _terminal: str | None = None
-    _outputs: tuple[Form, ...] = ()
+    _outputs: tuple[_Output, ...] = ()
 
     def filter(self, pred: Input) -> Query:
         """Keeps the rows where `pred`, and any earlier filter, is true."""
@@ -45,9 +43,8 @@ class Query:
         """One output row for each integer in `range(key_count)`. Other keys' rows are skipped."""
         if self._group is not None:
             raise InvalidInputError("the query already has a group_by")
-        return replace(
-            self, _group=_named(f"group_by {digits('key_count', key_count)}", name, expr)
-        )
+        count = row_count("key_count", integer("key_count", key_count))
+        return replace(self, _group=(count, text("name", name), expression(expr)._handle))
 
     def project(self, exprs: Outputs) -> Query:
         """Outputs expressions, `(name, expression)` pairs, or a dict of them.
@@ -57,10 +54,10 @@ class Query:
         items = exprs.items() if isinstance(exprs, Mapping) else exprs
         if isinstance(items, str | bytes) or not isinstance(items, Iterable):
             items = [items]
-        outputs = []
+        outputs: list[_Output] = []
         for place, item in enumerate(items):
             name, e = item if isinstance(item, tuple | list) and len(item) == 2 else (None, item)
-            outputs.append(_named("as", output_name(name, e, f"col{place}"), e))
+            outputs.append((None, output_name(name, e, f"col{place}"), expression(e)._handle))
         return self._ending("project", outputs)
 
     def aggregate(self, aggs: Sequence[tuple[str, str | None, Input | None]]) -> Query:
@@ -89,38 +86,57 @@ class Query:
         """Adds the number of rows, or of those where `e` is not null."""
         return self.aggregate([("count", name, e)])
 
-    def _ending(self, terminal: str, outputs: list[Form]) -> Query:
+    def _ending(self, terminal: str, outputs: list[_Output]) -> Query:
         if self._terminal is not None and "project" in (self._terminal, terminal):
             raise InvalidInputError(
                 f"cannot {terminal}: the query already ends in {self._terminal}"
             )
         return replace(self, _terminal=terminal, _outputs=(*self._outputs, *outputs))
 
-    def _parts(self) -> list[Form]:
-        parts = [
-            None if self._predicate is None else Form._of("filter", self._predicate),
-            self._group,
-            None if self._terminal is None else Form._of(self._terminal, *self._outputs),
-        ]
-        return [part for part in parts if part is not None]
+    @cached_property
+    def _handle(self) -> _native.Query:
+        predicate = None if self._predicate is None else self._predicate._handle
+        return _native.Query.of(predicate, self._group, self._outputs)
+
+    def _finished(self) -> _native.Query:
+        """Raises the mistakes that have been made in building it."""
+        if self._terminal is None:
+            raise InvalidInputError("the query has no terminal: end it in project or an aggregate")
+        if self._predicate is not None:
+            self._predicate._handle.check()
+        for *_, expr in [*([self._group] if self._group else []), *self._outputs]:
+            if expr:
+                expr.check()
+        return self._handle
 
     def sexpr(self) -> str:
         """The query's text."""
-        return self._text
-
-    @cached_property
-    def _text(self) -> str:
-        if self._terminal is None:
-            raise InvalidInputError("the query has no terminal: end it in project or an aggregate")
-        return Form._of("query", *self._parts()).sexpr()
+        return self._finished().canonical()
 
     def __reduce__(self) -> tuple[object, ...]:
-        group = None if self._group is None else self._group.sexpr()
-        outputs = [output.sexpr() for output in self._outputs]
+        group = self._group and _text(f"group_by {self._group[0]}", *self._group[1:])
+        outputs = [_text(function or "as", name, expr) for function, name, expr in self._outputs]
         return _pickles.query, (self._predicate, group, self._terminal, outputs)
 
     def __repr__(self) -> str:
-        return f"<Query {Form._of('query', *self._parts())._shown()}>"
+        return f"<Query {self._handle.canonical()}>"
+
+
+def _text(head: str, name: str, expr: _native.Expr | None) -> str:
+    """A part of a query's text, as a pickle has it."""
+    quoted = name.replace("\\", "\\\\").replace('"', '\\"')
+    return f'({head} "{quoted}"{f" {Expr(expr).sexpr()}" if expr else ""})'
+
+
+def unpickled(
+    predicate: Expr | None, group: str | None, terminal: str | None, outputs: list[str]
+) -> Query:
+    """The core parses only whole queries, so each part is given the rest of one."""
+    # No name is as long as the text that holds it.
+    ending = f'(aggregate (count "{"_" * len(group or "")}"))'
+    grouping = _native.Query(f"(query {group} {ending})").grouping() if group else None
+    parsed = (_native.Query(f"(query ({terminal} {output}))").outputs()[0] for output in outputs)
+    return Query(predicate, grouping, terminal, tuple(parsed))
 
 
 def expression(value: object) -> Expr:
@@ -133,23 +149,21 @@ def expression(value: object) -> Expr:
     return col(value) if isinstance(value, str) else lit(value)
 
 
-def output_name(name: object, e: object, default: str) -> object:
+def output_name(name: object, e: object, default: str) -> str:
     inherited = None if e is None else expression(e)._name
-    return next(each for each in (name, inherited, default) if each is not None)
+    return text("name", next(each for each in (name, inherited, default) if each is not None))
 
 
-def _named(head: str, name: object, e: object) -> Form:
-    return Form._of(f"{head} {quote('name', name)}", expression(e))
-
-
-def _aggregate(agg: object) -> Form:
+def _aggregate(agg: object) -> _Output:
     if not isinstance(agg, tuple | list) or len(agg) != 3:
         raise wrong("an aggregate", "(function, name, expression)", agg)
     function, e = choice("the function", agg[0], _AGGREGATES), agg[2]
-    name = output_name(agg[1], e, function)
-    if function == "count" and e is None:
-        return Form._of(f"count {quote('name', name)}")
-    return _named(function, name, e)
+    counts_rows = function == "count" and e is None
+    return (
+        function,
+        output_name(agg[1], e, function),
+        None if counts_rows else expression(e)._handle,
+    )
 
 
 def filter(pred: Input) -> Query:

@@ -1,50 +1,38 @@
-"""An expression's tests of strings, and the functions of strings that columns have too."""
+"""The functions of strings that columns and expressions both have."""
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from typing import TYPE_CHECKING
 
+from arrowmetal._arguments import integer, text
 from arrowmetal._base import is_column
-from arrowmetal.expressions._form import Form, Operand
-from arrowmetal.expressions._text import bare_integer, bare_string
+from arrowmetal._operators import Operand
 
 if TYPE_CHECKING:
-    from typing_extensions import Self
+    from abc import abstractmethod
+from typing_extensions import Self
 
 
-class StringTests(Form):
+class StringFunctions(Operand):
     """They take every string layout, and dictionaries of strings."""
 
     __slots__ = ()
 
-    def _test(self, function: str, pattern: str) -> Self:
-        return self._call(function, bare_string("pattern", pattern))
+    @abstractmethod
+    def _test(self, function: str, pattern: str) -> Self: ...
 
     def str_equals(self, pattern: str) -> Self:
-        """Whether the string is this literal text."""
+        """Whether each string is this literal text."""
         return self._test("str_eq", pattern)
 
     def starts_with(self, pattern: str) -> Self:
-        """Whether the string begins with this literal text."""
+        """Whether each string begins with this literal text."""
         return self._test("starts_with", pattern)
 
     def ends_with(self, pattern: str) -> Self:
-        """Whether the string ends with this literal text."""
+        """Whether each string ends with this literal text."""
         return self._test("ends_with", pattern)
-
-    def contains(self, pattern: str) -> Self:
-        """Whether the string holds this literal text."""
-        return self._test("contains", pattern)
-
-    def matches(self, pattern: str) -> Self:
-        """Whether a regular expression, in Rust's syntax, matches anywhere in the string."""
-        return self._test("matches", pattern)
-
-
-class StringFunctions(Operand):
-    """They make new strings, from every string layout and from dictionaries of strings."""
-
-    __slots__ = ()
 
     def substr(self, start: int | Operand, length: int | Operand | None = None) -> Self:
         """The characters `[start:][:length]`. A negative `start` counts from the end.
@@ -59,7 +47,7 @@ class StringFunctions(Operand):
         return self._call("concat", *others)
 
     def _strip(self, function: str, characters: str | None) -> Self:
-        rest = [] if characters is None else [bare_string("characters", characters)]
+        rest = [] if characters is None else [text("characters", characters)]
         return self._call(function, *rest)
 
     def strip(self, characters: str | None = None) -> Self:
@@ -76,4 +64,4 @@ class StringFunctions(Operand):
 
 
 def _count(name: str, value: object) -> object:
-    return value if isinstance(value, Operand) or is_column(value) else bare_integer(name, value)
+    return value if isinstance(value, Operand) or is_column(value) else integer(name, value)

@@ -1,8 +1,6 @@
 """Files as the source of a plan."""
 
-import json
-
-from arrowmetal.expressions._form import Form
+from arrowmetal import _native
 from arrowmetal.parquet._filters import Filters
 from arrowmetal.parquet._options import Paths, TimeUnit, paths_of
 from arrowmetal.plans import LazyFrame
@@ -23,4 +21,4 @@ def scan_parquet(
     the rest does not fit the device. The other arguments are those of `read_parquet`.
     """
     source = Source.of_files(name, paths_of(paths), columns, filters, int96_unit)
-    return LazyFrame(Form(json.dumps({"op": "scan", "source": source.name})), [source])
+    return LazyFrame(_native.Plan.scan(source.name), [source])

@@ -1,4 +1,4 @@
-"""Builders of query plans. They only write JSON; the core checks, optimizes and runs it.
+"""Builders of query plans. They hold the core's, which checks, optimizes and runs them.
 
 >>> import arrowmetal as am
 >>> sales = am.scan({"shop": [7, 3, 7], "units": [1, 2, 3]})

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
@@ -12,25 +11,23 @@ from arrowmetal._arguments import (
     NullPlacement,
     choice,
     flag,
-    flags,
     instance,
     row_limit,
     sort_order,
     text,
     wrong,
 )
-from arrowmetal.expressions._expr import Expr
-from arrowmetal.expressions._form import Form
-from arrowmetal.expressions._query import Input, expression, output_name
+from arrowmetal.expressions._expr import Expr, Input, Keys, keys, sort_keys
+from arrowmetal.expressions._query import expression, output_name
 from arrowmetal.plans import agg
 from arrowmetal.plans._joins import Joins
-from arrowmetal.plans._keys import Keys, keys
-from arrowmetal.plans._plan import Names, names
+from arrowmetal.plans._plan import Names, names, other_plan
 from arrowmetal.plans._source import Source
 from arrowmetal.plans._windows import Directions, Windows
 
 _KEEPS = ("first", "last", "none")
 _Outputs = Input | Iterable[Input] | Mapping[str, Input]
+_Named = list[tuple[str, _native.Expr]]
 
 
 class LazyFrame(Joins, Windows):
@@ -38,15 +35,15 @@ class LazyFrame(Joins, Windows):
 
     def filter(self, predicate: Input) -> LazyFrame:
         """The rows where `predicate` is true."""
-        return self._step("filter", predicate=expression(predicate).sexpr())
+        return self._then(self._handle.filter(expression(predicate)._handle))
 
     def select(self, *exprs: _Outputs, **named: Input) -> LazyFrame:
         """Just these columns. One with neither an alias nor a column's name is `col<place>`."""
-        return self._step("select", exprs=_outputs(exprs, named))
+        return self._then(self._handle.select(_outputs(exprs, named)))
 
     def with_columns(self, *exprs: _Outputs, **named: Input) -> LazyFrame:
         """Replaces the columns of these names, and appends the others."""
-        return self._step("with_columns", exprs=_outputs(exprs, named))
+        return self._then(self._handle.with_columns(_outputs(exprs, named)))
 
     def drop(self, *columns: Names) -> LazyFrame:
         """All columns but these."""
@@ -69,7 +66,7 @@ class LazyFrame(Joins, Windows):
 
     def agg(self, *aggs: Expr | Iterable[Expr]) -> LazyFrame:
         """One row of aggregates, such as `am.agg.sum("price")`, or expressions of them."""
-        return self._step("aggregate", aggs=_aggregates(aggs))
+        return self._then(self._handle.aggregate(_aggregates(aggs)))
 
     def group_by(self, *keys: _Outputs) -> LazyGroupBy:
         """Groups ascend by key with null last, but strings are in order of first appearance."""
@@ -83,20 +80,17 @@ class LazyFrame(Joins, Windows):
         float_order: FloatOrder = "ieee",
     ) -> LazyFrame:
         """A stable sort by columns or expressions. `descending` is one flag, or one for each."""
-        columns = keys("by", by)
-        _, nulls_first, order = sort_order(False, null_placement, float_order)
-        pairs = list(zip(columns, flags("descending", descending, len(columns)), strict=True))
-        nulls = "first" if nulls_first else "last"
-        return self._step("sort", by=pairs, nulls=nulls, float_order=order)
+        _, nulls_first, floats = sort_order(False, null_placement, float_order)
+        return self._then(self._handle.sort(sort_keys("by", by, descending, nulls_first, floats)))
 
     def slice(self, offset: int, length: int) -> LazyFrame:
         """At most `length` rows from `offset` on."""
         offset, length = row_limit("offset", offset), row_limit("length", length)
-        return self._step("limit", count=length, offset=offset)
+        return self._then(self._handle.slice(offset, length))
 
     def limit(self, n: int) -> LazyFrame:
         """The first `n` rows. After a sort, the other rows are never sorted."""
-        return self._step("limit", count=row_limit("n", n))
+        return self.slice(0, row_limit("n", n))
 
     def head(self, n: int = 5) -> LazyFrame:
         """`limit`, of five rows by default."""
@@ -107,34 +101,37 @@ class LazyFrame(Joins, Windows):
     ) -> LazyFrame:
         """One row for each distinct `subset`, or only the rows that have no equal; in order."""
         columns = None if subset is None else keys("subset", subset)
-        return self._step("unique", subset=columns, keep=choice("keep", keep, _KEEPS))
+        return self._then(self._handle.unique(columns, choice("keep", keep, _KEEPS)))
 
     def concat(self, others: LazyFrame | Iterable[LazyFrame]) -> LazyFrame:
         """These rows, and then those of frames with the same names and types."""
-        return self._step("concat", *_flat([others]))
+        plans = [*map(other_plan, _flat([others]))]
+        return self._then(_native.Plan.concat([plan._handle for plan in (self, *plans)]), *plans)
 
     def explode(
         self, columns: Names, *, keep_empty: bool = True, keep_null: bool = True
     ) -> LazyFrame:
         """A row for each item of one list column. A list without items, if kept, gives a null."""
-        kept = {"keep_empty": keep_empty, "keep_null": keep_null}
-        return self._step("explode", columns=names("columns", columns), **kept)
+        if len(listed := names("columns", columns)) != 1:
+            raise _native.InvalidInputError(f"one column is needed, not {len(listed)} (in explode)")
+        kept = flag("keep_empty", keep_empty), flag("keep_null", keep_null)
+        return self._then(self._handle.explode(listed[0], *kept))
 
     def any_order(self) -> LazyFrame:
         """The same rows in whichever order is quickest, which may differ from run to run."""
-        return self._step("any_order")
+        return self._then(self._handle.any_order())
 
 
 class LazyGroupBy:
     """A frame and its keys, which come first in every result."""
 
-    def __init__(self, frame: LazyFrame, keys: list[tuple[str, str]]) -> None:
+    def __init__(self, frame: LazyFrame, keys: _Named) -> None:
         self._frame = frame
         self._keys = keys
 
     def agg(self, *aggs: Expr | Iterable[Expr]) -> LazyFrame:
         """A row for each group, with expressions of aggregates such as `am.agg.sum("price")`."""
-        return self._frame._step("group_by", keys=self._keys, aggs=_aggregates(aggs))
+        return self._frame._then(self._frame._handle.group_by(self._keys, _aggregates(aggs)))
 
     def count(self, name: str = "count") -> LazyFrame:
         """The rows of each group."""
@@ -163,8 +160,7 @@ def scan(
     """
     wanted = None if columns is None else names("columns", columns)
     source = Source.of_table(name, data, wanted, flag("lazy", lazy))
-    fields = {"op": "scan", "source": source.name} | ({} if wanted is None else {"columns": wanted})
-    return LazyFrame(Form(json.dumps(fields)), [source])
+    return LazyFrame(_native.Plan.scan(source.name, wanted), [source])
 
 
 def concat(frames: Iterable[LazyFrame]) -> LazyFrame:
@@ -185,18 +181,18 @@ def _flat(arguments: Sequence[object]) -> list[Any]:
     return items
 
 
-def _outputs(exprs: Sequence[object], named: Mapping[str, Input]) -> list[tuple[str, str]]:
+def _outputs(exprs: Sequence[object], named: Mapping[str, Input]) -> _Named:
     items = _flat([_aliased(item) if isinstance(item, Mapping) else item for item in exprs])
     unnamed = [(output_name(None, e, f"col{place}"), e) for place, e in enumerate(items)]
-    return [(text("name", name), expression(e).sexpr()) for name, e in [*unnamed, *named.items()]]
+    return [(text("name", name), expression(e)._handle) for name, e in [*unnamed, *named.items()]]
 
 
 def _aliased(named: Mapping[str, Input]) -> list[Input]:
     return [expression(e).alias(name) for name, e in named.items()]
 
 
-def _aggregates(aggs: Sequence[object]) -> list[list[str]]:
+def _aggregates(aggs: Sequence[object]) -> _Named:
     for item in (items := _flat(aggs)):
         if not isinstance(item, Expr):
             raise wrong("an aggregate", "made by arrowmetal.agg, as am.agg.sum('price') is", item)
-    return [["expr", name, expr] for name, expr in _outputs(items, {})]
+    return _outputs(items, {})

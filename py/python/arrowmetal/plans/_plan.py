@@ -1,18 +1,14 @@
-"""A plan's JSON and sources, and the ways to run it."""
+"""A plan with its sources, and the ways to run it."""
 
 from __future__ import annotations
 
-import json
 from collections.abc import Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from arrowmetal import _native, _pickles
-from arrowmetal._arguments import failing_as, flag, text, wrong
+from arrowmetal._arguments import flag, text, wrong
 from arrowmetal._array import MetalArray
 from arrowmetal._pyarrow import pa
-from arrowmetal.expressions._form import Form
-from arrowmetal.plans._keys import key_json
 from arrowmetal.plans._source import Source
 from arrowmetal.plans._stream import result_reader
 
@@ -23,32 +19,18 @@ Names = str | Sequence[str]
 
 
 class Plan:
-    """LazyFrame's state. Each step is a piece of JSON around those of its inputs."""
+    """LazyFrame's state."""
 
-    def __init__(self, form: Form, sources: Sequence[Source]) -> None:
-        if not isinstance(form, Form):
+    def __init__(self, handle: _native.Plan, sources: Sequence[Source]) -> None:
+        if not isinstance(handle, _native.Plan):
             raise _native.InvalidInputError("make a LazyFrame with arrowmetal.scan(...)")
-        self._form = form
+        self._handle = handle
         self._sources = list(dict.fromkeys(sources))
 
-    def _step(self, op: str, *others: object, **fields: object) -> Self:
-        """A step over this plan and `others`."""
-        inputs: list[Plan] = [self, *(_plan("other", other) for other in others)]
-        with failing_as(f"the arguments of {op}"):
-            pieces: list[str | Form] = [
-                json.dumps({"op": op, **fields}, default=key_json).removesuffix("}")
-            ]
-        if op == "concat":
-            rest = [piece for plan in inputs[1:] for piece in (", ", plan._form)]
-            pieces += [', "inputs": [', self._form, *rest, "]"]
-        else:
-            for name, plan in zip(["left", "right"] if others else ["input"], inputs, strict=True):
-                pieces += [f', "{name}": ', plan._form]
-        return type(self)(Form(*pieces, "}"), [s for plan in inputs for s in plan._sources])
-
-    @cached_property
-    def _parsed(self) -> _native.Plan:
-        return _native.Plan.from_json(self.plan_json())
+    def _then(self, step: _native.Plan, *others: Plan) -> Self:
+        """The frame of a step over this plan and `others`."""
+        added = [source for plan in others for source in plan._sources]
+        return type(self)(step, self._sources + added)
 
     @property
     def _natives(self) -> list[_native.Source]:
@@ -59,29 +41,29 @@ class Plan:
         flag("optimize", optimize)
         has_conversions = any(source.has_conversions for source in self._sources)
         scanned = set(
-            self._parsed.scanned_columns(self._natives, optimize) if has_conversions else ()
+            self._handle.scanned_columns(self._natives, optimize) if has_conversions else ()
         )
         return [source.current(scanned) for source in self._sources]
 
     def plan_json(self) -> str:
         """The plan as JSON, with its tables by name."""
-        return self._form._written("the plan")
+        return self._handle.to_json()
 
     @property
     def columns(self) -> list[str]:
         """The names of the result. This checks the whole plan."""
-        return [name for name, _ in self._parsed.schema(self._natives)]
+        return [name for name, _ in self._handle.schema(self._natives)]
 
     @property
     def schema(self) -> pa.Schema:
         """The names and types of the result."""
         return pa.schema(
-            [(name, pa.array(empty).type) for name, empty in self._parsed.schema(self._natives)]
+            [(name, pa.array(empty).type) for name, empty in self._handle.schema(self._natives)]
         )
 
     def collect(self, optimize: bool = True) -> pa.Table:
         """Runs the plan. Its tables and its result may be larger than the device's memory."""
-        columns = self._parsed.collect(self._current(optimize), optimize)
+        columns = self._handle.collect(self._current(optimize), optimize)
         editable = [span for source in self._sources for span in source.editable_addresses()]
         arrays = [
             pa.chunked_array([_outside(editable, pa.array(part)) for part in chunks])
@@ -94,24 +76,24 @@ class Plan:
 
         It returns once the first batch is ready. Dropping the reader stops the plan.
         """
-        batches = self._parsed.collect_batches(self._current(optimize), optimize)
+        batches = self._handle.collect_batches(self._current(optimize), optimize)
         return result_reader(self.schema, batches)
 
     def to_metal(self, optimize: bool = True) -> dict[str, MetalArray]:
         """Runs the plan, and leaves the result on the GPU."""
-        columns = self._parsed.run(self._current(optimize), optimize)
+        columns = self._handle.run(self._current(optimize), optimize)
         return {name: MetalArray(column) for name, column in columns}
 
     def warmup(self) -> Self:
         """Runs once, which compiles the kernels of `collect` and uploads its pinned columns."""
-        self._parsed.collect(self._current(True), True)
+        self._handle.collect(self._current(True), True)
         return self
 
     def explain(self, optimized: bool = True, *, analyze: bool = False) -> str:
         """The logical and physical plans. `analyze` runs it, and adds what each operator used."""
         flag("optimized", optimized)
         sources = self._current(optimized) if flag("analyze", analyze) else self._natives
-        return self._parsed.explain(sources, optimized, analyze)
+        return self._handle.explain(sources, optimized, analyze)
 
     def __arrow_c_schema__(self) -> object:
         return self.schema.__arrow_c_schema__()
@@ -123,7 +105,10 @@ class Plan:
         return _pickles.plan, (self.plan_json(), [(s.name, s) for s in self._sources])
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} {self._form._shown()}>"
+        try:
+            return f"<{type(self).__name__} {self.plan_json()}>"
+        except _native.ArrowMetalError as error:
+            return f"<{type(self).__name__}: {error}>"
 
 
 def _outside(addresses: list[range], chunk: pa.Array) -> pa.Array:
@@ -133,9 +118,9 @@ def _outside(addresses: list[range], chunk: pa.Array) -> pa.Array:
     return pa.concat_arrays([chunk]) if is_shared else chunk
 
 
-def _plan(name: str, value: object) -> Plan:
+def other_plan(value: object) -> Plan:
     if not isinstance(value, Plan):
-        raise wrong(name, "a LazyFrame from arrowmetal.scan", value)
+        raise wrong("other", "a LazyFrame from arrowmetal.scan", value)
     return value
 
 

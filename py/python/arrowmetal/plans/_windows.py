@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Literal
 
-from arrowmetal._arguments import choice, flags, row_limit, text
-from arrowmetal.expressions._query import Input, output_name
-from arrowmetal.plans._keys import Keys, keys
+from arrowmetal import _native
+from arrowmetal._arguments import choice, failing_as, row_limit, text, wrong
+from arrowmetal.expressions._expr import Expr, Input, Keys, keys, sort_keys
+from arrowmetal.expressions._query import output_name
 from arrowmetal.plans._plan import Plan
 
 if TYPE_CHECKING:
@@ -29,7 +31,11 @@ class Windows(Plan):
 
         These are as in JSON, and an expression may stand for any column.
         """
-        return self._step("window", specs=specs)
+        if not isinstance(specs, list | tuple):
+            raise wrong("specs", "a list of dicts", specs)
+        with failing_as("the arguments of window"):
+            texts = [json.dumps(spec, default=_key_json) for spec in specs]
+            return self._then(self._handle.window(texts))
 
     def with_row_number(
         self,
@@ -123,7 +129,7 @@ class Windows(Plan):
         order_by: Keys | None,
         descending: Directions,
     ) -> Self:
-        order = keys("order_by", order_by)
+        order = sort_keys("order_by", order_by, descending)
         operand = output_name(None, column, "")
         spec = {
             "name": text("name", name)
@@ -135,6 +141,12 @@ class Windows(Plan):
             "column": column,
             "n": row_limit("the number of rows", n),
             "partition_by": keys("partition_by", partition_by),
-            "order_by": list(zip(order, flags("descending", descending, len(order)), strict=True)),
+            "order_by": [(key, descends) for key, (descends, *_) in order],
         }
         return self.window([spec])
+
+
+def _key_json(key: object) -> dict[str, str]:
+    if not isinstance(key, Expr | _native.Expr):
+        raise TypeError(f"Object of type {type(key).__name__} is not JSON serializable")
+    return {"expr": (key if isinstance(key, Expr) else Expr(key)).sexpr()}

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from arrowmetal import _native
 from arrowmetal._arguments import text
-from arrowmetal.expressions._expr import Expr
-from arrowmetal.expressions._form import Form
-from arrowmetal.expressions._query import Input, expression, output_name
+from arrowmetal.expressions._expr import Expr, Input
+from arrowmetal.expressions._query import expression, output_name
 
 __all__ = ["Aggregate", "count", "max", "mean", "min", "sum"]
 
@@ -15,20 +15,17 @@ class Aggregate(Expr):
 
     __slots__ = ()
 
-    def alias(self, name: str) -> Aggregate:
-        """The same aggregate under another name."""
-        return Aggregate(*self._pieces, name=text("name", name))
-
     def __setstate__(self, state: dict[str, str]) -> None:
         """Opens a pickle of version 0.1.0."""
-        words = filter(None, [state["function"], state["operand"]])
-        Form.__init__(self, f"(agg {' '.join(words)})", name=state["name"])
+        operand = _native.Expr.parse(state["operand"]) if state["operand"] else None
+        Expr.__init__(
+            self, _native.Expr.aggregate((state["function"], None), operand), state["name"]
+        )
 
 
 def _of(function: str, e: Input, name: str | None) -> Aggregate:
-    return Aggregate._of(f"agg {function}", expression(e)).alias(
-        text("name", output_name(name, e, function))
-    )
+    handle = _native.Expr.aggregate((function, None), expression(e)._handle)
+    return Aggregate(handle, output_name(name, e, function))
 
 
 def sum(e: Input, name: str | None = None) -> Aggregate:
@@ -53,4 +50,5 @@ def mean(e: Input, name: str | None = None) -> Aggregate:
 
 def count(name: str = "count", e: Input | None = None) -> Aggregate:
     """The number of rows, or of those where `e` is not null."""
-    return Aggregate._of("agg count", *([] if e is None else [expression(e)])).alias(name)
+    operand = None if e is None else expression(e)._handle
+    return Aggregate(_native.Expr.aggregate(("count", None), operand), text("name", name))

@@ -47,7 +47,7 @@ def join(
         kept[1] = []
     (probe, left_on), (build, right_on) = map(_scan, "lr", frames, keys)
     outputs = [side + name for side, names in zip("lr", kept, strict=True) for name in names]
-    joined = probe._step("join", build, how=how, left_on=left_on, right_on=right_on)
+    joined = probe.join(build, left_on=left_on, right_on=right_on, how=options["how"])
     columns = joined.select(outputs).collect().columns
     pairs = zip(schema.items(), columns, strict=True)
     return pl.DataFrame({name: from_carried(column, dtype) for (name, dtype), column in pairs})

@@ -56,9 +56,9 @@ class Translation:
                 check_fields(node.view)
             if all(child in self.relations for child in node.inputs):
                 inputs = (self.relations[child] for child in node.inputs)
-                self.relations[node] = self._checked(
-                    node, NODES[node.kind](self.context, node, *inputs)
-                )
+                relation = NODES[node.kind](self.context, node, *inputs)
+                relation.step.check()
+                self.relations[node] = self._checked(node, relation)
         except DeclinedError as reason:
             self.reasons[node] = str(reason)
         except ArrowMetalError as error:
