@@ -35,7 +35,7 @@ def test_the_cache_notices_a_rewritten_file(path, tmp_path):
     limits = am.parquet_cache_limit()
     assert am.parquet_cache_limit(0) == (0, limits[1])
     assert (total(path), am.parquet_cache_info()["bytes"]) == (2, 0)
-    assert am.parquet_cache_limit(*limits) == (16, limits[1])
+    assert am.parquet_cache_limit(*limits) == (256, limits[1])
 
 
 @pytest.mark.parametrize("change", ["truncated", "emptied", "rewritten", "replaced"])

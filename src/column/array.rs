@@ -8,7 +8,7 @@ use arrow::datatypes::DataType;
 
 use super::Column;
 use crate::error::{Error, Result};
-use crate::gpu::Outcome;
+use crate::gpu::{Buffer, Outcome};
 
 /// Row numbers are 32 bits wide, with one value to spare.
 pub(crate) const MAX_ROWS: usize = u32::MAX as usize;
@@ -124,6 +124,27 @@ impl Array {
         let bits = values.len() * (values.bits() + usize::from(validity.is_some()));
         let contents = self.children.iter().chain(self.dictionary()).map(Array::held_bytes);
         bits.div_ceil(8) + heap.as_ref().map_or(0, |heap| heap.bytes()) + contents.sum::<usize>()
+    }
+
+    /// Whether anything else holds its values or its strings, so that dropping it would not free them.
+    pub(crate) fn is_shared(&self) -> bool {
+        let Column { values, heap, .. } = &*self.source;
+        Arc::strong_count(&self.source) > 1
+            || values.buffers().any(Buffer::is_shared)
+            || heap.as_ref().is_some_and(|heap| Arc::strong_count(heap) > 1)
+    }
+
+    pub(crate) fn wraps_host_memory(&self) -> bool {
+        self.source.values.buffers().any(Buffer::wraps_host_memory)
+    }
+
+    /// Keeps every export from sharing its device memory, whichever array that is exported through.
+    pub(crate) fn copy_on_export(&self) {
+        let Column { values, validity, heap, .. } = &*self.source;
+        let vectors = validity.iter().chain([values]);
+        vectors.flat_map(|vector| vector.buffers()).for_each(Buffer::copy_on_export);
+        heap.iter().for_each(|heap| heap.copy_on_export());
+        self.children.iter().chain(self.dictionary()).for_each(Array::copy_on_export);
     }
 
     /// The cached null count. If it is not known yet, `count` computes it.

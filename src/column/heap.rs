@@ -127,6 +127,11 @@ impl Heap {
         self.host.is_empty()
     }
 
+    /// See [`Buffer::copy_on_export`].
+    pub(super) fn copy_on_export(&self) {
+        self.device.get().iter().flat_map(|device| &device.pages).for_each(Buffer::copy_on_export);
+    }
+
     /// A copy of the bytes that came from the host.
     pub fn host_bytes(&self) -> Vec<u8> {
         self.host.iter().map(HostBuffer::as_slice).collect::<Vec<_>>().concat()

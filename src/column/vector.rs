@@ -128,6 +128,10 @@ impl Vector {
             .then_some(self.serial)
     }
 
+    pub(super) fn buffers(&self) -> impl Iterator<Item = &Buffer> {
+        self.segments.iter().map(|segment| &segment.buffer)
+    }
+
     /// The rows of each segment.
     pub fn spans(&self) -> impl Iterator<Item = Range<usize>> + Clone + use<> {
         spans(0..self.len, self.step)

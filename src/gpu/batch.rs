@@ -1,7 +1,7 @@
 //! The work that a thread has queued and not yet seen finish.
 
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::atomic::{AtomicU64, Ordering, fence};
+use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
 
@@ -31,6 +31,8 @@ struct PendingWork {
     deferred: Vec<Deferred>,
     /// The outcome of the results that were made before the first check.
     outcome: Outcome,
+    /// What an [`InFlight`] watches.
+    alive: Arc<()>,
 }
 
 impl PendingWork {
@@ -118,6 +120,25 @@ impl Outcome {
     /// An outcome whose failure also fails the thread's next wait.
     pub(super) fn of_next_wait() -> Self {
         CURRENT.with(|state| state.lock().pending.get_or_insert_default().outcome.clone())
+    }
+}
+
+/// Work that a thread has queued. The errors that its kernels raise reach only that thread's wait,
+/// so another thread may not use its results until then.
+#[derive(Clone, Default)]
+pub(crate) struct InFlight(Weak<()>);
+
+impl InFlight {
+    pub fn of_queued_work() -> Self {
+        let watch = |work: &PendingWork| Self(Arc::downgrade(&work.alive));
+        CURRENT.with(|state| state.lock().pending.as_ref().map(watch)).unwrap_or_default()
+    }
+
+    /// If so, a failure either shows in its results' [`Outcome`] or will fail this thread's wait.
+    pub fn is_over_or_this_threads(&self) -> bool {
+        let is_over = self.0.strong_count() == 0;
+        fence(Ordering::Acquire);
+        is_over || self.0.ptr_eq(&Self::of_queued_work().0)
     }
 }
 

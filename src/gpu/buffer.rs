@@ -1,23 +1,17 @@
 //! A shared handle on device memory.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::batch::Outcome;
 use super::device::{Gpu, gpu, is_forked};
 use super::dispatch::Dispatch;
 use super::host_memory;
 use super::pool::Purpose;
+use super::reclaim;
 use super::upload::upload;
 use super::wait::{map, unmappable};
 use crate::error::{Error, Result};
-
-static RECLAIMER: OnceLock<fn() -> bool> = OnceLock::new();
-
-/// Sets the function that an allocation calls when it runs out of memory. `reclaim` returns whether
-/// it released any buffers.
-pub(crate) fn set_reclaimer(reclaim: fn() -> bool) {
-    RECLAIMER.get_or_init(|| reclaim);
-}
 
 /// Device memory that fits one binding. The last handle returns it to the pool.
 ///
@@ -34,6 +28,8 @@ struct Memory {
     source: Source,
     /// The outcome of its contents, which fails if a launch that writes it is skipped or abandoned.
     contents: Outcome,
+    /// Whether a download must not share it with the caller.
+    is_copied_on_export: AtomicBool,
 }
 
 enum Source {
@@ -76,13 +72,12 @@ impl Buffer {
 
     pub(super) fn pooled(purpose: Purpose, bytes: usize) -> Result<Self> {
         let gpu = gpu()?;
-        let take = || gpu.pool.take(gpu, purpose, bytes as u64);
-        let raw = match take() {
-            Err(Error::OutOfMemory(_)) if RECLAIMER.get().is_some_and(|reclaim| reclaim()) => {
-                take()
+        let raw = loop {
+            match gpu.pool.take(gpu, purpose, bytes as u64) {
+                Err(Error::OutOfMemory(_)) if reclaim::release(bytes) => {}
+                taken => break taken?,
             }
-            taken => taken,
-        }?;
+        };
         Ok(Self::of(Some(gpu), raw, Source::Pool(purpose)))
     }
 
@@ -100,7 +95,8 @@ impl Buffer {
     }
 
     fn of(gpu: Option<&'static Gpu>, raw: wgpu::Buffer, source: Source) -> Self {
-        Self(Arc::new(Memory { raw: Some(raw), gpu, source, contents: Outcome::default() }))
+        let (contents, is_copied_on_export) = Default::default();
+        Self(Arc::new(Memory { raw: Some(raw), gpu, source, contents, is_copied_on_export }))
     }
 
     /// Fails if its device has been lost. If it succeeds after a call of [`gpu`], the buffer
@@ -137,6 +133,20 @@ impl Buffer {
 
     pub(super) fn raw(&self) -> &wgpu::Buffer {
         self.0.raw.as_ref().expect("a live buffer has its handle")
+    }
+
+    /// Keeps downloads from sharing it, since a caller can edit the memory that it is given.
+    pub fn copy_on_export(&self) {
+        self.0.is_copied_on_export.store(true, Ordering::Relaxed);
+    }
+
+    pub(super) fn is_copied_on_export(&self) -> bool {
+        self.0.is_copied_on_export.load(Ordering::Relaxed)
+    }
+
+    /// Whether there is another handle on it.
+    pub fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
     }
 
     pub fn wraps_host_memory(&self) -> bool {

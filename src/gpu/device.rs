@@ -248,7 +248,7 @@ pub(crate) fn limits() -> Result<Limits> {
     Ok(gpu()?.limits)
 }
 
-/// The device memory that is not in use, pooled or not.
+/// The device memory that no query or result is using, whether it is pooled, cached or neither.
 pub(crate) fn spare_bytes() -> Result<usize> {
     Ok(gpu()?.pool.spare_bytes() as usize)
 }

@@ -64,13 +64,17 @@ pub(crate) struct BufferRange<'a> {
 /// Waits for this thread's work and returns `ranges`, one after another, as host memory. All but
 /// the last must have a length that is a multiple of 4.
 ///
-/// A large result is not copied on the host: it is the storage itself on unified memory, and
-/// otherwise a readback buffer that returns to the pool when the result is dropped.
+/// A large result is not copied on the host: it is the storage itself on unified memory, unless
+/// that is cached, and otherwise a readback buffer that returns to the pool when the result is dropped.
 pub(crate) fn download(ranges: &[BufferRange]) -> Result<HostBuffer> {
     let gpu = gpu()?;
     let total: usize = ranges.iter().map(|range| range.bytes.len()).sum();
+    let mut may_share = total >= SHARED_BYTES && !UNSHARED.get();
     let shared = match ranges {
-        [range] if let Some(address) = range.buffer.host_address() => in_place(range, address)?,
+        [range] if let Some(address) = range.buffer.host_address() => {
+            may_share &= !range.buffer.is_copied_on_export();
+            in_place(range, address)?
+        }
         _ if is_lent(gpu, total) => {
             let mapped = fetch(ranges)?;
             // SAFETY: the mapping covers `total` bytes and lasts until `mapped` is dropped.
@@ -78,7 +82,7 @@ pub(crate) fn download(ranges: &[BufferRange]) -> Result<HostBuffer> {
         }
         _ => return copied(gpu, ranges, total),
     };
-    if total >= SHARED_BYTES && !UNSHARED.get() {
+    if may_share {
         return Ok(shared);
     }
     filled(total, |dest| {

@@ -11,6 +11,8 @@ pub enum Fault {
     Submission,
     /// The device is lost as a submission is handed to it.
     DeviceLoss,
+    /// The system is found to be out of memory, once.
+    SystemPressure,
 }
 
 #[cfg(not(feature = "faults"))]
@@ -62,6 +64,7 @@ mod injection {
                 ("exhaustion", Fault::Exhaustion),
                 ("submission", Fault::Submission),
                 ("device loss", Fault::DeviceLoss),
+                ("system pressure", Fault::SystemPressure),
             ];
             choose("fault", name, &faults)
         }

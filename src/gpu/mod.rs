@@ -29,6 +29,7 @@ mod precompile;
 mod profile;
 mod queue;
 mod readiness;
+mod reclaim;
 mod settings;
 mod source;
 mod stager;
@@ -51,8 +52,8 @@ pub use readiness::{DeviceState, KernelState, Readiness, readiness};
 pub use settings::{Config, Settings, cache_dir};
 pub use stats::{Stats, count_host_fallback, stats};
 
-pub(crate) use batch::{Deferred, ErrorWord, Outcome, apart, wait};
-pub(crate) use buffer::{Buffer, set_reclaimer};
+pub(crate) use batch::{Deferred, ErrorWord, InFlight, Outcome, apart, wait};
+pub(crate) use buffer::Buffer;
 #[allow(unused_imports)]
 pub(crate) use closed_set::{ClosedSet, Frequency, declare_kernels};
 pub(crate) use define::{Define, defines};
@@ -61,6 +62,7 @@ pub(crate) use dispatch::Dispatch;
 pub(crate) use download::{BufferRange, download, outbound, read, unshared};
 pub(crate) use host_memory::{host_bytes, wrap};
 pub(crate) use interrupt::check as check_interrupt;
+pub(crate) use reclaim::{Reclaimer, relieve_system, set_reclaimer};
 pub(crate) use stager::{STAGED_ALIGNMENT, stage};
 pub(crate) use stats::count_host_decompression;
 pub(crate) use upload::packed_ratio;

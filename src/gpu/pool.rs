@@ -12,12 +12,15 @@ use wgpu::BufferUsages as Usage;
 use super::device::{Gpu, guarded};
 use super::exit;
 use super::faults::{Fault, strikes};
+use super::reclaim;
 use super::stats::STATS;
 use super::wait::{is_done_within, wait_for};
 use crate::error::{Error, Result};
 
 /// A buffer that nobody has asked for in this long goes back to the driver.
 const IDLE: Duration = Duration::from_secs(20);
+/// How often to look for idle buffers, and at the system's memory.
+const JANITOR_PERIOD: Duration = Duration::from_secs(1);
 /// The pool may always keep this many free bytes, or twice the peak of the bytes in use if that is
 /// more.
 const ALWAYS_KEPT: u64 = 256 << 20;
@@ -87,7 +90,7 @@ impl Pool {
     /// Whether a result of this size may keep its readback buffer. Results that the caller holds
     /// on to must not starve later operations, so they stay within half of the limit.
     pub fn can_lend(&self, bytes: u64) -> bool {
-        self.state.lock().used_bytes + bytes <= self.limit / 2
+        self.limit - self.spare_bytes() + bytes <= self.limit / 2
     }
 
     pub fn memory(&self) -> Memory {
@@ -100,9 +103,14 @@ impl Pool {
         }
     }
 
-    /// What can still be allocated.
+    /// What can still be allocated, once the cache has given up the columns that nothing is reading.
     pub fn spare_bytes(&self) -> u64 {
-        self.limit - self.state.lock().used_bytes
+        let idle = reclaim::idle_bytes();
+        self.limit - self.state.lock().used_bytes.saturating_sub(idle)
+    }
+
+    pub fn free_bytes(&self) -> u64 {
+        self.state.lock().free_bytes
     }
 
     /// The most that a transfer stages at a time.
@@ -254,9 +262,10 @@ fn start_janitor(pool: Weak<Pool>) {
         while let Some(pool) = pool.upgrade() {
             let _ = exit::delayed(move || {
                 pool.release_older_than(IDLE);
+                reclaim::relieve_system();
                 Ok(())
             });
-            std::thread::sleep(IDLE / 4);
+            std::thread::sleep(JANITOR_PERIOD);
         }
     });
     if let Err(error) = started {

@@ -178,9 +178,8 @@ pub(crate) fn import(chunks: &[ArrayRef]) -> Result<Array> {
     Array::import_uncached(&chunks.iter().map(AsRef::as_ref).collect::<Vec<_>>())
 }
 
-/// Lets go of every imported column.
+/// Lets go of every imported column. The cache's copies go when their memory is needed.
 pub(crate) fn release_imports() {
-    import_cache::evict_all();
     let all = std::mem::take(&mut *IMPORTED.lock());
     all.iter().filter_map(Weak::upgrade).for_each(|column| drop(column.imported.lock().take()));
 }

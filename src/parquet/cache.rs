@@ -9,7 +9,7 @@ use super::file::ParquetFile;
 use super::handle::{Handle, unreadable};
 use crate::error::Result;
 
-const DEFAULT_ENTRIES: usize = 16;
+const DEFAULT_ENTRIES: usize = 256;
 
 /// The state of the cache behind [`ParquetFile::cached`].
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{DataType, FieldRef, SchemaRef, TimeUnit};
@@ -14,7 +15,7 @@ use super::handle::Handle;
 use super::options::{ReadOptions, ReadStats};
 use super::pages::{Pages, walk};
 use super::scan::Scan;
-use super::snapshot::Snapshot;
+use super::snapshot::{Snapshot, Version};
 use super::{cache, footer, schema};
 use crate::column::Array;
 use crate::error::{Error, Result};
@@ -109,7 +110,18 @@ impl ParquetFile {
     }
 
     pub(super) fn check_unchanged(&self) -> Result<()> {
-        self.snapshot.check(&self.handle)
+        self.snapshot.check(&self.handle).map(drop)
+    }
+
+    /// Its current version, unless it has changed too recently for its timestamps to tell.
+    pub(super) fn settled_version(&self) -> Result<Option<Version>> {
+        let (now, stamp) = (SystemTime::now(), self.snapshot.check(&self.handle)?);
+        Ok(stamp.is_settled(now).then(|| self.snapshot.version(stamp)))
+    }
+
+    /// Its version when it was opened, which is good enough for an estimate.
+    pub(super) fn opened_version(&self) -> Version {
+        self.snapshot.version(self.handle.stamp)
     }
 
     /// The path that it was opened by, made absolute if that was through the cache.

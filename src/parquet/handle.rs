@@ -21,11 +21,16 @@ const HEADER_BYTES: usize = 256;
 /// except on a file system that keeps whole seconds, where FAT's is two seconds.
 const CLOCK_TICK: Duration = Duration::from_millis(50);
 const COARSE_CLOCK_TICK: Duration = Duration::from_secs(3);
+/// A call of `write` sets a file's times as it begins, and may then copy up to 2 GiB. That is
+/// taken to go at least this fast.
+const WRITE_BYTES_PER_SECOND: f64 = 500e6;
+const MAX_WRITE_BYTES: u64 = 2 << 30;
 
 /// Differs once a file has been replaced or written to.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Stamp {
-    identity: (u64, u64),
+    /// The device and the inode's number.
+    pub inode: (u64, u64),
     modified: (i64, i64),
     changed: (i64, i64),
     bytes: u64,
@@ -35,17 +40,28 @@ impl Stamp {
     /// The stamp of what `stat` describes, and whether its clock tick had passed by then. If not,
     /// a later write may leave it the same.
     fn take(stat: impl FnOnce() -> io::Result<Metadata>) -> io::Result<(Self, bool)> {
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        let now = SystemTime::now();
         let file = stat()?;
         let stamp = Self {
-            identity: (file.dev(), file.ino()),
+            inode: (file.dev(), file.ino()),
             modified: (file.mtime(), file.mtime_nsec()),
             changed: (file.ctime(), file.ctime_nsec()),
             bytes: file.len(),
         };
-        let tick = if file.ctime_nsec() == 0 { COARSE_CLOCK_TICK } else { CLOCK_TICK };
-        let cutoff = now.saturating_sub(tick);
-        Ok((stamp, stamp.changed < (cutoff.as_secs() as i64, cutoff.subsec_nanos().into())))
+        Ok((stamp, stamp.is_older_than(Duration::ZERO, now)))
+    }
+
+    /// Whether its clock tick had ended at least `age` before `now`.
+    fn is_older_than(&self, age: Duration, now: SystemTime) -> bool {
+        let tick = if self.changed.1 == 0 { COARSE_CLOCK_TICK } else { CLOCK_TICK };
+        let cutoff = now.duration_since(UNIX_EPOCH).unwrap_or_default().saturating_sub(tick + age);
+        self.changed < (cutoff.as_secs() as i64, cutoff.subsec_nanos().into())
+    }
+
+    /// Whether the write that set it was over by `now`, and any later one would change it.
+    pub fn is_settled(&self, now: SystemTime) -> bool {
+        let seconds = self.bytes.min(MAX_WRITE_BYTES) as f64 / WRITE_BYTES_PER_SECOND;
+        self.is_older_than(Duration::from_secs_f64(seconds), now)
     }
 
     pub fn has_size_and_time_of(&self, other: &Self) -> bool {
@@ -111,7 +127,7 @@ impl Handle {
     }
 
     fn check_same(&self, at_path: Stamp) -> Result<()> {
-        match at_path.identity == self.stamp.identity {
+        match at_path.inode == self.stamp.inode {
             true => Ok(()),
             false => Err(self.error("it has been replaced since it was opened")),
         }

@@ -18,6 +18,7 @@ mod pages;
 mod partitions;
 mod predicate;
 mod prune;
+mod resident;
 mod scan;
 mod schema;
 mod selection;
@@ -32,7 +33,7 @@ pub use options::{Decompression, ReadOptions, ReadStats};
 pub use write::{WriteOptions, write_parquet};
 
 pub(crate) use condition::Condition;
-pub(crate) use decode::{Dictionaries, SNAPPY_TRIAL};
+pub(crate) use decode::SNAPPY_TRIAL;
 pub(crate) use predicate::Predicate;
 pub(crate) use scan::Scan;
 pub(crate) use selection::RowSelection;

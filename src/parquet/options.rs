@@ -110,11 +110,11 @@ impl FromStr for Decompression {
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct ReadStats {
-    /// The rows of the result; in a plan, those that were decoded.
+    /// The rows of the result; in a plan, those that were read.
     pub rows: usize,
     /// The filters that were tried on statistics, with those that a plan added.
     pub filters: Vec<ParquetFilter>,
-    /// Row groups that were decoded.
+    /// Row groups that were decoded, or found on the device.
     pub row_groups_read: usize,
     /// Row groups that their least and greatest values, or their partition, ruled out.
     pub row_groups_skipped_by_statistics: usize,
@@ -124,6 +124,8 @@ pub struct ReadStats {
     pub row_groups_skipped_by_bloom_filter: usize,
     /// Data pages that the GPU decoded.
     pub pages_decoded: usize,
+    /// Data pages that were not decoded again, because their rows were still on the device.
+    pub pages_cached: usize,
     /// Data pages of those columns and row groups that had no wanted row.
     pub pages_skipped: usize,
     /// Pages, dictionaries among them, that the GPU decompressed.

@@ -18,6 +18,13 @@ use crate::error::Result;
 
 const HEAD_BYTES: u64 = 64 << 10;
 
+/// Names a file's contents, provided that its stamp [is settled](Stamp::is_settled).
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Version {
+    pub stamp: Stamp,
+    fingerprint: u32,
+}
+
 pub(super) struct Snapshot {
     fingerprint: u32,
     state: Mutex<State>,
@@ -38,10 +45,15 @@ impl Snapshot {
         Ok(Self { fingerprint: fingerprint(handle, footer)?, state })
     }
 
-    pub fn check(&self, handle: &Handle) -> Result<()> {
+    pub fn version(&self, stamp: Stamp) -> Version {
+        Version { stamp, fingerprint: self.fingerprint }
+    }
+
+    /// Returns the file's current stamp.
+    pub fn check(&self, handle: &Handle) -> Result<Stamp> {
         let (stamp, is_stamp_reliable) = handle.current_stamp()?;
         if self.state.lock().verified == Some(stamp) {
-            return Ok(());
+            return Ok(stamp);
         }
         let found = footer::locate(handle).and_then(|footer| fingerprint(handle, &footer));
         if !stamp.has_size_and_time_of(&handle.stamp) || found != Ok(self.fingerprint) {
@@ -49,7 +61,7 @@ impl Snapshot {
         }
         *self.state.lock() =
             State { verified: is_stamp_reliable.then_some(stamp), pages: HashMap::new() };
-        Ok(())
+        Ok(stamp)
     }
 
     pub fn pages(

@@ -11,9 +11,7 @@ use crate::expr::{Expr, Form, Literal, Stored, col};
 use crate::formula::CompareOp;
 use crate::function::PredicateKind;
 use crate::ops::Frame;
-use crate::parquet::{
-    Condition, Dictionaries, FilterValue, Predicate, ReadStats, RowSelection, Scan,
-};
+use crate::parquet::{Condition, FilterValue, Predicate, ReadStats, RowSelection, Scan};
 
 pub(crate) struct ParquetTable {
     scan: Scan,
@@ -56,8 +54,8 @@ impl TableProvider for ParquetTable {
             selected = selected.slice(0..rows);
         }
         let rows = budget.rows(self.scan.row_bytes(&projection, &selected));
-        let pieces = selected.cut(rows).into_iter();
-        Ok(Frames::of(pieces.map(move |piece| self.read(&projection, &piece))))
+        let (scan_rows, pieces) = (selected.rows(), selected.cut(rows).into_iter());
+        Ok(Frames::of(pieces.map(move |piece| self.read(&projection, &piece, scan_rows))))
     }
 
     fn selected_rows(&self) -> Result<usize> {
@@ -96,9 +94,9 @@ impl ParquetTable {
         Ok(piece)
     }
 
-    fn read(&self, fields: &[usize], piece: &RowSelection) -> Result<Frame> {
+    fn read(&self, fields: &[usize], piece: &RowSelection, scan_rows: usize) -> Result<Frame> {
         let mut stats = self.stats.lock().clone();
-        let frame = self.scan.read(fields, piece, Dictionaries::AsStored, &mut stats)?;
+        let frame = self.scan.read(fields, piece, scan_rows, &mut stats)?;
         *self.stats.lock() = stats;
         Ok(frame)
     }

@@ -72,7 +72,7 @@ def _in_parallel(copy: Callable[[_T], _T], columns: Sequence[_T]) -> list[_T]:
 
 
 def import_cache_info() -> dict[str, int]:
-    """The `entries`, `bytes`, `limit`, `hits` and `misses` of the cache of pinned columns."""
+    """The `entries`, `bytes`, `limit`, `hits` and `misses` of the cache of columns on the GPU."""
     return _native.import_cache_info()
 
 
@@ -84,7 +84,7 @@ def import_cache_limit(nbytes: int | None = None) -> int:
 
 
 def clear_import_cache() -> None:
-    """Takes every pinned column off the device, until a query next reads it."""
+    """Takes every pinned or Parquet column off the device, until a query next reads it."""
     global clearings
     clearings += 1
     _native.clear_import_cache()

@@ -36,7 +36,7 @@ pub(super) struct Reader<'a> {
 
 /// How to return strings whose pages are all dictionary-encoded.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Dictionaries {
+pub(super) enum Dictionaries {
     Decoded,
     /// A dictionary array, with each value once.
     United,

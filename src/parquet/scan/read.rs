@@ -16,6 +16,7 @@ use crate::parquet::columns::{DatasetColumn, Origin};
 use crate::parquet::decode::{Dictionaries, Reader};
 use crate::parquet::file::ParquetColumns;
 use crate::parquet::options::ReadStats;
+use crate::parquet::resident::{Decoded, Decoding, Residency, by_file, resident_rows};
 use crate::parquet::selection::{Group, Part, RowSelection};
 use crate::parquet::{drift, host};
 
@@ -25,7 +26,9 @@ impl Scan {
         let all: Vec<_> = (0..self.fields.len()).collect();
         let dictionaries =
             if self.options.dictionary { Dictionaries::United } else { Dictionaries::Decoded };
-        let read = batch(|| self.read(&all, &selection, dictionaries, &mut stats)?.into_arrays());
+        let read = batch(|| {
+            self.read_from(None, &all, &selection, dictionaries, &mut stats)?.into_arrays()
+        });
         let (rows, columns) = read?;
         let typed = |(field, array): (&FieldRef, &Array)| {
             field.as_ref().clone().with_data_type(array.data_type().clone())
@@ -35,9 +38,55 @@ impl Scan {
         Ok(ParquetColumns { schema: Arc::new(schema), columns, stats: ReadStats { rows, ..stats } })
     }
 
-    /// These fields, in the rows of `selection` that meet its filter.
+    /// These fields, in the rows of `selection` that meet its filter. It takes what it can from the
+    /// import cache, and leaves there what it decodes. `selection` is part of a scan of `scan_rows`.
     pub fn read(
         &self,
+        fields: &[usize],
+        selection: &RowSelection,
+        scan_rows: usize,
+        stats: &mut ReadStats,
+    ) -> Result<Frame> {
+        // A forked child is refused here, before a lock that its parent may have held.
+        adapter_info()?;
+        let mut residency = Residency::new(&self.files, selection)?;
+        let frame =
+            self.read_from(residency.as_mut(), fields, selection, Dictionaries::AsStored, stats)?;
+        if let Some(residency) = residency {
+            residency.keep(scan_rows as f64 / selection.rows() as f64);
+        }
+        Ok(frame)
+    }
+
+    /// The share of the rows of `selection` for which [`read`](Self::read) would decode nothing of
+    /// this field. It opens no device and reads no file.
+    pub fn resident_share(&self, field: usize, selection: &RowSelection) -> f64 {
+        let Some(column) = self.columns[..self.selected].get(field) else { return 1.0 };
+        let of_file = |groups: &[Group]| {
+            let file = groups[0].file;
+            match self.decoding(column, file) {
+                Some(decoding) => resident_rows(&self.files[file], groups, &decoding),
+                None => groups.iter().map(Group::row_count).sum(),
+            }
+        };
+        by_file(&selection.0).map(of_file).sum::<usize>() as f64 / selection.rows().max(1) as f64
+    }
+
+    /// How [`read`](Self::read) decodes a column of a file, unless it has no values to decode.
+    fn decoding(&self, column: &DatasetColumn, file: usize) -> Option<Decoding> {
+        let stored = column.origins[file].stored().filter(|at| !at.field.data_type().is_null())?;
+        let [from, to] = [&stored.field, &column.field].map(|field| field.data_type().clone());
+        Some(Decoding {
+            leaves: stored.leaves.clone(),
+            types: [from, to, output_type(column, &self.options)],
+            is_extension: is_extension(column),
+            verifies_checksums: self.options.verify_checksums,
+        })
+    }
+
+    fn read_from(
+        &self,
+        mut residency: Option<&mut Residency>,
         fields: &[usize],
         selection: &RowSelection,
         dictionaries: Dictionaries,
@@ -56,13 +105,19 @@ impl Scan {
         let wanted: Vec<_> = asked.chain(self.filter_columns(fields).into_iter().map(Ok)).collect();
         let frame = wanted.iter().try_fold(Frame::new(selection.rows(), []), |frame, wanted| {
             Ok::<_, Error>(frame.append_columns(match *wanted {
-                Ok(at) => self.column(&self.columns[at], selection, dictionaries, &mut reader)?,
+                Ok(at) => self.column(
+                    &self.columns[at],
+                    selection,
+                    dictionaries,
+                    residency.as_deref_mut(),
+                    &mut reader,
+                )?,
                 Err(index_type) => Frame::new(selection.rows(), [selection.index(index_type)?]),
             }))
         });
         // A file that changed during the read is reported first, whether the read failed or seemed
         // to succeed.
-        for same_file in selection.0.chunk_by(|group, next| group.file == next.file) {
+        for same_file in by_file(&selection.0) {
             self.files[same_file[0].file].check_unchanged()?;
         }
         let position = |column| wanted.iter().position(|at| *at == Ok(column));
@@ -100,6 +155,7 @@ impl Scan {
         column: &DatasetColumn,
         selection: &RowSelection,
         mut dictionaries: Dictionaries,
+        mut residency: Option<&mut Residency>,
         reader: &mut Reader,
     ) -> Result<Frame> {
         let (name, data_type) = (column.field.name(), output_type(column, &self.options));
@@ -110,8 +166,7 @@ impl Scan {
             column.origins[group.file].stored().map(|stored| value_type(stored.field.data_type()))
         };
         let runs: Vec<_> = selection.0.chunk_by(|a, b| stored_type(a) == stored_type(b)).collect();
-        let is_extension = column.field.metadata().contains_key("ARROW:extension:name");
-        if is_extension || (runs.len() > 1 && dictionaries == Dictionaries::United) {
+        if is_extension(column) || (runs.len() > 1 && dictionaries == Dictionaries::United) {
             dictionaries = Dictionaries::Decoded;
         }
         let mut read = |groups: &[Group]| {
@@ -120,7 +175,17 @@ impl Scan {
             if parts.len() < groups.len() {
                 return constants(column, groups, &data_type);
             }
-            let array = self.decode(column, &parts, dictionaries, reader)?;
+            let decode = |parts: &[Part], reader: &mut Reader| {
+                self.decode(column, parts, dictionaries, reader)
+            };
+            let has_values = groups.first().and_then(|at| self.decoding(column, at.file)).is_some();
+            let array = match residency.as_mut().filter(|_| has_values) {
+                Some(residency) => {
+                    let decoding = |file| self.decoding(column, file).expect("it is stored");
+                    residency.column((groups, &parts), decoding, reader, decode)?
+                }
+                None => decode(&parts, reader)?.array().clone(),
+            };
             match dictionaries == Dictionaries::AsStored && *array.data_type() != data_type {
                 true => Frame::new(array.len(), []).with_entries_of(&array),
                 false => Ok(Frame::new(array.len(), [array])),
@@ -149,7 +214,7 @@ impl Scan {
         parts: &[Part],
         dictionaries: Dictionaries,
         reader: &mut Reader,
-    ) -> Result<Array> {
+    ) -> Result<Decoded> {
         let (name, to) = (column.field.name(), column.field.data_type());
         let from = value_type(parts.first().map_or(to, |part| part.column.field.data_type()));
         let output = output_type(column, &self.options);
@@ -165,7 +230,7 @@ impl Scan {
             None
         };
         if let Some(array) = decoded {
-            return Ok(array);
+            return Ok(Decoded::OnDevice(array));
         }
         if output != *to {
             return Err(self.files[0].handle().unsupported(format_args!(
@@ -175,8 +240,12 @@ impl Scan {
         if !reader.stats.host_columns.contains(name) {
             reader.stats.host_columns.push(name.clone());
         }
-        host::read(parts, to)
+        host::read(parts, to).map(Decoded::OnHost)
     }
+}
+
+fn is_extension(column: &DatasetColumn) -> bool {
+    column.field.metadata().contains_key("ARROW:extension:name")
 }
 
 /// `stored`, which has the rows of `parts`, as type `to`. If that fails, each part is converted

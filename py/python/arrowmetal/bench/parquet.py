@@ -109,6 +109,7 @@ def main() -> int:
     add("--runs", type=positive(int), default=5, metavar="N", help="timed runs (default: 5)")
     args = parser.parse_args()
     require("polars", "numpy")
+    am.import_cache_limit(0)  # Each run decodes its file.
     print(f"{describe_adapter(am.device_info())}; times are in ms, the median of {args.runs}")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "bench.parquet")
