@@ -19,9 +19,7 @@ _SUITES_OF: dict[str, tuple[str | None, ...]] = {
     "rows": (None, "h2o", "gains", "losses"),
     "parquet": (None,),
     **dict.fromkeys(["states", "force"], _SUITES),
-    **dict.fromkeys(
-        ["scale_factor", "money", "zstd", "queries", "frames", "first"], ("tpch", "tpcds")
-    ),
+    **dict.fromkeys(["scale_factor", "money", "zstd", "queries", "frames", "first"], _SUITES[:2]),
 }
 
 
@@ -72,9 +70,8 @@ def _run(args: argparse.Namespace) -> tuple[Settings, list[Result]]:
     from arrowmetal.bench.suites.run import Runner
 
     is_software = not (args.rows or args.scale_factor) and processes.is_software()
-    rows = args.rows or (
-        _SOFTWARE_ROWS if is_software else _H2O_ROWS if args.suite == "h2o" else _ROWS
-    )
+    on_a_gpu = _H2O_ROWS if args.suite == "h2o" else _ROWS
+    rows = args.rows or (_SOFTWARE_ROWS if is_software else on_a_gpu)
     settings = Settings(rows, args.runs, peers=not args.no_peers, profile=args.profile)
     if args.suite is None:
         return settings, run.run(settings, args.only, args.parquet)
@@ -82,10 +79,8 @@ def _run(args: argparse.Namespace) -> tuple[Settings, list[Result]]:
         suite = {"h2o": h2o.suite, "gains": frames.gains, "losses": frames.losses}[args.suite](rows)
     else:
         scale = args.scale_factor or (_SOFTWARE_SCALE if is_software else _SCALE)
-        paths = {
-            name: table_file(name, scale, args.data_dir, args.suite, args.zstd)
-            for name in tpc.TABLES[args.suite].split()
-        }
+        names = tpc.TABLES[args.suite].split()
+        paths = {n: table_file(n, scale, args.data_dir, args.suite, args.zstd) for n in names}
         if args.money == "float":
             paths = {name: tpc.with_floats(path) for name, path in paths.items()}
         suite = tpc.suite(args.suite, scale, paths, args.queries, args.frames)

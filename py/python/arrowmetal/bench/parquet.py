@@ -1,19 +1,22 @@
 """Time the Parquet reader beside Polars' scan, on generated files in the page cache."""
 
-from __future__ import annotations
-
 import argparse
 import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 import arrowmetal as am
-from arrowmetal._command import describe_adapter, exit_with, positive, require
-
-if TYPE_CHECKING:
-    import polars as pl
+from arrowmetal._command import describe_adapter, exit_with, positive
+from arrowmetal.bench import data
+from arrowmetal.bench.checks import check_equal, check_groups, check_sorted, expect
+from arrowmetal.bench.timing import time_polars, time_warmed
 
 _PAGES, _PAGE_ROWS = 2_000, 12_800
 _VALUE_BITS = {"literal-heavy": 63, "token-dense": 20}
@@ -21,10 +24,6 @@ _VALUE_BITS = {"literal-heavy": 63, "token-dense": 20}
 
 
 def _mixed(rows: int) -> pl.DataFrame:
-    import polars as pl
-
-    from arrowmetal.bench import data
-
     frame = data.frame(["v", "f", "k1000", "k100000"], rows)
     v, few = pl.col("v"), pl.col("k1000")
     labels = pl.Series("label", [f"the label of row {row}" for row in range(1_000)])
@@ -42,11 +41,6 @@ def _line(name: str, theirs: float, ours: float) -> None:
 
 
 def _read(path: Path, codec: str, runs: int) -> None:
-    import polars as pl
-
-    from arrowmetal.bench.checks import check_equal
-    from arrowmetal.bench.timing import time_polars, time_warmed
-
     _, peer, expected = time_polars(pl.scan_parquet(path), runs)
     timing, columns = time_warmed(partial(am.read_parquet, path, dictionary=False), runs)
     _line(f"read to the device, {codec}", peer.seconds, timing.seconds)
@@ -54,15 +48,8 @@ def _read(path: Path, codec: str, runs: int) -> None:
 
 
 def _queries(path: Path, runs: int) -> None:
-    import polars as pl
-
-    from arrowmetal.bench.checks import check_groups, check_sorted
-    from arrowmetal.bench.timing import time_polars, time_warmed
-
-    scan, engine = (
-        pl.scan_parquet(path),
-        am.MetalEngine(shapes="all", min_rows=0, raise_on_fail=True),
-    )
+    scan = pl.scan_parquet(path)
+    engine = am.MetalEngine(shapes="all", min_rows=0, raise_on_fail=True)
     totals = scan.filter(pl.col("f") < 0.5).group_by("k100000").agg(pl.col("v", "price").sum())
     cases: list[tuple[str, pl.LazyFrame, Callable[..., None]]] = [
         ("scan, filter, group-by", totals, partial(check_groups, keys=1)),
@@ -76,12 +63,6 @@ def _queries(path: Path, runs: int) -> None:
 
 
 def _snappy_kernel(path: Path, pages: int, runs: int) -> None:
-    import numpy as np
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    from arrowmetal.bench.checks import expect
-
     for kind, bits in _VALUE_BITS.items():
         values = np.random.default_rng(0).integers(2**bits, size=pages * _PAGE_ROWS)
         table = pa.table([values], pa.schema([pa.field("v", pa.int64(), nullable=False)]))
@@ -108,7 +89,6 @@ def main() -> int:
     add("--rows", type=positive(int), default=50_000_000, metavar="N", help="default: 50,000,000")
     add("--runs", type=positive(int), default=5, metavar="N", help="timed runs (default: 5)")
     args = parser.parse_args()
-    require("polars", "numpy")
     am.import_cache_limit(0)  # Each run decodes its file.
     print(f"{describe_adapter(am.device_info())}; times are in ms, the median of {args.runs}")
     with tempfile.TemporaryDirectory() as folder:

@@ -39,8 +39,6 @@ _POLARS: list[tuple[str, _Cell]] = [
     ("cpu", lambda result: _ms(result.peer, cpu=True)),
     ("engine", lambda result: (result.peer_name or _MISSING).rpartition(" ")[2]),
 ]
-_COLD = [("cold", _ours("cold")), ("cpu", _ours("cold", cpu=True))]
-_RESIDENT = [("resident", _ours("resident")), ("cpu", _ours("resident", cpu=True))]
 _STATES: dict[State, str] = {
     "script": "Script",
     "collect": "Script, in collect",
@@ -51,47 +49,20 @@ _STATES: dict[State, str] = {
 _WORST = 5
 
 
-def _suite_columns(state: State) -> list[tuple[str, _Cell]]:
-    ours = [("engine", _ours(state)), ("cpu", _ours(state, cpu=True)), ("faster", _speedup(state))]
-    return [*_POLARS[:2], *ours, ("on", lambda result: result.place or _MISSING)]
+def _timed(state: State, title: str = "") -> list[tuple[str, _Cell]]:
+    times = [(title or state, _ours(state)), ("cpu", _ours(state, cpu=True))]
+    return [*times, ("faster", _speedup(state))]
 
+
+_COLD, _RESIDENT, _MEASURED = _timed("cold"), _timed("resident"), ("measured", _metric)
+_PLACE: tuple[str, _Cell] = ("on", lambda result: result.place or _MISSING)
 
 TABLES: dict[Table, tuple[str, list[tuple[str, _Cell]]]] = {
-    "queries": (
-        "Queries",
-        [
-            *_POLARS,
-            *_RESIDENT,
-            ("faster", _speedup("resident")),
-            *_COLD,
-            ("faster", _speedup("cold")),
-        ],
-    ),
-    "variants": (
-        "Variants (Polars: one run)",
-        [
-            *_POLARS,
-            *_COLD,
-            ("faster", _speedup("cold")),
-            *_RESIDENT,
-            ("measured", _metric),
-        ],
-    ),
-    "expressions": (
-        "Expressions and plans",
-        [
-            *_POLARS,
-            *_COLD,
-            ("faster", _speedup("cold")),
-            *_RESIDENT,
-            ("faster", _speedup("resident")),
-        ],
-    ),
-    "kernels": (
-        "Kernels",
-        [("PyTorch", lambda result: _ms(result.peer)), *_RESIDENT, ("measured", _metric)],
-    ),
-    **{state: (title, _suite_columns(state)) for state, title in _STATES.items()},
+    "queries": ("Queries", [*_POLARS, *_RESIDENT, *_COLD]),
+    "variants": ("Variants (Polars: one run)", [*_POLARS, *_COLD, *_RESIDENT[:2], _MEASURED]),
+    "expressions": ("Expressions and plans", [*_POLARS, *_COLD, *_RESIDENT]),
+    "kernels": ("Kernels", [("PyTorch", _POLARS[0][1]), *_RESIDENT[:2], _MEASURED]),
+    **{s: (title, [*_POLARS[:2], *_timed(s, "engine"), _PLACE]) for s, title in _STATES.items()},
 }
 
 _LEGEND = """\
@@ -134,16 +105,13 @@ def text(settings: Settings, results: list[Result]) -> str:
 
 def _totals(state: State, results: list[Result]) -> str:
     """The ratio of the totals, and the worst losses, of the right answers."""
-    times = [
-        (r.ours[state].seconds, r.peer.seconds, r.case) for r in results if r.checked and r.peer
-    ]
+    right = [result for result in results if result.checked]
+    times = [(r.ours[state].seconds, r.peer.seconds, r.case) for r in right if r.peer]
     if not times:
         return ""
     ours, theirs = sum(time[0] for time in times), sum(time[1] for time in times)
     losses = sorted((time for time in times if time[0] > time[1]), key=lambda t: t[1] / t[0])
-    worst = [
-        f"{case} {a / b - 1:+.0%} ({(a - b) * 1e3:+,.1f} ms)" for a, b, case in losses[:_WORST]
-    ]
+    worst = [f"{q} {a / b - 1:+.0%} ({(a - b) * 1e3:+,.1f} ms)" for a, b, q in losses[:_WORST]]
     return (
         f"{_STATES[state]}, total of {len(times)}: Polars {theirs * 1e3:,.0f} ms, "
         f"engine {ours * 1e3:,.0f} ms, {theirs / ours:.2f}x; "

@@ -26,9 +26,8 @@ def gains(rows: int) -> Suite:
     facts, lookup = map(cache, join_sides(rows))
     plain = [case for case in query_cases(rows) if case.plain is None]
     cases = [Case(c.name, partial(query, c.polars, cache(c.frame)), c.check) for c in plain]
-    return Suite(
-        rows, [*cases, Case("inner join to rows/50 keys", join, partial(check_sorted, by=[]))]
-    )
+    cases.append(Case("inner join to rows/50 keys", join, partial(check_sorted, by=[])))
+    return Suite(rows, cases)
 
 
 def losses(max_rows: int) -> Suite:
