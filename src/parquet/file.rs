@@ -13,6 +13,7 @@ use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 use super::dataset::{ParquetDataset, open_all};
 use super::handle::Handle;
 use super::options::{ReadOptions, ReadStats};
+use super::page_index::PageIndex;
 use super::pages::{Pages, walk};
 use super::scan::Scan;
 use super::snapshot::{Snapshot, Version};
@@ -200,7 +201,14 @@ impl ParquetFile {
     }
 
     pub(super) fn pages(&self, group: usize, leaf: usize) -> Result<Arc<Pages>> {
-        self.snapshot.pages((group, leaf), || walk(&self.handle, self.chunk(group, leaf)?))
+        let list = || walk(&self.handle, self.chunk(group, leaf)?);
+        self.snapshot.layout().pages.get_or_read((group, leaf), list)
+    }
+
+    pub(super) fn page_index(&self, group: usize, leaf: usize) -> Result<Arc<Option<PageIndex>>> {
+        let rows = self.rows_of(group);
+        let read = || Ok(PageIndex::read(&self.handle, self.chunk(group, leaf)?, rows));
+        self.snapshot.layout().indexes.get_or_read((group, leaf), read)
     }
 
     pub(super) fn rows_of(&self, group: usize) -> usize {

@@ -14,6 +14,7 @@ mod handle;
 mod host;
 mod listing;
 mod options;
+mod page_index;
 mod pages;
 mod partitions;
 mod predicate;

@@ -8,7 +8,6 @@ use parquet::basic::{ColumnOrder, SortOrder, Type};
 use parquet::bloom_filter::Sbbf;
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::page_index::column_index::ColumnIndexMetaData;
-use parquet::file::page_index::index_reader::{decode_column_index, decode_offset_index};
 use parquet::file::statistics::Statistics;
 
 use super::columns::{DatasetColumn, Origin};
@@ -16,6 +15,7 @@ use super::condition::{Bounds, Condition};
 use super::file::ParquetFile;
 use super::filter::FilterValue;
 use super::options::{ReadOptions, ReadStats};
+use super::page_index::PageIndex;
 use super::predicate::Predicate;
 use super::selection::{Ranges, within};
 use crate::expr::Literal;
@@ -167,20 +167,8 @@ impl<'a> Test<'a> {
 
     fn rows_by_page_index(&self, group: usize) -> Option<Ranges> {
         use ColumnIndexMetaData::*;
-        let (chunk, handle) = (self.chunk(group), self.file.handle());
-        let read = |offset: Option<i64>, length: Option<i32>| {
-            handle.bytes(offset?.try_into().ok()?, length?.try_into().ok()?).ok()
-        };
-        let bounds = read(chunk.column_index_offset(), chunk.column_index_length())?;
-        let places = read(chunk.offset_index_offset(), chunk.offset_index_length())?;
-        let index = handle.parse("", || decode_column_index(&bounds, chunk.column_type())).ok()?;
-        let places = handle.parse("", || decode_offset_index(&places)).ok()?;
-        let firsts =
-            places.page_locations().iter().map(|location| location.first_row_index as usize);
-        let cuts: Vec<_> = firsts.chain([self.file.rows_of(group)]).collect();
-        if cuts[0] != 0 || !cuts.is_sorted() || index.num_pages() + 1 != cuts.len() as u64 {
-            return None;
-        }
+        let found = self.file.page_index(group, self.leaf).ok()?;
+        let PageIndex { bounds: index, cuts } = (*found).as_ref()?;
         let has_matches = |at: usize| {
             if self.admits_nulls(index.null_count(at).map(i64::cast_unsigned)) {
                 return true;
@@ -189,7 +177,7 @@ impl<'a> Test<'a> {
             if index.is_null_page(at) {
                 return index.null_count(at) != Some((cuts[at + 1] - cuts[at]) as i64);
             }
-            let bounds = match &index {
+            let bounds = match index {
                 BOOLEAN(typed) => {
                     both(typed.min_value(at), typed.max_value(at), |&value| value.into())
                 }
@@ -216,7 +204,7 @@ impl<'a> Test<'a> {
             let pages = (0..cuts.len() - 1).filter(|&at| has_matches(at));
             Ok::<_, String>(union(pages.map(|at| cuts[at]..cuts[at + 1]).collect()))
         };
-        handle.parse("", kept).ok()
+        self.file.handle().parse("", kept).ok()
     }
 }
 

@@ -1,9 +1,10 @@
-//! Tells whether a file is still what its footer was read from, and keeps the pages listed since.
+//! Tells whether a file is still what its footer was read from, and keeps what has been read of its
+//! layout since.
 //!
 //! A rewrite can keep a file's size and modification time, but not its change time. That time
 //! proves nothing alone: a rename, a link or a `chmod` moves it too, and a write in the same clock
 //! tick as the last one does not. In either case the footer and the first pages are read again and
-//! compared, and the listed pages are forgotten, so that nothing remembered can be out of date.
+//! compared, and its layout is forgotten, so that nothing remembered can be out of date.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use parquet::file::reader::Length;
 
 use super::footer;
 use super::handle::{Handle, Stamp};
+use super::page_index::PageIndex;
 use super::pages::Pages;
 use crate::error::Result;
 
@@ -34,14 +36,44 @@ struct State {
     /// The file's stamp when its fingerprint was last verified, or `None` if a write could leave
     /// that stamp unchanged.
     verified: Option<Stamp>,
-    /// By row group and leaf. Each header takes a read of its own, so the lists are kept.
-    pages: HashMap<(usize, usize), Arc<Pages>>,
+    layout: Arc<Layout>,
+}
+
+/// Each page header and each index takes a read of its own, so what they say is kept.
+#[derive(Default)]
+pub(super) struct Layout {
+    pub pages: ByChunk<Pages>,
+    pub indexes: ByChunk<Option<PageIndex>>,
+}
+
+/// A value for each row group and leaf that has been asked for.
+pub(super) struct ByChunk<T>(Mutex<HashMap<(usize, usize), Arc<T>>>);
+
+impl<T> Default for ByChunk<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T> ByChunk<T> {
+    pub fn get_or_read(
+        &self,
+        chunk: (usize, usize),
+        read: impl FnOnce() -> Result<T>,
+    ) -> Result<Arc<T>> {
+        if let Some(value) = self.0.lock().get(&chunk) {
+            return Ok(value.clone());
+        }
+        let value = Arc::new(read()?);
+        self.0.lock().insert(chunk, value.clone());
+        Ok(value)
+    }
 }
 
 impl Snapshot {
     pub fn new(handle: &Handle, footer: &[u8]) -> Result<Self> {
         let verified = handle.is_stamp_reliable.then_some(handle.stamp);
-        let state = Mutex::new(State { verified, pages: HashMap::new() });
+        let state = Mutex::new(State { verified, layout: Arc::default() });
         Ok(Self { fingerprint: fingerprint(handle, footer)?, state })
     }
 
@@ -60,21 +92,12 @@ impl Snapshot {
             return Err(handle.error("it has been written to since it was opened"));
         }
         *self.state.lock() =
-            State { verified: is_stamp_reliable.then_some(stamp), pages: HashMap::new() };
+            State { verified: is_stamp_reliable.then_some(stamp), layout: Arc::default() };
         Ok(stamp)
     }
 
-    pub fn pages(
-        &self,
-        chunk: (usize, usize),
-        list: impl FnOnce() -> Result<Pages>,
-    ) -> Result<Arc<Pages>> {
-        if let Some(pages) = self.state.lock().pages.get(&chunk) {
-            return Ok(pages.clone());
-        }
-        let pages = Arc::new(list()?);
-        self.state.lock().pages.insert(chunk, pages.clone());
-        Ok(pages)
+    pub fn layout(&self) -> Arc<Layout> {
+        self.state.lock().layout.clone()
     }
 }
 
