@@ -25,6 +25,7 @@ mod gpu;
 mod ops;
 mod overrides;
 mod parquet;
+pub mod placement;
 mod plan;
 mod source;
 
@@ -60,8 +61,8 @@ pub use ops::{
 };
 pub use overrides::check_overrides;
 pub use plan::{
-    Aggregation, AsOfJoin, Join, JoinKind, Plan, PlanBatches, PlanResult, Source, Window,
-    explain_plan, run_plan,
+    Aggregation, AsOfJoin, Join, JoinKind, Plan, PlanBatches, PlanResult, PreparedPlan, Source,
+    Window, explain_plan, run_plan,
 };
 pub use source::{ArrowStream, ColumnStatistics, SourceColumn, Statistics};
 

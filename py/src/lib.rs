@@ -19,6 +19,7 @@ mod group;
 mod import_cache;
 mod parquet;
 mod parquet_writer;
+mod placement;
 mod plan;
 #[cfg(feature = "polars-plugin")]
 mod plugin;
@@ -61,6 +62,10 @@ mod _native {
             parquet_cache_limit,
         },
         parquet_writer::write_parquet,
+        placement::{
+            Calibration, Decision, HostEngine, Placement, clear_placement_history, is_warming_up,
+            placement_obstacle,
+        },
         plan::{Chunk, Plan},
         query::Query,
         reader::ArrowStream,

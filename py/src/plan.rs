@@ -1,5 +1,7 @@
 //! `Plan`: a handle on an [`arrowmetal::Plan`], which shares the nodes of its inputs.
 
+use std::collections::HashSet;
+
 use arrow::array::{Array, ArrayRef, make_array, new_empty_array};
 use arrow::datatypes::{DataType, FieldRef};
 use arrow::ffi::FFI_ArrowSchema;
@@ -166,6 +168,11 @@ impl Plan {
         Self(self.0.clone().explode_with(column, ExplodeOptions { keep_empty, keep_null }))
     }
 
+    /// The names of the sources that it scans, and of the columns that its steps read.
+    fn references(&self) -> [HashSet<&str>; 2] {
+        self.0.references()
+    }
+
     fn any_order(&self) -> Self {
         Self(self.0.clone().any_order())
     }
@@ -183,7 +190,11 @@ impl Plan {
         sources: Sources,
         optimize: bool,
     ) -> PyResult<Vec<(String, String)>> {
-        self.with_sources(py, &sources, |plan, sources| plan.scanned_columns(sources, optimize))
+        self.with_sources(py, &sources, |plan, sources| {
+            let prepared = plan.prepare(sources, optimize)?;
+            let columns = prepared.scanned_columns().into_iter();
+            Ok(columns.map(|(source, name)| (source.into(), name.into())).collect())
+        })
     }
 
     fn explain(
@@ -228,15 +239,14 @@ impl Plan {
         sources: Sources,
         optimize: bool,
     ) -> PyResult<Vec<(String, Vec<Chunk>)>> {
-        self.with_sources(py, &sources, |plan, sources| {
-            let result = plan.collect(sources, optimize)?;
-            let chunks =
-                |at| result.chunks(at).map(|chunks| chunks.into_iter().map(Chunk::from).collect());
-            (0..result.column_count())
-                .map(|at| Ok((result.column_name(at)?.into(), chunks(at)?)))
-                .collect()
-        })
+        self.with_sources(py, &sources, |plan, sources| chunks(&plan.collect(sources, optimize)?))
     }
+}
+
+/// Each column's name and chunks.
+pub fn chunks(result: &arrowmetal::PlanResult) -> Result<Vec<(String, Vec<Chunk>)>, Error> {
+    let chunks = |at| result.chunks(at).map(|chunks| chunks.into_iter().map(Chunk::from).collect());
+    (0..result.column_count()).map(|at| Ok((result.column_name(at)?.into(), chunks(at)?))).collect()
 }
 
 /// Part of a result, in host memory.

@@ -29,32 +29,12 @@ impl HostColumn {
         self.0.is_same(&other.0)
     }
 
-    fn nbytes(&self) -> usize {
-        self.0.bytes()
-    }
-
     fn fingerprint(&self) -> u64 {
         self.0.fingerprint()
     }
 
-    fn packing(&self) -> (usize, f64) {
-        self.0.packing()
-    }
-
     fn unscaled(&self, py: Python<'_>) -> PyResult<Self> {
         detached(py, || self.0.unscaled()).map(|column| Self(column.into()))
-    }
-
-    fn is_pinned(&self, py: Python<'_>) -> bool {
-        py.detach(|| self.0.is_pinned())
-    }
-
-    fn is_resident(&self, py: Python<'_>) -> bool {
-        py.detach(|| self.0.is_resident())
-    }
-
-    fn make_resident(&self, py: Python<'_>) -> PyResult<()> {
-        detached(py, || self.0.array().map(drop))
     }
 }
 

@@ -11,8 +11,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import arrowmetal as am
-from arrowmetal import _native, polars_engine
-from arrowmetal.polars_engine import MetalEngineFallbackWarning, _engine, _ir, _placing, _versions
+from arrowmetal import polars_engine
+from arrowmetal.polars_engine import MetalEngineFallbackWarning, _engine, _versions
 from arrowmetal.testing import assert_declined, assert_runs_on_gpu
 from support import output_of, python
 
@@ -50,73 +50,17 @@ def test_the_report_of_a_whole_plan():
     assert re.fullmatch(line, str(report).splitlines()[1])
 
 
-def _repeated(build):
-    """Its frame the third time, when its columns' state has settled and it can be reused."""
-    return [build().collect(engine=forced(raise_on_fail=True)) for _ in range(3)][-1]
-
-
-def test_a_plan_that_comes_again_is_not_translated(monkeypatch):
-    def build():
-        sums = FRAME.lazy().filter(pl.col("k").is_in([1, 2])).group_by("k").agg(pl.sum("v")).cache()
-        return sums.join(sums, "k").sort("v").head(1)
-
-    _repeated(build)
-    monkeypatch.setattr(_placing, "Translation", None)
-    engine = forced()
-    assert_frame_equal(build().collect(engine=engine), build().collect())
-    assert engine.last_report.taken[0]["rows_out"] == 1
-
-
-@pytest.mark.parametrize(
-    ("first", "second"),
-    [
-        (pl.col("v") + 1, pl.col("v") + 2),
-        (pl.col("v") * 0.0, pl.col("v") * -0.0),
-        (pl.col("v").is_in([1, 2, 3, 4, 5]), pl.col("v").is_in([1, 2, 9, 4, 5])),
-        (pl.col("v").std(ddof=0), pl.col("v").std(ddof=1)),
-        (pl.col("v").rank("min").over("k"), pl.col("v").rank("min", descending=True).over("k")),
-        ((pl.col("v") + 1).cast(pl.Int32), (pl.col("v") + 1).cast(pl.Int16)),
-        (pl.col("v").max().alias("a"), pl.col("v").max().alias("b")),
-    ],
-    ids=["literal", "zero", "set", "option", "window", "type", "name"],
-)
-def test_a_plan_is_not_mistaken_for_a_similar_one(first, second, monkeypatch):
-    monkeypatch.setattr(_ir.Plan, "text", "")
-    _repeated(lambda: FRAME.lazy().select(first))
-    assert_runs_on_gpu(FRAME.lazy().select(second), rel_tol=1e-12)
-
-
-@pytest.mark.parametrize("pattern", [None, "12", "1.2"])
-def test_a_repeated_plan_is_parsed_again_only_if_it_would_keep_an_automaton(pattern, monkeypatch):
-    texts, text = pl.LazyFrame({"s": ["12", "102", "3"]}), pl.col("s")
-    query = texts.select(
-        text.str.contains(pattern, literal=pattern == "12") if pattern else text > "2"
-    )
-    _repeated(lambda: query)
-    parse, parsed = _native.Plan.from_json, []
-    monkeypatch.setattr(_native.Plan, "from_json", lambda text: parsed.append(text) or parse(text))
-    assert_frame_equal(query.collect(engine=forced(raise_on_fail=True)), query.collect())
-    assert len(parsed) == bool(pattern)
-
-
-def test_a_repeated_plan_reads_its_own_frame_and_types():
-    for dtype in (pl.Int32, pl.Date, pl.Int32):
-        frame = FRAME.select(pl.col("v").cast(dtype))
-        assert_frame_equal(_repeated(frame.lazy().max), frame.max())
-
-
 def test_a_repeated_plan_sees_a_new_category():
     dtype = pl.Categorical(pl.Categories.random())
     before = pl.DataFrame({"c": ["a", "a"]}, {"c": dtype})
     is_b = pl.col("c") == "b"
-    _repeated(lambda: before.lazy().select(is_b))
+    assert_runs_on_gpu(before.lazy().select(is_b))
     after = pl.DataFrame({"c": ["a", "b"]}, {"c": dtype})
     assert_runs_on_gpu(after.lazy().select(is_b))
 
 
-def test_a_repeated_join_is_still_validated():
+def test_a_join_is_validated():
     few = FRAME.head(14)
-    _repeated(lambda: few.lazy().join(few.lazy(), "k"))
     with pytest.raises(pl.exceptions.ComputeError, match="validation"):
         few.lazy().join(few.lazy(), "k", validate="1:1").collect(engine=forced())
 

@@ -11,7 +11,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import arrowmetal as am
-from arrowmetal.polars_engine import _engine, _job, _placing, _repeats, _subtree, translate
+from arrowmetal.polars_engine import _engine, _job, translate
 from arrowmetal.polars_engine._faults import FAULTS
 from arrowmetal.polars_engine.placement import _policy
 from arrowmetal.testing import assert_declined, assert_runs_on_gpu
@@ -92,11 +92,9 @@ def test_slices_beyond_32_bits(step, tmp_path):
     [
         (_engine, "Plan"),
         (translate.Translation, "_checked"),
-        (_subtree.Subtree, "check_outputs"),
+        (_job.Job, "__init__"),
         (_policy.Policy, "decide"),
-        (_placing.WARMUP, "begin"),
-        (_repeats, "remember"),
-        (_job.Job, "compute"),
+        (_policy.Choice, "compute"),
         (_job.Job, "frame"),
     ],
     ids=lambda part: part if isinstance(part, str) else "",
@@ -106,7 +104,6 @@ def test_polars_answers_in_place_of_an_internal_error(owner, name, error, monkey
     def fail(*_, **__):
         raise error("planted")
 
-    am.polars_engine.clear_group_estimates()
     monkeypatch.setattr(owner, name, fail)
     whole = pl.LazyFrame({"v": [2, 1]}).sort(v)
     report = assert_as_polars(whole)

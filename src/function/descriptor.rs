@@ -62,6 +62,9 @@ pub(super) struct Properties {
     /// For a condition, the share of rows that the optimizer expects it to keep.
     pub selectivity: f64,
     pub identity: Identity,
+    /// Whether it gives its first argument's values in another type, so that what is estimated of
+    /// those still holds.
+    pub keeps_values: bool,
 }
 
 /// Given which arguments are literals, and a way to ask for the result's family, the position of
@@ -75,6 +78,7 @@ impl Properties {
         predicate: None,
         selectivity: 0.5,
         identity: |_, _| None,
+        keeps_values: false,
     };
 
     pub const PER_ENTRY: Self = Self { per_entry: true, ..Self::DEFAULT };
@@ -130,6 +134,10 @@ impl ScalarFunction {
 
     pub(crate) fn selectivity(&self) -> f64 {
         self.properties.selectivity
+    }
+
+    pub(crate) fn keeps_values(&self) -> bool {
+        self.properties.keeps_values
     }
 
     /// See [`Identity`].

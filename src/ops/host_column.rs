@@ -13,8 +13,10 @@ use crate::error::{Error, Result};
 use crate::gpu::packed_ratio;
 
 /// How many places of a column an estimate samples, and the bytes that a fingerprint reads at each.
-const SAMPLES: usize = 256;
+const SAMPLES: usize = 64;
 const SAMPLE_BYTES: usize = 16;
+/// However well values pack, the cores must read them: 50 GB/s beside an H100, to the bus's 30.
+const MIN_PACKED_TIME: f64 = 0.6;
 
 /// Every column that has been imported, so that a query that is short of device memory can evict
 /// it.
@@ -90,9 +92,8 @@ impl HostColumn {
             && self.chunks().iter().zip(other.chunks()).all(is_same)
     }
 
-    /// A hash of the address and of a sample of its first chunk. Different columns may collide, so
-    /// it is only fit to be the key of a cached estimate. It is for the Polars engine's cost model,
-    /// and no part of the stable API.
+    /// A hash of a sample of its first chunk. Different columns may collide, so no answer may depend
+    /// on it. It is for the Polars engine, and no part of the stable API.
     #[doc(hidden)]
     pub fn fingerprint(&self) -> u64 {
         let (mut parts, mut hasher) =
@@ -102,7 +103,6 @@ impl HostColumn {
         while let Some(part) = parts.pop() {
             (part.data_type(), part.len(), part.offset(), part.null_count()).hash(&mut hasher);
             for values in part.buffers().iter().take(1) {
-                values.as_ptr().hash(&mut hasher);
                 let blocks = values.chunks(values.len().div_ceil(SAMPLES).max(SAMPLE_BYTES));
                 sample.extend(blocks.filter_map(<[u8]>::first_chunk::<SAMPLE_BYTES>).flatten());
             }
@@ -112,18 +112,19 @@ impl HostColumn {
         hasher.finish()
     }
 
-    /// The bytes of its values or views, and about what share of them would cross a card's bus.
-    /// It is for the Polars engine's cost model, and no part of the stable API.
-    #[doc(hidden)]
-    pub fn packing(&self) -> (usize, f64) {
+    /// What its upload costs, as the number of unpacked bytes that would take as long.
+    pub(crate) fn upload_bytes(&self) -> f64 {
         let width = match self.chunks()[0].data_type() {
             DataType::Utf8View | DataType::BinaryView => Some(size_of::<u128>()),
             other => other.primitive_width().filter(|&width| width <= size_of::<u128>()),
         };
-        let Some(width) = width else { return (0, 1.0) };
-        let longest = self.chunks().iter().max_by_key(|chunk| chunk.len());
-        let longest = longest.expect("a column has a chunk").to_data();
-        (width * self.rows(), packed_ratio(&longest.buffers()[0], width))
+        let saved = width.map_or(0.0, |width| {
+            let longest = self.chunks().iter().max_by_key(|chunk| chunk.len());
+            let longest = longest.expect("a column has a chunk").to_data();
+            let ratio = packed_ratio(&longest.buffers()[0], width).max(MIN_PACKED_TIME);
+            (width * self.rows()) as f64 * (1.0 - ratio)
+        });
+        self.bytes() as f64 - saved
     }
 
     /// A new column over the same memory, with `Decimal128` values as whole numbers of their last place.

@@ -36,5 +36,5 @@ pub use write::{WriteOptions, write_parquet};
 pub(crate) use condition::Condition;
 pub(crate) use decode::SNAPPY_TRIAL;
 pub(crate) use predicate::Predicate;
-pub(crate) use scan::Scan;
+pub(crate) use scan::{ChunkSize, ChunkSummary, Scan};
 pub(crate) use selection::RowSelection;

@@ -1,18 +1,20 @@
 //! The binder: checks a plan against its sources, and finds its common subplans.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::hoist::{hoisted, push_limit_to_sort};
 use super::op::{JoinKind, KeyPair, Op, is_merged, key_name};
 use super::source::Source;
 use super::step::{Step, key_types};
+use super::work::HostStep;
 use super::{Node, Plan, check_depth};
 use crate::error::{Error, Result};
 use crate::expr::{col, excerpt};
 
 /// A plan that can run.
-pub(super) struct Bound<'a> {
-    pub sources: &'a [&'a Source],
+pub(super) struct Bound {
+    pub sources: Arc<[Source]>,
     /// The shared subplans by id, and last the root. Each reads only those before it.
     pub trees: Vec<Step>,
     depth: usize,
@@ -23,14 +25,23 @@ impl Plan {
     /// It is for the R package, and no part of the stable API.
     #[doc(hidden)]
     pub fn bound_depth(&self, sources: &[&Source]) -> Result<usize> {
-        Ok(Bound::new(self, sources)?.depth)
+        Ok(Bound::new(self, sources, &[])?.depth)
     }
 }
 
-impl<'a> Bound<'a> {
-    pub fn new(plan: &Plan, sources: &'a [&'a Source]) -> Result<Self> {
-        let mut binder =
-            Binder { bound: Self { sources, trees: Vec::new(), depth: 0 }, distinct: Vec::new() };
+impl Bound {
+    /// Each step that one of `host_steps` ends in gets its position among them.
+    pub fn new(plan: &Plan, sources: &[&Source], host_steps: &[HostStep]) -> Result<Self> {
+        let sources = sources.iter().copied().cloned().collect();
+        // Of several that have the same translation, the first does the work.
+        let host_steps = host_steps.iter().enumerate().rev();
+        let host_steps =
+            host_steps.map(|(at, step)| Ok((std::ptr::from_ref(step.plan.root()?), at)));
+        let mut binder = Binder {
+            bound: Self { sources, trees: Vec::new(), depth: 0 },
+            distinct: Vec::new(),
+            host_steps: host_steps.collect::<Result<_>>()?,
+        };
         let root = binder.intern(plan.root()?, &mut HashMap::new());
         let tree = binder.step(root)?;
         binder.bound.trees.push(tree);
@@ -46,26 +57,32 @@ impl<'a> Bound<'a> {
         self.trees.iter().flat_map(Step::all)
     }
 
-    pub fn source(&self, name: &str) -> Result<&'a Source> {
-        let mut named = self.sources.iter().filter(|source| source.name() == name);
-        match (named.next(), named.next()) {
-            (Some(source), None) => Ok(source),
-            (Some(_), _) => Err(Error::InvalidInput(format!("two sources are named {name:?}"))),
-            (None, _) => {
-                let names: Vec<_> = self.sources.iter().map(|source| source.name()).collect();
-                let names = excerpt(&format!("{names:?}"));
-                Err(Error::InvalidInput(format!(
-                    "there is no source {:?} among {names}",
-                    excerpt(name)
-                )))
-            }
+    pub fn has_join(&self) -> bool {
+        self.steps().any(|step| matches!(step.op, Op::Join(_)))
+    }
+
+    pub fn source(&self, name: &str) -> Result<&Source> {
+        Ok(&self.sources[position_of(&self.sources, name)?])
+    }
+}
+
+pub(super) fn position_of(sources: &[Source], name: &str) -> Result<usize> {
+    let mut named = (0..sources.len()).filter(|&at| sources[at].name() == name);
+    match (named.next(), named.next()) {
+        (Some(at), None) => Ok(at),
+        (Some(_), _) => Err(Error::InvalidInput(format!("two sources are named {name:?}"))),
+        (None, _) => {
+            let names: Vec<_> = sources.iter().map(Source::name).collect();
+            let (name, names) = (excerpt(name), excerpt(&format!("{names:?}")));
+            Err(Error::InvalidInput(format!("there is no source {name:?} among {names}")))
         }
     }
 }
 
-struct Binder<'a, 'p> {
-    bound: Bound<'a>,
+struct Binder<'p> {
+    bound: Bound,
     distinct: Vec<Distinct<'p>>,
+    host_steps: HashMap<*const Node, usize>,
 }
 
 /// A distinct subplan, which may occur several times in the plan.
@@ -76,11 +93,12 @@ struct Distinct<'p> {
     /// Whether it only picks columns of a source, which costs nothing to do again.
     is_free: bool,
     shared_as: Option<usize>,
+    host_step: Option<usize>,
     /// Its depth once it is bound, including the steps that hoisting has added.
     depth: usize,
 }
 
-impl<'p> Binder<'_, 'p> {
+impl<'p> Binder<'p> {
     fn intern(
         &mut self,
         node: &'p Node,
@@ -97,6 +115,7 @@ impl<'p> Binder<'_, 'p> {
                 readers: 0,
                 is_free,
                 shared_as: None,
+                host_step: self.host_steps.get(&std::ptr::from_ref(node)).copied(),
                 depth: 0,
             });
             self.distinct.len() - 1
@@ -110,7 +129,8 @@ impl<'p> Binder<'_, 'p> {
                 let inputs =
                     self.distinct[at].inputs.clone().into_iter().map(|input| self.step(input));
                 let inputs = inputs.collect::<Result<_>>()?;
-                let step = self.checked(at, inputs)?;
+                let mut step = self.checked(at, inputs)?;
+                step.host_step = self.distinct[at].host_step;
                 let subplan = &mut self.distinct[at];
                 if subplan.readers <= 1 || subplan.is_free {
                     return Ok(step);

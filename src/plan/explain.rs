@@ -17,7 +17,7 @@ pub(super) fn explain(bound: &Bound, rules: &[&str], meter: Option<&Meter>) -> S
 }
 
 struct Printer<'a> {
-    bound: &'a Bound<'a>,
+    bound: &'a Bound,
     meter: Option<&'a Meter>,
     text: String,
 }

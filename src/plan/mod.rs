@@ -4,12 +4,14 @@
 mod batches;
 mod bind;
 mod build;
+mod estimate;
 mod execute;
 mod explain;
 mod hoist;
 mod json;
 mod op;
 mod optimize;
+mod prepared;
 mod pushdown;
 mod query;
 mod result;
@@ -17,14 +19,20 @@ mod run;
 mod schema;
 mod source;
 mod step;
+mod work;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 pub use batches::PlanBatches;
 pub use op::{Aggregation, AsOfJoin, Join, JoinKind, Window};
+pub use prepared::PreparedPlan;
 pub use result::PlanResult;
 pub use run::{explain_plan, run_plan};
 pub use source::Source;
+pub use work::HostStep;
+
+pub(crate) use work::{Amounts, Operation, Read, Work};
 
 use self::op::Op;
 use crate::error::{Error, Result};
@@ -85,6 +93,25 @@ impl Plan {
     #[doc(hidden)]
     pub fn built(&self) -> Result<()> {
         self.root().map(drop)
+    }
+
+    /// The names of the sources that it scans, and of the columns that its steps name.
+    /// It is for the Polars engine, and no part of the stable API.
+    #[doc(hidden)]
+    pub fn references(&self) -> [HashSet<&str>; 2] {
+        let [mut sources, mut columns] = [(); 2].map(|()| HashSet::new());
+        let mut waiting = Vec::from_iter(self.root());
+        while let Some(Node { op, inputs, .. }) = waiting.pop() {
+            let keys = (0..inputs.len()).flat_map(|input| op.keys(input));
+            columns.extend(keys.chain(op.exprs()).flat_map(crate::Expr::columns));
+            if let Op::Scan { source, .. } = op {
+                sources.insert(source.as_str());
+            } else if let Op::Explode(column, _) = op {
+                columns.insert(column.as_str());
+            }
+            waiting.extend(inputs.iter().map(Arc::as_ref));
+        }
+        [sources, columns]
     }
 
     fn root(&self) -> Result<&Node> {

@@ -5,8 +5,7 @@ use std::collections::HashMap;
 use arrow::array::NullArray;
 
 use super::bind::Bound;
-use super::execute::Destination;
-use super::run::run;
+use super::execute::{Destination, execute};
 use super::{Aggregation, Plan, Source};
 use crate::column::{Array, same_length};
 use crate::error::{Error, Result};
@@ -43,11 +42,11 @@ impl Query {
             ));
         }
         let sources = [&Source::new(SOURCE, read)?];
-        let mut bound = Bound::new(&self.to_plan(), &sources)?;
+        let mut bound = Bound::new(&self.to_plan(), &sources, &[])?;
         if let Some((group, root)) = self.group.as_ref().zip(bound.trees.last_mut()) {
             root.make_dense(group.count)?;
         }
-        let result = run(&bound, Destination::Device, None)?;
+        let result = execute(&bound, Destination::Device, None)?;
         let output = |at| Ok((result.column_name(at)?.into(), result.column(at)?));
         (0..result.column_count()).map(output).collect()
     }

@@ -1,30 +1,26 @@
-//! The ways to run and explain a plan.
+//! Shorthands that prepare a plan and then run or explain it.
 
 use arrow::datatypes::SchemaRef;
 
 use super::bind::Bound;
-use super::execute::{Destination, Meter, execute, execute_in_batches};
-use super::explain::explain;
-use super::op::Op;
-use super::optimize::optimize;
 use super::{Plan, PlanBatches, PlanResult, Source};
 use crate::error::Result;
 
 impl Plan {
     /// The names and types of its result, once the whole plan has been checked. Opens no device.
     pub fn schema(&self, sources: &[&Source]) -> Result<SchemaRef> {
-        Ok(Bound::new(self, sources)?.root().schema.to_arrow())
+        Ok(Bound::new(self, sources, &[])?.root().schema.to_arrow())
     }
 
     /// Runs it, and leaves the result on the device if it fits there.
     pub fn run(&self, sources: &[&Source], optimize: bool) -> Result<PlanResult> {
-        run(&self.prepared(sources, optimize)?.0, Destination::Device, None)
+        self.prepare(sources, optimize)?.run()
     }
 
     /// Runs it, and brings the result to the host. Unlike an export afterwards, this leaves enough
     /// memory for the transfer under any memory limit.
     pub fn collect(&self, sources: &[&Source], optimize: bool) -> Result<PlanResult> {
-        run(&self.prepared(sources, optimize)?.0, Destination::Host, None)
+        self.prepare(sources, optimize)?.collect()
     }
 
     /// Gives the result as a stream of batches in host memory, so that it need not fit any memory.
@@ -42,13 +38,7 @@ impl Plan {
     /// # Ok::<(), arrowmetal::Error>(())
     /// ```
     pub fn collect_batches(&self, sources: &[&Source], optimize: bool) -> Result<PlanBatches> {
-        let (plan, schema) = (self.clone(), self.schema(sources)?);
-        let sources: Vec<_> = sources.iter().copied().cloned().collect();
-        Ok(PlanBatches::new(schema, async move |output| {
-            let sources: Vec<_> = sources.iter().collect();
-            let bound = plan.prepared(&sources, optimize)?.0;
-            execute_in_batches(&bound, &output).await
-        }))
+        Ok(self.prepare(sources, optimize)?.collect_batches())
     }
 
     /// The logical plan, the physical plan and the rules that changed them.
@@ -62,52 +52,14 @@ impl Plan {
     /// # Ok::<(), arrowmetal::Error>(())
     /// ```
     pub fn explain(&self, sources: &[&Source], optimize: bool) -> Result<String> {
-        let (bound, rules) = self.prepared(sources, optimize)?;
-        Ok(explain(&bound, &rules, None))
+        Ok(self.prepare(sources, optimize)?.explain())
     }
 
     /// Runs it, and gives [`explain`](Self::explain) with each operator's rows, GPU time and
     /// transfers. It takes the one [`Profiler`](crate::Profiler), and counts other threads' work too.
     pub fn explain_analyze(&self, sources: &[&Source], optimize: bool) -> Result<String> {
-        let ((bound, rules), meter) = (self.prepared(sources, optimize)?, Meter::start()?);
-        run(&bound, Destination::Host, Some(&meter))?;
-        Ok(explain(&bound, &rules, Some(&meter)))
+        self.prepare(sources, optimize)?.explain_analyze()
     }
-
-    /// The name of the source and of the column, for each column that a run would read.
-    /// It is for the Python package, and no part of the stable API.
-    #[doc(hidden)]
-    pub fn scanned_columns(
-        &self,
-        sources: &[&Source],
-        optimize: bool,
-    ) -> Result<Vec<(String, String)>> {
-        let (bound, mut columns) = (self.prepared(sources, optimize)?.0, Vec::new());
-        for step in bound.steps() {
-            if let Op::Scan { source, .. } = &step.op {
-                columns.extend(step.schema.names().map(|name| (source.clone(), name.clone())));
-            }
-        }
-        Ok(columns)
-    }
-
-    fn prepared<'a>(
-        &self,
-        sources: &'a [&Source],
-        optimizes: bool,
-    ) -> Result<(Bound<'a>, Vec<&'static str>)> {
-        let mut bound = Bound::new(self, sources)?;
-        let rules = if optimizes { optimize(&mut bound)? } else { Vec::new() };
-        Ok((bound, rules))
-    }
-}
-
-pub(super) fn run(
-    bound: &Bound,
-    destination: Destination,
-    meter: Option<&Meter>,
-) -> Result<PlanResult> {
-    execute(bound, destination, meter)
 }
 
 /// [`Plan::run`] for a plan's JSON.

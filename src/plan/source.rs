@@ -1,6 +1,6 @@
 //! The handle by which a plan knows a table: its name, and the names of its columns.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrow::array::{RecordBatch, RecordBatchReader};
 
@@ -8,6 +8,7 @@ use super::schema::Schema;
 use crate::column::Array;
 use crate::error::{Error, Result};
 use crate::parquet::{IntoParquetDataset, ReadOptions, ReadStats, Scan};
+use crate::source::distribution::Distribution;
 use crate::source::{
     ArrowStream, MemoryTable, ParquetTable, SourceColumn, Statistics, TableProvider,
 };
@@ -21,6 +22,14 @@ pub struct Source {
     name: String,
     schema: Arc<Schema>,
     table: Arc<dyn TableProvider>,
+    /// For each column, once it has been asked for.
+    estimates: Arc<[ColumnEstimates]>,
+}
+
+#[derive(Default)]
+struct ColumnEstimates {
+    id: OnceLock<u64>,
+    distribution: OnceLock<Option<Distribution>>,
 }
 
 impl Source {
@@ -30,7 +39,8 @@ impl Source {
         if schema.width() == 0 {
             return Err(Error::InvalidInput(format!("there is no column in source {name:?}")));
         }
-        Ok(Self { name: name.into(), schema, table: Arc::new(table) })
+        let estimates = schema.names().map(|_| ColumnEstimates::default()).collect();
+        Ok(Self { name: name.into(), schema, table: Arc::new(table), estimates })
     }
 
     /// A table of equally long columns on the device, at least one, with distinct names.
@@ -179,7 +189,15 @@ impl Source {
         &self.schema
     }
 
-    pub(super) fn table(&self) -> &dyn TableProvider {
+    pub(super) fn distribution(&self, column: usize) -> Option<&Distribution> {
+        self.estimates[column].distribution.get_or_init(|| self.table.distribution(column)).as_ref()
+    }
+
+    pub(crate) fn column_id(&self, column: usize) -> u64 {
+        *self.estimates[column].id.get_or_init(|| self.table.column_id(column))
+    }
+
+    pub(crate) fn table(&self) -> &dyn TableProvider {
         &*self.table
     }
 }

@@ -23,6 +23,8 @@ pub(super) struct Step {
     pub builds_left: bool,
     /// If a `group_by` is [dense](Self::make_dense), its number of keys.
     pub key_count: Option<usize>,
+    /// Until it is optimized, the [host's step](super::HostStep) whose translation ends in it.
+    pub host_step: Option<usize>,
 }
 
 impl Step {
@@ -35,6 +37,7 @@ impl Step {
             unordered: false,
             builds_left: false,
             key_count: None,
+            host_step: None,
         }
     }
 

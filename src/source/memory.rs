@@ -5,8 +5,13 @@ use std::iter::once;
 use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::DataType;
 
+use super::distribution::Distribution;
 use super::host::{Table, split_into_batches};
-use super::{ColumnStatistics, Footprint, Frames, ScanRequest, Statistics, TableProvider};
+use super::sample::sample;
+use super::{
+    ColumnRead, ColumnStatistics, Filters, Footprint, Frames, Retention, ScanEstimate, ScanRequest,
+    Statistics, TableProvider,
+};
 use crate::column::Array;
 use crate::error::{Error, Result};
 use crate::ops::{Base, Frame, HostColumn, check_rows};
@@ -56,6 +61,10 @@ impl MemoryTable {
         check_rows("a source", rows)?;
         Ok(Self { rows, names, columns: stored })
     }
+
+    fn on_host(&self, column: usize) -> Option<&HostColumn> {
+        if let Base::Host(column) = &self.columns[column] { Some(column) } else { None }
+    }
 }
 
 impl TableProvider for MemoryTable {
@@ -83,6 +92,39 @@ impl TableProvider for MemoryTable {
             },
         };
         Statistics { rows: Some(self.rows), columns: projection.iter().map(of_column).collect() }
+    }
+
+    fn distribution(&self, column: usize) -> Option<Distribution> {
+        sample(self.on_host(column)?.chunks())
+    }
+
+    fn column_id(&self, column: usize) -> u64 {
+        self.on_host(column).map_or(0, HostColumn::fingerprint)
+    }
+
+    fn estimate_scan(&self, projection: &[usize], _: &Filters) -> Option<ScanEstimate> {
+        let read = |&at: &usize| {
+            let Some(column) = self.on_host(at) else {
+                let bytes = (self.rows * self.columns[at].row_bytes()) as f64;
+                return ColumnRead { bytes, resident: 1.0, ..Default::default() };
+            };
+            let is_pinned = column.is_pinned();
+            ColumnRead {
+                bytes: column.bytes() as f64,
+                upload: column.upload_bytes(),
+                pages: None,
+                resident: f64::from(is_pinned && column.is_resident()),
+                retention: if is_pinned { Retention::Always } else { Retention::IfPinned },
+            }
+        };
+        Some(ScanEstimate {
+            rows: self.rows as f64,
+            columns: projection.iter().map(read).collect(),
+        })
+    }
+
+    fn load(&self, projection: &[usize]) -> Result<()> {
+        projection.iter().try_for_each(|&at| self.columns[at].array().map(drop))
     }
 
     fn add_footprint(&self, projection: &[usize], _: bool, total: &mut Footprint) -> Result<()> {

@@ -1,10 +1,14 @@
 //! The tables that plans scan, behind one trait: in memory, in Parquet files, or in an Arrow stream.
 
 pub(crate) mod budget;
+pub(crate) mod distribution;
+mod footer_estimates;
 mod footprint;
 pub(crate) mod host;
 mod memory;
 mod parquet;
+mod sample;
+mod scan_estimate;
 mod statistics;
 mod stream;
 
@@ -15,10 +19,12 @@ pub use self::statistics::{ColumnStatistics, Statistics};
 pub use self::stream::ArrowStream;
 
 use self::budget::MemoryBudget;
+use self::distribution::Distribution;
 pub(crate) use self::footprint::Footprint;
 use self::host::Table;
 pub(crate) use self::memory::MemoryTable;
 pub(crate) use self::parquet::ParquetTable;
+pub(crate) use self::scan_estimate::{ColumnRead, Retention, ScanEstimate};
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::ops::Frame;
@@ -30,13 +36,28 @@ pub(crate) trait TableProvider: Send + Sync {
     /// The names and types of its columns.
     fn schema(&self) -> Vec<(String, DataType)>;
 
-    /// Tables of one format use the same kernels to read columns of the same types.
-    fn format(&self) -> &'static str {
-        "arrow"
-    }
-
     /// What is known of its rows and of these columns. It reads no rows and opens no device.
     fn statistics(&self, projection: &[usize]) -> Statistics;
+
+    /// An estimate of a column's values, from a sample or from metadata. It opens no device.
+    fn distribution(&self, _column: usize) -> Option<Distribution> {
+        None
+    }
+
+    /// A hash that is likely to differ for a column with other values.
+    fn column_id(&self, _column: usize) -> u64 {
+        0
+    }
+
+    /// What a scan would read, if that can be told beforehand. It opens no device.
+    fn estimate_scan(&self, _projection: &[usize], _filters: &Filters) -> Option<ScanEstimate> {
+        None
+    }
+
+    /// Brings columns that stay on the device between queries there now.
+    fn load(&self, _projection: &[usize]) -> Result<()> {
+        Ok(())
+    }
 
     /// Adds what a scan of these columns in one frame would bring to the device. A table that
     /// must read its rows to know may do so, unless the scan's reader `may_stop_early`.

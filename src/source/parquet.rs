@@ -3,13 +3,19 @@
 use arrow::datatypes::DataType;
 use parking_lot::Mutex;
 
+use super::budget::MemoryBudget;
+use super::distribution::Distribution;
+use super::footer_estimates::{distribution, page_totals};
 use super::{
-    ColumnStatistics, Filters, Footprint, Frames, KeyRange, ScanRequest, Statistics, TableProvider,
+    ColumnRead, ColumnStatistics, Filters, Footprint, Frames, KeyRange, Retention, ScanEstimate,
+    ScanRequest, Statistics, TableProvider,
 };
 use crate::error::Result;
+use crate::expr::types::value_type;
 use crate::expr::{Expr, Form, Literal, Stored, col};
 use crate::formula::CompareOp;
 use crate::function::PredicateKind;
+use crate::gpu::{batch, spare_bytes};
 use crate::ops::Frame;
 use crate::parquet::{Condition, FilterValue, Predicate, ReadStats, RowSelection, Scan};
 
@@ -26,10 +32,6 @@ impl TableProvider for ParquetTable {
         super::names_and_types(self.scan.fields())
     }
 
-    fn format(&self) -> &'static str {
-        "parquet"
-    }
-
     fn statistics(&self, projection: &[usize]) -> Statistics {
         let of_column = |&field: &usize| {
             let [null_count, max_distinct] = self.scan.counts(field, &self.all);
@@ -40,6 +42,40 @@ impl TableProvider for ParquetTable {
         };
         let columns = projection.iter().map(of_column).collect();
         Statistics { rows: Some(self.all.rows()), columns }
+    }
+
+    fn distribution(&self, column: usize) -> Option<Distribution> {
+        let (data_type, sampled) = (self.scan.file_field(column)?.data_type(), self.all.sampled());
+        let chunks = self.scan.chunk_summaries(column, &sampled);
+        let counted = self.scan.distinct_in_first(column, &sampled);
+        distribution(value_type(data_type), &chunks, self.all.rows() as f64, counted, column)
+    }
+
+    fn column_id(&self, column: usize) -> u64 {
+        self.scan.column_id(column)
+    }
+
+    fn estimate_scan(&self, projection: &[usize], filters: &Filters) -> Option<ScanEstimate> {
+        let sampled = self.all.sampled();
+        let weight = self.all.rows() as f64 / sampled.rows().max(1) as f64;
+        let selected = self.scan.likely_selected(sampled, &self.predicate(filters));
+        let rows = weight * selected.rows() as f64;
+        let read = |&field: &usize| ColumnRead {
+            bytes: rows * self.scan.row_bytes(&[field], &selected) as f64,
+            upload: 0.0,
+            pages: Some(page_totals(&self.scan.chunk_sizes(field, &selected), weight)),
+            resident: self.scan.resident_share(field, &selected),
+            retention: Retention::Always,
+        };
+        Some(ScanEstimate { rows, columns: projection.iter().map(read).collect() })
+    }
+
+    fn load(&self, projection: &[usize]) -> Result<()> {
+        let budget = MemoryBudget::within(spare_bytes()?, 1);
+        let pieces = self.all.clone().cut(budget.rows(self.scan.row_bytes(projection, &self.all)));
+        pieces
+            .iter()
+            .try_for_each(|piece| batch(|| self.read(projection, piece, self.all.rows()).map(drop)))
     }
 
     fn add_footprint(&self, projection: &[usize], _: bool, total: &mut Footprint) -> Result<()> {
@@ -82,16 +118,20 @@ impl ParquetTable {
 
     /// The rows that the statistics do not rule out.
     fn select(&self, filters: &Filters) -> Result<RowSelection> {
-        let hint = |predicate| self.hint(predicate, filters);
-        let hint = filters.predicate.map_or(Predicate::constant(true), hint);
         let ends = |KeyRange { column, ends }: &KeyRange| {
             let end = |at: usize| Expr::of_literal(Literal::Int(ends[at]));
             [col(column).compare(CompareOp::Ge, end(0)), col(column).compare(CompareOp::Le, end(1))]
         };
         let ends = filters.key_ranges.iter().flat_map(ends).map(|end| self.hint(&end, filters));
-        let (piece, stats) = self.scan.select(&hint, &Predicate::All(ends.collect()))?;
+        let (piece, stats) =
+            self.scan.select(&self.predicate(filters), &Predicate::All(ends.collect()))?;
         *self.stats.lock() = stats;
         Ok(piece)
+    }
+
+    fn predicate(&self, filters: &Filters) -> Predicate<Condition> {
+        let hint = |predicate| self.hint(predicate, filters);
+        filters.predicate.map_or(Predicate::constant(true), hint)
     }
 
     fn read(&self, fields: &[usize], piece: &RowSelection, scan_rows: usize) -> Result<Frame> {

@@ -15,9 +15,6 @@ from arrowmetal._tables import arrow_column, is_polars, open_table
 _T = TypeVar("_T")
 _MAX_LIMIT = 2**63
 
-clearings = 0
-"""How often the cache has been cleared."""
-
 
 def pin(frame: Any) -> Any:
     """An equal frame in memory that nobody can edit, whose columns stay on the GPU between queries.
@@ -85,6 +82,4 @@ def import_cache_limit(nbytes: int | None = None) -> int:
 
 def clear_import_cache() -> None:
     """Takes every pinned or Parquet column off the device, until a query next reads it."""
-    global clearings
-    clearings += 1
     _native.clear_import_cache()

@@ -11,6 +11,8 @@ use crate::function::signature::{Signature, Typing};
 use crate::function::types::{Family, check_valid, digits};
 use crate::function::{FunctionCost, Parameter, ParameterKind, ScalarFunction};
 
+const CONVERSION: Properties = Properties { keeps_values: true, ..Properties::DEFAULT };
+
 pub(super) static FUNCTIONS: &[ScalarFunction] = &[
     ScalarFunction {
         name: "cast",
@@ -20,7 +22,7 @@ pub(super) static FUNCTIONS: &[ScalarFunction] = &[
         can_fail: on_checked_types,
         cost: FunctionCost::Light,
         lower: |call| call.scope.cast(&call.operands[0], &call.signature.result, false),
-        properties: Properties::DEFAULT,
+        properties: CONVERSION,
     },
     ScalarFunction {
         name: "cast_checked",
@@ -30,7 +32,7 @@ pub(super) static FUNCTIONS: &[ScalarFunction] = &[
         can_fail: always,
         cost: FunctionCost::Light,
         lower: |call| call.scope.cast(&call.operands[0], &call.signature.result, true),
-        properties: Properties::DEFAULT,
+        properties: CONVERSION,
     },
     ScalarFunction {
         name: "as_views",
@@ -40,7 +42,7 @@ pub(super) static FUNCTIONS: &[ScalarFunction] = &[
         can_fail: never,
         cost: FunctionCost::Light,
         lower: |call| call.scope.cast(&call.operands[0], &call.signature.result, false),
-        properties: Properties::DEFAULT,
+        properties: CONVERSION,
     },
 ];
 

@@ -72,7 +72,10 @@ pub(super) static FUNCTIONS: &[ScalarFunction] = &[
     ),
     unary!("trunc", Trunc, of_number, on_checked_types, Light, "The number without its fraction"),
     unary!("bit_not", BitNot, of_integer, never, Light, "An integer with every bit inverted"),
-    unary!("is_nan", IsNan, is_nan, never, Light, "Whether a number is NaN"),
+    ScalarFunction {
+        properties: Properties { selectivity: 0.01, ..Properties::DEFAULT },
+        ..unary!("is_nan", IsNan, is_nan, never, Light, "Whether a number is NaN")
+    },
     unary!(
         "sqrt",
         Sqrt,

@@ -1,10 +1,12 @@
 //! Columns of a dataset, and which rows of them to read.
 
+mod estimates;
 mod read;
 mod statistics;
 
 use arrow::datatypes::{DataType, Field, FieldRef, TimeUnit};
 
+pub(crate) use self::estimates::{ChunkSize, ChunkSummary};
 use super::columns::DatasetColumn;
 use super::condition::Condition;
 use super::dataset::ParquetDataset;
@@ -148,7 +150,16 @@ impl Scan {
         self.files.iter().try_for_each(ParquetFile::check_unchanged)?;
         let all =
             [(&self.filter, true), (&self.pruning_filter, true), (more, true), (coarse, false)];
-        let predicates = if self.options.use_statistics { &all[..] } else { &[] };
+        Ok(self.pruned(self.all()?, &all))
+    }
+
+    /// The rows of `selection` that no predicate rules out. Each says whether to read indexes for it.
+    fn pruned(
+        &self,
+        selection: RowSelection,
+        predicates: &[(&Predicate<Condition>, bool)],
+    ) -> (RowSelection, ReadStats) {
+        let predicates = if self.options.use_statistics { predicates } else { &[] };
         let tests_of = |file| {
             let tests = predicates.iter().map(|&(predicate, reads_indexes)| {
                 predicate.substitute(|condition| {
@@ -162,12 +173,12 @@ impl Scan {
         let filters = conditions
             .map(|condition| condition.to_filter(self.columns[condition.column].field.name()))
             .collect();
-        let (mut groups, mut stats) = (self.all()?.0, ReadStats { filters, ..Default::default() });
+        let (mut groups, mut stats) = (selection.0, ReadStats { filters, ..Default::default() });
         for Group { file, group, rows, .. } in &mut groups {
             *rows = prune(&tests[*file], *group, std::mem::take(rows), &self.options, &mut stats);
         }
         groups.retain(|group| !group.rows.is_empty());
-        Ok((RowSelection(groups), stats))
+        (RowSelection(groups), stats)
     }
 
     /// The columns that its filter reads, other than those of `fields`.

@@ -21,7 +21,7 @@ impl Scan {
         })
     }
 
-    fn counts_in(
+    pub(super) fn counts_in(
         &self,
         field: usize,
         &Group { file, group, .. }: &Group,

@@ -22,7 +22,7 @@ use crate::plan::step::Step;
 use crate::source::budget::MemoryBudget;
 
 pub(super) struct Executor<'a> {
-    pub bound: &'a Bound<'a>,
+    pub bound: &'a Bound,
     pub budget: MemoryBudget,
     pub key_ranges: KeyRanges,
     assertions: Assertions,
@@ -43,7 +43,7 @@ pub(in crate::plan) fn fuses_input(step: &Step, at: usize, fused: bool) -> bool 
 }
 
 impl<'a> Executor<'a> {
-    pub fn new(bound: &'a Bound<'a>, budget: MemoryBudget, meter: Option<&'a Meter>) -> Self {
+    pub fn new(bound: &'a Bound, budget: MemoryBudget, meter: Option<&'a Meter>) -> Self {
         let mut shared = vec![(0, None); bound.trees.len()];
         for step in bound.steps() {
             if let Op::Shared { id, .. } = step.op {

@@ -18,7 +18,7 @@ use crate::source::host::Table;
 const HOST_MEMORY_PARTS: usize = 4;
 
 /// Gives the result to `output` in parts.
-pub(in crate::plan) async fn execute_in_batches(bound: &Bound<'_>, output: &Output) -> Result<()> {
+pub(in crate::plan) async fn execute_in_batches(bound: &Bound, output: &Output) -> Result<()> {
     // A retry skips the rows that were already delivered, so it must produce the same rows in the
     // same order.
     let unrepeatable = bound.steps().find_map(varies_with_budget);
@@ -76,7 +76,7 @@ fn varies_with_budget(step: &Step) -> Option<&'static str> {
 /// Delivers the rows after the first `given`, and keeps `given` up to date. No GPU batch is open
 /// while it is paused, so nothing is queued on the device and an exit has nothing to wait for.
 async fn stream_batches(
-    bound: &Bound<'_>,
+    bound: &Bound,
     budget: MemoryBudget,
     given: &mut usize,
     output: &Output,

@@ -1,7 +1,6 @@
 //! Rewrites a plan into a cheaper one with the same rows and types. No rule makes a row fail that
 //! would not have, though a row that is dropped sooner may no longer fail.
 
-mod estimate;
 mod extract_join_keys;
 mod fold_constants;
 mod fuse_filters;

@@ -3,10 +3,10 @@
 //!
 //! The join's other side becomes a shared subplan, and a semi join with it filters the group-by's input.
 
-use super::estimate::{Cardinality, Estimator};
 use crate::error::Result;
 use crate::expr::{Expr, coalesce_expr, col};
 use crate::plan::bind::Bound;
+use crate::plan::estimate::{Cardinality, Estimator, Guess};
 use crate::plan::op::{Join, JoinKind, Op};
 use crate::plan::pushdown::pushdown_targets;
 use crate::plan::step::Step;
@@ -19,8 +19,11 @@ const MAX_SELECTIVITY: f64 = 0.25;
 const MIN_ROWS_EACH: f64 = 8.0;
 
 pub(super) fn reduce_groups(bound: &mut Bound) -> Result<bool> {
+    if !bound.has_join() || !bound.steps().any(|step| matches!(step.op, Op::GroupBy(..))) {
+        return Ok(false);
+    }
     let trees = std::mem::take(&mut bound.trees);
-    let estimator = Estimator::new(bound);
+    let estimator = Estimator::new(bound, Guess::Likely);
     let mut reducer = Reducer { estimator, trees: Vec::new(), ids: Vec::new(), has_reduced: false };
     for mut tree in trees {
         let size = reducer.visit(&mut tree)?;
@@ -32,15 +35,15 @@ pub(super) fn reduce_groups(bound: &mut Bound) -> Result<bool> {
     Ok(has_reduced)
 }
 
-struct Reducer<'a> {
-    estimator: Estimator<'a>,
+struct Reducer {
+    estimator: Estimator,
     trees: Vec<Step>,
     /// Where each of the plan's earlier trees is now.
     ids: Vec<usize>,
     has_reduced: bool,
 }
 
-impl Reducer<'_> {
+impl Reducer {
     fn add(&mut self, tree: Step, size: Cardinality) -> usize {
         self.trees.push(tree);
         self.estimator.shared.push(size);
@@ -55,8 +58,8 @@ impl Reducer<'_> {
         } else if let (Op::Join(join), [left, right]) = (&step.op, &mut step.inputs[..])
             && !join.on.is_empty()
         {
-            self.has_reduced |= self.reduce(join, 1, right, left, sizes[0])?
-                || self.reduce(join, 0, left, right, sizes[1])?
+            self.has_reduced |= self.reduce(join, 1, right, left, &sizes[0])?
+                || self.reduce(join, 0, left, right, &sizes[1])?
         }
         self.estimator.above(step, &sizes)
     }
@@ -69,7 +72,7 @@ impl Reducer<'_> {
         side: usize,
         input: &mut Step,
         other: &mut Step,
-        size: Cardinality,
+        size: &Cardinality,
     ) -> Result<bool> {
         let pairs = || join.keys(side).zip(join.keys(1 - side));
         // Keys of different types need a conversion, which could fail on rows that it did not see
@@ -93,7 +96,7 @@ impl Reducer<'_> {
             id
         } else {
             let reader = Step::shared(self.trees.len(), schema.clone());
-            self.add(std::mem::replace(other, reader), size)
+            self.add(std::mem::replace(other, reader), size.clone())
         };
         let pairs = keys.columns().into_iter().zip(join.keys(1 - side));
         let on = pairs.map(|(grouped, other)| [col(grouped), col(other)]).collect();

@@ -1,12 +1,12 @@
 //! Build-side selection: marks the steps whose rows may come in any order, and makes such an inner
 //! join build on its smaller side.
 
-use super::estimate::{Cardinality, Estimator};
 use crate::error::Result;
 use crate::expr::Agg;
 use crate::expr::types::value_type;
 use crate::ops::{Keep, groups_by_appearance};
 use crate::plan::bind::Bound;
+use crate::plan::estimate::{Cardinality, Estimator, Guess};
 use crate::plan::op::{JoinKind, Op};
 use crate::plan::step::Step;
 
@@ -28,27 +28,27 @@ enum OrderEffect {
 const MIN_SELECTIVITY: f64 = 0.5;
 
 pub(super) fn reorder_joins(bound: &mut Bound) -> Result<bool> {
-    let (mut trees, mut changed) = (std::mem::take(&mut bound.trees), false);
-    let (root, mut estimator) = (trees.len() - 1, Estimator::new(bound));
-    for (id, tree) in trees.iter_mut().enumerate() {
+    let (root, mut changed) = (bound.trees.len() - 1, false);
+    let mut estimator = bound.has_join().then(|| Estimator::new(bound, Guess::Likely));
+    for (id, tree) in bound.trees.iter_mut().enumerate() {
         let order = if id == root { OrderEffect::RowOrder } else { OrderEffect::Values };
-        let size = visit(tree, order, &estimator, &mut changed)?;
-        estimator.shared.push(size);
+        let size = visit(tree, order, estimator.as_ref(), &mut changed)?;
+        estimator.iter_mut().for_each(|estimator| estimator.shared.extend(size.clone()));
     }
-    bound.trees = trees;
     Ok(changed)
 }
 
+/// A plan without a join has no `estimator`, so that its columns are not sampled.
 fn visit(
     step: &mut Step,
     order: OrderEffect,
-    estimator: &Estimator,
+    estimator: Option<&Estimator>,
     changed: &mut bool,
-) -> Result<Cardinality> {
+) -> Result<Option<Cardinality>> {
     let mut sizes = Vec::new();
     for at in 0..step.inputs.len() {
         let order = order_of_input(step, at, order);
-        sizes.push(visit(&mut step.inputs[at], order, estimator, changed)?);
+        sizes.extend(visit(&mut step.inputs[at], order, estimator, changed)?);
     }
     step.unordered = order == OrderEffect::Nothing;
     let weight = |at: usize| sizes[at].rows * sizes[at].selectivity.max(MIN_SELECTIVITY);
@@ -58,7 +58,7 @@ fn visit(
     {
         (step.builds_left, *changed) = (true, true);
     }
-    estimator.above(step, &sizes)
+    estimator.map(|estimator| estimator.above(step, &sizes)).transpose()
 }
 
 fn order_of_input(step: &Step, input: usize, order: OrderEffect) -> OrderEffect {

@@ -5,11 +5,10 @@ from pathlib import Path
 
 from arrowmetal._command import describe_adapter, exit_with, positive, progress
 from arrowmetal._device import device_info
-from arrowmetal._native import ArrowMetalError
+from arrowmetal._native import ArrowMetalError, Calibration
 from arrowmetal.polars_engine._compatibility import compatibility
 from arrowmetal.polars_engine._engine import SWITCH
-from arrowmetal.polars_engine.placement import _calibrate, _rules
-from arrowmetal.polars_engine.placement._calibration import path_for
+from arrowmetal.polars_engine.placement import _cases
 
 _MIN_ROWS = 6_400
 
@@ -17,12 +16,11 @@ _MIN_ROWS = 6_400
 def _print_rules() -> None:
     print(f"Adapter: {describe_adapter(device_info())}")
     if device_info()["software"]:
-        print(
-            "By default the engine takes nothing on a software adapter, whatever the figures say."
-        )
-    print(f"Figures: {_rules.of_device().source}. The rows from which the GPU is predicted to win:")
+        print("By default the engine takes nothing on a software adapter.")
+    source = _cases.router_table()["source"]
+    print(f"Calibration: {source}. The rows from which the GPU is predicted to win:")
     print(f"  {'':42}{'cold':>14}{'warm':>14}")
-    for rule in [*_rules.placement_rules(), *_rules.group_placement_rules()]:
+    for rule in _cases.rules():
         groups = f", {rule['groups']:,} groups" if "groups" in rule else ""
         rows = "".join(
             f"{f'{rows:,}' if rows else 'never':>14}" for rows in (rule["cold"], rule["warm"])
@@ -45,13 +43,11 @@ def _check() -> int:
 
 
 def _measure(rows: int, output: Path | None) -> int:
-    calibration = _calibrate.calibrate(max(rows, _MIN_ROWS), progress)
-    path = output or path_for(device_info())
+    path = output or Calibration.path()
     if path is None:
         raise ArrowMetalError("there is no cache folder; set ARROWMETAL_CACHE_DIR")
-    calibration.save(path)
+    _cases.calibrate(max(rows, _MIN_ROWS), path, progress)
     print(f"Wrote {path}")
-    _rules.forget()
     _print_rules()
     return 0
 
@@ -59,12 +55,12 @@ def _measure(rows: int, output: Path | None) -> int:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m arrowmetal.polars_engine", description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("check", help="print the versions, the switch and the figures in force")
+    commands.add_parser("check", help="print the versions, the switch and the crossovers")
     add = commands.add_parser(
         "calibrate", help="time Polars and the GPU, and store it"
     ).add_argument
-    rows_help = f"the largest frame to time (default: {_calibrate.ROWS:,})"
-    add("--rows", type=positive(int), default=_calibrate.ROWS, metavar="N", help=rows_help)
+    rows_help = f"the largest frame to time (default: {_cases.CALIBRATION_ROWS:,})"
+    add("--rows", type=positive(int), default=_cases.CALIBRATION_ROWS, metavar="N", help=rows_help)
     add("--output", type=Path, metavar="FILE", help="write it here, not where the engine looks")
     args = parser.parse_args()
     return _check() if args.command == "check" else _measure(args.rows, args.output)

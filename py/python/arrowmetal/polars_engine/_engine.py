@@ -15,8 +15,8 @@ from arrowmetal._native import ArrowMetalError
 from arrowmetal.polars_engine import _versions
 from arrowmetal.polars_engine._faults import note_fault
 from arrowmetal.polars_engine._ir import POLARS_FAILURES, Plan
-from arrowmetal.polars_engine._placing import Placing
 from arrowmetal.polars_engine._report import MetalPlanReport
+from arrowmetal.polars_engine.placement._placing import Placing
 from arrowmetal.polars_engine.placement._policy import Policy
 
 SWITCH = "ARROWMETAL_METAL_ENGINE"
@@ -25,7 +25,7 @@ _WARNED: set[str] = set()
 
 
 class MetalEngineFallbackWarning(UserWarning):
-    """A way of collecting that always runs on Polars was given a `MetalEngine`."""
+    """A `MetalEngine` was given a way of collecting that it cannot run, or has no GPU."""
 
 
 def is_switched_off() -> bool:
@@ -39,7 +39,7 @@ def _warn_once(message: str, category: type[Warning], key: str) -> None:
 
 
 def _leave(report: MetalPlanReport, reason: str) -> None:
-    report._fallbacks.append(lambda: f"Plan#0: {reason}.")
+    report.fallbacks.append(f"Plan#0: {reason}.")
 
 
 class MetalEngine(_versions.LocalEngine):
@@ -105,7 +105,8 @@ class MetalEngine(_versions.LocalEngine):
         lfs, plain = list(lfs), _versions.plain_engine()
         self.last_reports = reports = [MetalPlanReport("collect_all") for _ in lfs]
         frames = [
-            self._try(lf, optimizations, report) for lf, report in zip(lfs, reports, strict=True)
+            self._collect(lf, optimizations, report, lambda: None)
+            for lf, report in zip(lfs, reports, strict=True)
         ]
         left = [lf for lf, frame in zip(lfs, frames, strict=True) if frame is None]
         rest = iter(plain.collect_all(left, optimizations=optimizations) if left else [])
@@ -124,7 +125,7 @@ class MetalEngine(_versions.LocalEngine):
         """Polars' plan, and then the report of what `collect` would take. Nothing runs."""
         text, report = lf.explain(), MetalPlanReport("explain")
         self.last_report = report
-        if placing := self._place(lf._ldf, report, may_open=False):
+        if placing := self._place(lf._ldf, report, will_run=False):
             for choice in placing.choices:
                 placing.note(choice)
         return f"{text}\n{report}"
@@ -150,17 +151,6 @@ class MetalEngine(_versions.LocalEngine):
             )
         return _versions.plain_engine()
 
-    def _try(
-        self, lf: pl.LazyFrame, optimizations: Any = None, report: MetalPlanReport | None = None
-    ) -> pl.DataFrame | None:
-        """None where `collect` would hand the whole plan to Polars."""
-        optimizations, report = (
-            optimizations or pl.QueryOptFlags(),
-            report or MetalPlanReport("collect"),
-        )
-        frame: pl.DataFrame | None = self._collect(lf, optimizations, report, lambda: None)
-        return frame
-
     def _collect(
         self,
         lf: pl.LazyFrame,
@@ -170,13 +160,15 @@ class MetalEngine(_versions.LocalEngine):
     ) -> Any:
         self.last_report = report
         lazy = lf._ldf.with_optimizations(optimizations._pyoptflags)
-        placing = self._place(lazy, report, may_open=True)
+        placing = self._place(lazy, report, will_run=True)
         if placing and placing.plan.root.kind == "Sink":
             self._bypass("sink")
             return plainly()
         if placing:
             self._check(report)
-            placing.warm_up()
+            if placing.obstacle:
+                message = f"Polars runs every query, because {placing.obstacle}."
+                _warn_once(message, MetalEngineFallbackWarning, "adapter")
         if not placing or not placing.choices:
             frame = placing.leave(plainly) if placing else plainly()
         elif placing.is_whole:
@@ -184,7 +176,7 @@ class MetalEngine(_versions.LocalEngine):
             frame = plainly() if frame is None else frame
         else:
             # Polars optimizes the plan again for its callback, with other ids.
-            report.groups, report._fallbacks = [], []
+            report.groups, report.fallbacks = [], []
             native = self._with_callback(
                 lazy, report, lambda callback: lazy.collect(self.name, callback)
             )
@@ -194,7 +186,7 @@ class MetalEngine(_versions.LocalEngine):
         return frame
 
     def _place(
-        self, lazy: Any, report: MetalPlanReport, may_open: bool, traverser: Any = None
+        self, lazy: Any, report: MetalPlanReport, will_run: bool, traverser: Any = None
     ) -> Placing | None:
         if is_switched_off():
             _leave(report, f"{SWITCH} turns the engine off")
@@ -212,12 +204,12 @@ class MetalEngine(_versions.LocalEngine):
         if minor > tested[major]:
             _warn_once(f"IR version {major}.{minor} is newer than those tested.", UserWarning, "IR")
         try:
-            placing = Placing(Plan(lazy, traverser), self._policy, report, has_time=not may_open)
+            placing = Placing(Plan(lazy, traverser), self._policy, report)
         except POLARS_FAILURES as error:
             _leave(report, note_fault(error))
             return None
         if placing.plan.root.kind != "Sink":
-            placing.choose(may_open)
+            placing.choose(will_run)
         return placing
 
     def _with_callback(self, lazy: Any, report: MetalPlanReport, run: Callable[[Any], Any]) -> Any:
@@ -228,7 +220,7 @@ class MetalEngine(_versions.LocalEngine):
             start, root = time.perf_counter_ns() - (elapsed or 0), traverser.get_node()
             placing = self._place(lazy, report, True, traverser)
             for choice in placing.choices if placing else []:
-                began, node = time.perf_counter_ns() - start, choice.node
+                began, node = time.perf_counter_ns() - start, choice.job.node
                 try:
                     frame = placing.run(choice) if placing else None
                 except (ArrowMetalError, KeyboardInterrupt) as fault:
@@ -250,14 +242,14 @@ class MetalEngine(_versions.LocalEngine):
             raise
 
     def _check(self, report: MetalPlanReport) -> None:
-        if self.raise_on_fail and report._fallbacks:
+        if self.raise_on_fail and report.fallbacks:
             _refuse(report)
 
     def _close(self, report: MetalPlanReport) -> None:
         if is_switched_off():
             return
         self._check(report)
-        if report._fallbacks and os.environ.get("POLARS_VERBOSE") == "1":
+        if report.fallbacks and os.environ.get("POLARS_VERBOSE") == "1":
             message = f"{_PREFIX} Polars ran this. {' '.join(report.fallbacks)}"
             warnings.warn(message, pl.exceptions.PerformanceWarning, stacklevel=5)
 

@@ -61,15 +61,6 @@ class Files:
         except OSError:
             return 0
 
-    @cached_property
-    def rows(self) -> int:
-        return sum(file.num_rows() for file in self.open())
-
-    @cached_property
-    def version(self) -> int:
-        """A number that is likely to change if the files do, which is enough for an estimate."""
-        return hash((*map(str, self.paths), self.rows, self.likely_bytes))
-
     def open(self) -> list[_native.ParquetFile]:
         return self._opened
 

@@ -1,84 +1,80 @@
-"""A plan with its columns and files, ready to run, and the way from its result to Polars' frame."""
+"""A translated node with all beneath it: its plan, its sources, and the way to Polars' frame."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
 from arrowmetal import _native
-from arrowmetal._import_cache import import_cache_limit
-from arrowmetal.polars_engine._ir import DeclinedError
-from arrowmetal.polars_engine._tables import FileTable, Input, Table, distinct_bytes
-from arrowmetal.polars_engine._types import from_stored, is_category
+from arrowmetal.polars_engine._ir import Node
+from arrowmetal.polars_engine._tables import Input
+from arrowmetal.polars_engine._types import check_carried, from_stored, is_category
+from arrowmetal.polars_engine.translate import Translation
+from arrowmetal.polars_engine.translate._term import Term
 
-# Literals and counts are parameters of the kernels.
-_PARAMETER = re.compile(r'(?:(?<=\w) |:)-?\d[\d.e+-]*|\\"(?<!col \\")(?!\)).*?\\"')
-# A parsed plan keeps the automata of these, and one can take megabytes.
-_SEARCH = re.compile(r"\((contains|matches) ")
+Computed = list[tuple[str, list[_native.Chunk]]]
 
 
-class Output(NamedTuple):
-    name: str
-    dtype: pl.DataType
-    source: int | Input
-    """A place in the plan's result, or the user's column as it is."""
-    descending: bool | None
-    """None unless the rows are sorted by it."""
-
-
-@dataclass(eq=False)
 class Job:
-    plan: _native.Plan
-    tables: dict[str, dict[str, Input]]
-    """The columns that it reads, by their tables' names and their own in the plan."""
-    files: list[FileTable]
-    outputs: list[Output]
-    rows: int
+    def __init__(self, node: Node, translation: Translation) -> None:
+        """Declines outputs whose type can pass between the plan's nodes but cannot be returned."""
+        self.node, self._relation = node, translation.relations[node]
+        self._names = translation.context.names
+        self.rows, self.classes = node.input_rows, self._relation.classes
+        terms = [term for term in self._relation.columns.values() if not self._unchanged(term)]
+        self.computes = bool(self.classes and terms)
+        if self.computes:
+            for term in terms:
+                check_carried(term.dtype)
+            outputs = {term.column: term.expr for term in terms}
+            self.plan = self._relation.step.select(list(outputs.items()))
+            self._tables_read, self._columns_read = self.plan.references()
+            self.files = [table for table in self._names.files if table.name in self._tables_read]
+
+    def _unchanged(self, term: Term) -> Input | None:
+        """The user's column that this output passes through as it is, if there is one."""
+        table = self._relation.table
+        column = self._names.tables[table].get(term.column) if table else None
+        return column if column and column.series.dtype == term.dtype else None
+
+    @cached_property
+    def _tables(self) -> dict[str, dict[str, Input]]:
+        """A table of which the plan names no column still needs one for its rows."""
+        return {
+            table.name: {name: read for name, read in inputs.items() if name in self._columns_read}
+            or dict([next(iter(inputs.items()))])
+            for table, inputs in self._names.tables.items()
+            if table.name in self._tables_read
+        }
 
     @cached_property
     def inputs(self) -> list[Input]:
-        return [column for columns in self.tables.values() for column in columns.values()]
+        return [column for columns in self._tables.values() for column in columns.values()]
+
+    @property
+    def label(self) -> str:
+        classes = sorted(self.classes - {"rowwise"} or self.classes)
+        dtypes = [column.series.dtype for column in self.inputs]
+        dtypes += [dtype for table in self.files for dtype in table.dtypes]
+        kind = "string" if any(isinstance(dtype, pl.String) for dtype in dtypes) else "numeric"
+        return f"{' + '.join(classes)}, {kind}, {'Parquet' if self.files else 'memory'}"
 
     @cached_property
-    def json(self) -> str:
-        return self.plan.to_json()
+    def sources(self) -> list[_native.Source]:
+        alike: dict[int, _native.HostColumn] = {}
 
-    @cached_property
-    def shape(self) -> object:
-        """Equal for plans that are likely to use the same kernels."""
-        columns = (
-            (str(column.series.dtype)[:40], column.series.has_nulls()) for column in self.inputs
-        )
-        files = (str(table.dtypes) for table in self.files)
-        return _PARAMETER.sub("", self.json), *columns, *files, self.rows.bit_length() // 2
+        def shared(column: _native.HostColumn) -> _native.HostColumn:
+            """Columns that are the same memory share one upload."""
+            first = alike.setdefault(column.fingerprint(), column)
+            return first if first is column or first.is_same(column) else column
 
-    def on(self, frames: Mapping[str, pl.DataFrame]) -> Job:
-        """The same job over other frames of the user's, which are given by table name."""
-        tables = {name: Table(name, frame, True) for name, frame in frames.items()}
-
-        def moved(column: Input) -> Input:
-            return Input(tables[column.table.name], column.name)
-
-        read = {
-            table: {name: moved(column) for name, column in columns.items()}
-            for table, columns in self.tables.items()
-        }
-        outputs = [
-            output
-            if isinstance(output.source, int)
-            else output._replace(source=moved(output.source))
-            for output in self.outputs
+        sources = [
+            _native.Source(table, [(name, shared(read.column)) for name, read in inputs.items()])
+            for table, inputs in self._tables.items()
         ]
-        plan = _native.Plan.from_json(self.json) if _SEARCH.search(self.json) else self.plan
-        job = Job(plan, read, self.files, outputs, self.rows)
-        job.json = self.json
-        return job
+        return sources + [table.source for table in self.files]
 
     def scans(self) -> list[dict[str, Any]]:
         """What was read of each scan's files."""
@@ -87,52 +83,15 @@ class Job:
             for table in self.files
         ]
 
-    def sources(self) -> list[_native.Source]:
-        alike: dict[int, _native.HostColumn] = {}
-
-        def column(source: Input) -> _native.HostColumn:
-            """Columns that are the same memory share one upload."""
-            first = alike.setdefault(source.fingerprint, source.column)
-            return (
-                first if first is source.column or first.is_same(source.column) else source.column
-            )
-
-        sources = [
-            _native.Source(table, [(name, column(host_input)) for name, host_input in read.items()])
-            for table, read in self.tables.items()
-        ]
-        return sources + [table.source for table in self.files]
-
-    def check(self) -> None:
-        """Validates the plan in the core, without opening a device."""
-        try:
-            self.plan.schema(self.sources())
-        except _native.ArrowMetalError as error:
-            raise DeclinedError(f"The GPU refuses it: {error}") from None
-
-    def compute(self) -> list[list[_native.Chunk]]:
-        return [chunks for _, chunks in self.plan.collect(self.sources(), True)]
-
-    def make_resident(self) -> None:
-        """A run leaves out the columns that it only passes on, which the model cannot foresee."""
-        pinned = [column for column in self.inputs if column.is_pinned]
-        if distinct_bytes(pinned) <= import_cache_limit():
-            # The run has shown that the query does not need the memory that these columns take.
-            with suppress(_native.ArrowMetalError):
-                for column in pinned:
-                    column.column.make_resident()
-
-    def frame(self, computed: list[list[_native.Chunk]]) -> pl.DataFrame:
-        columns = []
-        for name, dtype, source, descending in self.outputs:
-            series = (
-                self._series(computed[source], dtype) if isinstance(source, int) else source.series
-            )
+    def frame(self, computed: Computed) -> pl.DataFrame:
+        columns, chunks = [], dict(computed)
+        for name, term in self._relation.columns.items():
+            source, dtype = self._unchanged(term), term.dtype
+            series = source.series if source else self._series(chunks[term.column], dtype)
             if series.dtype != dtype:
-                raise _native.ArrowMetalError(
-                    f"the GPU gave {series.dtype} for {name!r}, not {dtype}"
-                )
-            native = series._s.clone()
+                message = f"the GPU gave {series.dtype} for {name!r}, not {dtype}"
+                raise _native.ArrowMetalError(message)
+            native, descending = series._s.clone(), self._relation.descends_by(term)
             native.rename(name)
             if descending is not None and not native.has_nulls():
                 native = native.set_sorted_flag(descending)
@@ -147,6 +106,3 @@ class Job:
                 if source.series.dtype == dtype and result.is_same(source.column):
                     return source.series
         return from_stored(chunks, dtype)
-
-    def run(self) -> pl.DataFrame:
-        return self.frame(self.compute())

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import polars as pl
@@ -20,20 +18,16 @@ class MetalPlanReport:
     walked: list[tuple[int, str]] = field(default_factory=list)
     """The id and kind of every node, top down."""
     groups: list[str] = field(default_factory=list)
-    """The estimates that a decision needed."""
-    _taken: list[tuple[dict[str, Any], Callable[[], str]]] = field(default_factory=list)
-    _fallbacks: list[Callable[[], str]] = field(default_factory=list)
+    """The estimated number of groups of each group-by."""
+    fallbacks: list[str] = field(default_factory=list)
+    """Each is `Kind#id: reason`."""
+    _taken: list[dict[str, Any]] = field(default_factory=list)
     _on_metal: set[int] = field(default_factory=set)
 
     @property
     def taken(self) -> list[dict[str, Any]]:
         """For each subtree on the GPU: `root kinds rows plan seconds rows_out rule scans`."""
-        return [{**_printed(entry), "rule": rule()} for entry, rule in self._taken]
-
-    @property
-    def fallbacks(self) -> list[str]:
-        """Each is `Kind#id: reason`."""
-        return [reason() for reason in self._fallbacks]
+        return list(map(_printed, self._taken))
 
     @property
     def nodes(self) -> list[tuple[int, str, str]]:
@@ -42,26 +36,29 @@ class MetalPlanReport:
 
     @property
     def ran_on_metal(self) -> bool:
-        return any(entry["seconds"] is not None for entry, _ in self._taken)
+        return any(entry["seconds"] is not None for entry in self._taken)
 
     def kinds_taken(self) -> list[str]:
-        return [kind for entry, _ in self._taken for kind in entry["kinds"]]
+        return [kind for entry in self._taken for kind in entry["kinds"]]
 
     def __getstate__(self) -> dict[str, Any]:
-        """Evaluates the lazily built explanations, so that they can be pickled."""
-        taken = [(_printed(entry), partial(str, rule())) for entry, rule in self._taken]
-        fallbacks = [partial(str, reason) for reason in self.fallbacks]
-        return vars(self) | {"_taken": taken, "_fallbacks": fallbacks}
+        return vars(self) | {"_taken": self.taken}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_fallbacks" in state:  # In version 1 each text was a function that gave it.
+            state["fallbacks"] = [reason() for reason in state.pop("_fallbacks")]
+            state["_taken"] = [entry | {"rule": rule()} for entry, rule in state["_taken"]]
+        vars(self).update(state)
 
     def __str__(self) -> str:
         versions = f"polars {self.polars_version}, IR {self.ir_version}"
         lines = [f"MetalEngine report for {self.path} ({versions})"]
-        for entry, rule in self._taken:
+        for entry in self._taken:
             kinds = " > ".join(entry["kinds"])
             line = f"  metal:  {entry['root']} [{kinds}] over {entry['rows']:,} rows"
             if entry["seconds"] is not None:
                 line += f", ran in {entry['seconds'] * 1e3:,.1f} ms -> {entry['rows_out']:,} rows"
-            lines += [line, f"          rule: {rule()}"]
+            lines += [line, f"          rule: {entry['rule']}"]
             lines += [f"          {_scan(scan)}" for scan in entry["scans"]]
         lines += [f"  groups: {estimate}" for estimate in self.groups]
         lines += [f"  polars: {reason}" for reason in self.fallbacks]

@@ -2,23 +2,37 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from functools import partial
 
 from arrowmetal import _native
-from arrowmetal._device import device_info
-from arrowmetal.polars_engine._subtree import Subtree
-from arrowmetal.polars_engine.placement import _rules
-from arrowmetal.polars_engine.placement._cost_comparison import CostComparison, Decision
-from arrowmetal.polars_engine.placement._planning_budget import COMPARISON_SECONDS, PlanningBudget
-from arrowmetal.polars_engine.translate import CLASSES
+from arrowmetal.polars_engine._ir import Node
+from arrowmetal.polars_engine._job import Computed, Job
+from arrowmetal.polars_engine.placement import _polars_cost
+from arrowmetal.polars_engine.translate import CLASSES, Translation
 
 _DEFAULT_MIN_ROWS = 1_000_000
-TOO_QUICK = "Polars would finish too soon to repay a closer look at the plan"
+_PIN = "it would win on a frame from `am.pin`, whose columns stay on the device"
 
 
-def _plain(is_taken: bool, rule: str) -> Decision:
-    return Decision(is_taken, lambda: rule)
+@dataclass
+class Choice:
+    job: Job
+    is_taken: bool
+    rule: str
+    groups: list[str] = field(default_factory=list)
+    measured: tuple[_native.Placement, _native.Decision] | None = None
+    """Where the cost model has decided, and so learns from the run."""
+
+    def compute(self) -> Computed:
+        if self.measured:
+            return self.measured[0].collect(self.measured[1])
+        return self.job.plan.collect(self.job.sources, True)
+
+    def note_polars_run(self, nanoseconds: int) -> None:
+        if self.measured:
+            self.measured[0].note_host_run(self.measured[1], nanoseconds)
 
 
 class Policy:
@@ -29,43 +43,57 @@ class Policy:
         is_all = isinstance(shapes, str) and shapes == "all"
         self._prefixes = None if self.is_measured or is_all else _prefixes(shapes)
         self._min_rows = (_DEFAULT_MIN_ROWS if is_all else 0) if min_rows is None else min_rows
-        self.settings = self.is_measured, self._prefixes, self._min_rows
 
-    def by_size(self, rows: int) -> str | None:
+    def by_size(self, rows: int, is_exact: bool = True) -> str | None:
         """The rule that leaves so few rows to Polars, whatever the plan. Opens no device."""
-        if rows < self._min_rows:
+        if is_exact and rows < self._min_rows:
             return f"{rows:,} input rows is below min_rows, {self._min_rows:,}"
-        if not self.is_measured:
-            return None
-        if _native.memory() and device_info()["software"]:
-            return "the adapter is a software one, which is never faster"
-        if rows < (fewest := _rules.min_crossover_rows()):
-            return f"{rows:,} input rows is below the {fewest:,}-row crossover for any class"
+        if self.is_measured and rows < (fewest := _polars_cost.engine().min_rows()):
+            size = f"{rows:,} input rows is" if is_exact else "its files are small enough to be"
+            return f"{size} below the {fewest:,}-row crossover for any class"
         return None
 
-    def decide(
-        self, subtree: Subtree, loss: float, took: float, budget: PlanningBudget, may_open: bool
-    ) -> Decision:
-        """`loss` and `took` are those of an `Estimate`."""
-        if rule := self.by_size(subtree.rows):
-            return _plain(False, rule)
-        if self._prefixes:
-            classes = subtree.classes
-            others = {name for name in classes if not name.startswith(self._prefixes)}
-            if others == classes or others - {"rowwise"}:
-                return _plain(False, f"{', '.join(sorted(others))} is not among the shapes")
-            return _plain(True, f"{subtree.label} is among the shapes")
-        if not self.is_measured:
-            return _plain(True, f"{subtree.rows:,} input rows is at or above min_rows")
-        if not budget.spend(COMPARISON_SECONDS):
-            return _plain(False, TOO_QUICK)
-        was_open = _native.memory() is not None
-        decision = CostComparison(subtree, loss, took, budget).decide()
-        if decision.is_taken and not was_open and may_open:
-            # That comparison assumed the best known adapter. Repeat it for the real one.
-            device_info()
-            return self.decide(subtree, loss, took, PlanningBudget(math.inf), may_open)
-        return decision
+    def decide(self, job: Job, translation: Translation, will_run: bool) -> Choice:
+        choose: Callable[[bool, str], Choice] = partial(Choice, job)
+        if rule := self.by_size(job.rows):
+            return choose(False, rule)
+        if self.is_measured:
+            return _by_cost(job, translation, will_run)
+        if not self._prefixes:
+            return choose(True, f"{job.rows:,} input rows is at or above min_rows")
+        others = {name for name in job.classes if not name.startswith(self._prefixes)}
+        if others == job.classes or others - {"rowwise"}:
+            return choose(False, f"{', '.join(sorted(others))} is not among the shapes")
+        return choose(True, f"{job.label} is among the shapes")
+
+
+def _by_cost(job: Job, translation: Translation, will_run: bool) -> Choice:
+    placement, rows = _polars_cost.placement(job, translation)
+    is_whole = job.node is translation.context.plan.root
+    penalty = 0 if is_whole else _polars_cost.penalty(translation, rows)
+    decision = placement.decide(penalty) if will_run else placement.predict(penalty)
+    groups = [_groups(node, count) for node, count in rows.items() if node.kind == "GroupBy"]
+    return Choice(job, decision.on_gpu, _rule(job, decision), groups, (placement, decision))
+
+
+def _groups(node: Node, count: float) -> str:
+    keys = ", ".join(key.output_name for key in node.view.keys)
+    return f"{node.label} over ({keys}): {count:,.0f} groups, estimated"
+
+
+def _rule(job: Job, decision: _native.Decision) -> str:
+    if decision.is_barred:
+        return decision.remark
+    (gpu, polars), scale = decision.seconds, decision.crossovers[0]
+    place = "has no crossover"
+    if scale is not None:
+        side = "at or above" if scale <= 1 else "below"
+        place = f"is {side} the {round(scale * job.rows):,}-row crossover"
+    predicted = f"{gpu * 1e3:,.1f} ms against Polars' {polars * 1e3:,.1f} ms"
+    details = "; ".join(
+        filter(None, [predicted, _PIN if decision.needs_pinning else decision.remark])
+    )
+    return f"{job.rows:,} input rows {place} for {job.label} ({details})"
 
 
 def _prefixes(shapes: object) -> tuple[str, ...]:

@@ -1,11 +1,8 @@
 """From Polars' nodes to the plans of docs/plans.md, with one handler for each node and function."""
 
-from dataclasses import replace
-
 from arrowmetal._native import ArrowMetalError
 from arrowmetal.polars_engine._faults import note_fault
 from arrowmetal.polars_engine._ir import POLARS_FAILURES, DeclinedError, Node, Plan, check_fields
-from arrowmetal.polars_engine.placement._file_samples import with_origins
 from arrowmetal.polars_engine.translate import (  # noqa: F401
     _functions,
     _grouping,
@@ -70,11 +67,9 @@ class Translation:
 
     def _checked(self, node: Node, relation: Relation) -> Relation:
         """Polars does not check the frame that replaces a node."""
-        if node.kind == "Scan":
-            return replace(relation, columns=with_origins(node, relation.columns))
         if not node.inputs or node.kind in ("Filter", "Sort", "Slice", "Cache", "Distinct"):
             return relation
         schema, columns = self.context.plan.schema(node), relation.columns
         if schema != {name: term.dtype for name, term in columns.items()}:
             raise DeclinedError("Its translation does not have Polars' names and types")
-        return replace(relation, columns={name: columns[name] for name in schema})
+        return relation._replace(columns={name: columns[name] for name in schema})

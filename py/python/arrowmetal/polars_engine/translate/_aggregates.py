@@ -9,7 +9,7 @@ import polars as pl
 
 from arrowmetal._native import Expr
 from arrowmetal.polars_engine._ir import DeclinedError
-from arrowmetal.polars_engine._types import WHOLE, is_category, stored, width
+from arrowmetal.polars_engine._types import WHOLE, is_category, stored
 from arrowmetal.polars_engine._versions import SKIPS_NULL_IN_VARIANCE
 from arrowmetal.polars_engine.translate._casts import convert, orderable, tick
 from arrowmetal.polars_engine.translate._literals import setting
@@ -64,8 +64,6 @@ def _apply(scope: Scope, name: str, out: pl.DataType, node: int, option: Any = N
         raise DeclinedError(f"The aggregate `{name}` is not translated")
     (family, handler), x = _AGGREGATES[name], scope.of_rows.along(node)
     note_aggregate(scope, family)
-    if name not in ("count", "null_count", "first", "last"):
-        scope.of_rows.charge("aggregate", width(x.dtype) / 8)
     return scope.aggregated(handler(scope, out, x, option), out)
 
 
@@ -182,7 +180,6 @@ _aggregate("last_non_null")(lambda scope, out, x, _: _at_end(scope, "last", x, T
 
 @_aggregate("n_unique")
 def _n_unique(scope: Scope, out: pl.DataType, x: Term, option: None) -> Expr:
-    scope.of_rows.charge("group_by", 1)
     has_null = cast(_any(scope, x, form("is_null", x)), "i64")
     return cast_to(form("add", _of(scope, "count_distinct", x, None, x.stored), has_null), out)
 
@@ -211,7 +208,6 @@ def _quantile(scope: Scope, out: pl.DataType, x: Term, option: tuple[float, str]
     (fraction, method), rows = option, scope.of_rows
     if not isinstance(out, pl.Float32 | pl.Float64) or isinstance(x.dtype, pl.Boolean):
         raise refuse("quantile", x)
-    rows.charge(*(("sort", 0.6) if scope.keys else ("filter", 1)))
     value = convert(rows, _numeric("quantile", x), FLOAT64)
     key = Key(orderable(rows, x).expr, nulls_last=True)
     place = form("sub", rows.window("row_number", None, x.selection, key), literal(1, "i64"))

@@ -9,13 +9,7 @@ from arrowmetal.polars_engine import _versions
 from arrowmetal.polars_engine._ir import DeclinedError
 from arrowmetal.polars_engine._types import WHOLE, is_category, name_of, span, stored
 from arrowmetal.polars_engine.translate._literals import DAY, NANOSECONDS, stored_value
-from arrowmetal.polars_engine.translate._scope import (
-    Scope,
-    cast_to,
-    charge_elementwise,
-    elementwise,
-    expression,
-)
+from arrowmetal.polars_engine.translate._scope import Scope, cast_to, elementwise, expression
 from arrowmetal.polars_engine.translate._term import (
     FLOAT64,
     STRING,
@@ -39,7 +33,7 @@ def _cast(scope: Scope, node: int, view: Any) -> Term:
         raise DeclinedError("The option of a cast is unknown")
     operand = scope.term(view.expr)
     if not operand.is_literal:
-        charge_elementwise(scope, operand)
+        scope.classes.add("rowwise")
     checks = len(scope.rows.conditions)
     result = convert(scope, operand, view.dtype, view.options)
     # An aggregate of no rows is null or zero, which every type holds.
@@ -270,7 +264,7 @@ def decoded(scope: Scope, term: Term) -> Term:
     if not is_category(term.dtype):
         return term
     expr = scope.rows.look_up(term, _coding(term.dtype)).expr
-    return term.becomes(expr, STRING)._replace(origin=term.origin)
+    return term.becomes(expr, STRING)
 
 
 def _encoded(scope: Scope, x: Term, to: pl.Enum, mode: int) -> Expr:

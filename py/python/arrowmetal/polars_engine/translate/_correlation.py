@@ -34,7 +34,6 @@ def _deviations(scope: Scope, nodes: list[int]) -> list[Expr]:
         raise refuse("a correlation", *operands)
     common_selection(operands)
     note_aggregate(scope, "other")
-    rows.charge("aggregate", 4)
     has_both = form("and", *(form("is_valid", term) for term in operands))
 
     def deviation(x: Term) -> Expr:

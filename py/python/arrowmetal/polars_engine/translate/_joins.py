@@ -1,18 +1,12 @@
 """Joins."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 
 from arrowmetal._native import Expr, Plan
 from arrowmetal.polars_engine import _versions
 from arrowmetal.polars_engine._ir import DeclinedError, Node
-from arrowmetal.polars_engine._types import width
-from arrowmetal.polars_engine.placement._join_cardinality import JoinCardinality
-from arrowmetal.polars_engine.placement._samples import Disorder
-from arrowmetal.polars_engine.placement._work import Scenario, Stage, Work
 from arrowmetal.polars_engine.translate._as_of import as_of
-from arrowmetal.polars_engine.translate._grouping import cost_key
 from arrowmetal.polars_engine.translate._logic import COMPARISONS, compare, operator_name
 from arrowmetal.polars_engine.translate._projections import filtered
 from arrowmetal.polars_engine.translate._relation import (
@@ -105,19 +99,18 @@ def _join(context: Context, node: Node, *inputs: Relation) -> Relation:
         paired = pairing.joined()
 
     classes = inputs[0].classes | inputs[1].classes | {f"join:{kind}"}
-    stage = _stage(kind if has_keys else "cross", inputs, sides)
-    result = Relation(paired, {}, stage, classes)
+    result = Relation(paired, {}, classes)
     scope = context.scope(result, node)
     columns = _columns(kind, left, right, suffix, coalesces)
-    result = replace(result, columns=stored_columns(scope.rows, columns))
+    result = result._replace(columns=stored_columns(scope.rows, columns))
     if operators:
         comparisons = (COMPARISONS[operator_name(op)] for op in operators)
         operands = zip(comparisons, left.keys, right.keys, strict=True)
         tests = [compare(scope, *each) for each in operands]
         condition = reduce(lambda a, b: form("and", a, b), tests)
-        result = replace(result, step=pairing.restricted(scope.rows, condition))
+        result = result._replace(step=pairing.restricted(scope.rows, condition))
     else:
-        result = replace(result, step=scope.rows.above(paired))
+        result = result._replace(step=scope.rows.above(paired))
     if predicate is not None:
         is_residual = not operators and scope.rows.adds_nothing
         if not is_residual and kind not in _INNER:
@@ -127,8 +120,7 @@ def _join(context: Context, node: Node, *inputs: Relation) -> Relation:
     if sorted_by:
         numbers = filter(None, (sides[at].number for at in sorted_by))
         keys = ordering(Key(number, nulls_last=True) for number in numbers)
-        result = replace(result, step=result.step.sort(keys))
-        result.stage.of_output.append(Work("sort:rows", polars=0, gpu=1))
+        result = result._replace(step=result.step.sort(keys))
     return result.sliced(context, cut)
 
 
@@ -151,31 +143,3 @@ def _columns(kind: str, left: Side, right: Side, suffix: str, coalesces: bool) -
     return columns | {
         name + suffix if name in columns else name: term for name, term in others.items()
     }
-
-
-def _stage(kind: str, inputs: tuple[Relation, ...], sides: list[Side]) -> Stage:
-    def same(relation: Relation) -> Callable[[Scenario], float]:
-        return lambda scenario: scenario.rows(relation.stage)
-
-    stages = [
-        Stage([source.stage], each.work, same(source))
-        for source, each in zip(inputs, sides, strict=True)
-    ]
-    cardinality = JoinCardinality(sides[0].keys, sides[1].keys)
-
-    def size(scenario: Scenario) -> float:
-        return cardinality.rows(kind, scenario, *map(scenario.rows, stages))
-
-    def build(scenario: Scenario) -> float:
-        return min(map(scenario.rows, stages))
-
-    columns = sides[:1] if kind in ("semi", "anti") else sides
-    row = sum(width(term.dtype) for each in columns for term in each.columns.values())
-    stage = Stage(stages, [], size, [Work("filter", polars=row / 16, gpu=row / 16)])
-    if kind == "asof":
-        stage.work = [Work("filter", polars=1, gpu=0), Work("join", polars=0, gpu=2)]
-    elif kind != "cross":
-        keys, amount = sides[0].keys, 0.5 + 0.5 * len(sides[0].keys)
-        # The calibrated time includes a result of 20 bytes a row.
-        stage.work = [Work(cost_key("join", keys), 0.6 * amount, amount, build, Disorder(keys[0]))]
-    return stage

@@ -14,7 +14,6 @@ from arrowmetal.polars_engine.translate._casts import STRICT, categories, conver
 from arrowmetal.polars_engine.translate._literals import members
 from arrowmetal.polars_engine.translate._scope import (
     Scope,
-    charge_elementwise,
     combined,
     elementwise,
     expression,
@@ -38,7 +37,7 @@ def operator_name(op: object) -> str:
 def _binary(scope: Scope, node: int, view: Any) -> Term:
     operands = a, b = [scope.term(operand) for operand in (view.left, view.right)]
     op, out = operator_name(view.op), scope.dtype(node)
-    charge_elementwise(scope, b if a.is_literal else a)
+    scope.classes.add("rowwise")
     if op in OPERATORS:
         expr = arithmetic(scope, OPERATORS[op], a, b, out)
     elif op in COMPARISONS and isinstance(out, pl.Boolean):
@@ -113,7 +112,7 @@ def _is_between(scope: Scope, out: pl.DataType, operands: list[Term], closed: st
 @function("BooleanFunction.IsIn")
 def _is_in(scope: Scope, out: pl.DataType, nodes: list[int], nulls_equal: bool) -> Term:
     x, items = scope.term(nodes[0]), members(scope, nodes[1])
-    charge_elementwise(scope, x)
+    scope.classes.add("rowwise")
     if isinstance(x.dtype, pl.Categorical) and isinstance(items.dtype, pl.String):
         x = decoded(scope, x)
     if items.dtype != x.dtype or isinstance(x.dtype, pl.Null | pl.Int128):
@@ -125,7 +124,8 @@ def _is_in(scope: Scope, out: pl.DataType, nodes: list[int], nulls_equal: bool) 
         values = [literal(item, x.stored) for item in items.to_physical() if item is not None]
         found = form("is_in", x, *values)
     if_null = literal(items.has_nulls() if nulls_equal else None, "bool")
-    return x.becomes(form("if_else", form("is_valid", x), found, if_null), out)
+    # Unlike `if_else`, these are conditions that a file's reader and the estimator understand.
+    return x.becomes(form("or_kleene", found, form("and_kleene", form("is_null", x), if_null)), out)
 
 
 def _computed_once(scope: Scope, x: Term) -> Term:
@@ -146,7 +146,7 @@ def _as_members_of(items: pl.Series, dtype: pl.DataType) -> pl.Series:
 def _mapped(scope: Scope, out: pl.DataType, nodes: list[int]) -> tuple[Term, Expr, Term]:
     """The operand, whether it is among the old values, and its new one."""
     x = _computed_once(scope, scope.term(nodes[0]))
-    charge_elementwise(scope, x)
+    scope.classes.add("rowwise")
     old = _as_members_of(members(scope, nodes[1]), x.dtype)
     new = _as_members_of(members(scope, nodes[2]), out)
     if old.has_nulls() or len(old) != len(new) or not old.is_unique().all():
@@ -221,7 +221,7 @@ def _when(scope: Scope, node: int, view: Any) -> Term:
     out = scope.dtype(node)
     if not isinstance(operands[0].dtype, pl.Boolean):
         raise refuse("when", operands[0])
-    charge_elementwise(scope, operands[1])
+    scope.classes.add("rowwise")
     condition = form("fill_null", operands[0], FALSE)
     return combined(form("if_else", condition, *_all_as(scope, out, operands[1:])), out, operands)
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -12,25 +12,18 @@ from arrowmetal._native import Expr, Plan
 from arrowmetal.polars_engine import _ir
 from arrowmetal.polars_engine._ir import DeclinedError, Node
 from arrowmetal.polars_engine._tables import Table
-from arrowmetal.polars_engine._types import width
-from arrowmetal.polars_engine.placement._selectivity import Formula
-from arrowmetal.polars_engine.placement._work import Scenario, Stage, Work
 from arrowmetal.polars_engine.translate._rows import Names, Rows
 from arrowmetal.polars_engine.translate._scope import Scope
 from arrowmetal.polars_engine.translate._selections import in_slice
 from arrowmetal.polars_engine.translate._term import ALL_ROWS, Key, Term, form
 
-Size = Callable[[Scenario], float]
-
 _MAX_SHOWN_LENGTH = 2**32 - 1
 
 
-@dataclass(frozen=True)
-class Relation:
+class Relation(NamedTuple):
     step: Plan
     columns: dict[str, Term]
     """Polars' columns. The step may have others, which the plan's optimizer prunes."""
-    stage: Stage
     classes: frozenset[str] = frozenset()
     height: int | None = None
     table: Table | None = None
@@ -39,10 +32,6 @@ class Relation:
     Its columns can pass through untransferred.
     """
     sorted_by: Key | None = None
-
-    @property
-    def width(self) -> float:
-        return sum(width(term.dtype) for term in self.columns.values())
 
     def descends_by(self, term: Term) -> bool | None:
         """None unless the rows are sorted by this column."""
@@ -57,15 +46,12 @@ class Relation:
             sliced = self.step.slice(offset, min(length, 2**32))
         else:
             scope = context.scope(self, context.plan.root)
-            kept = in_slice(scope, ALL_ROWS, offset, length)
-            sliced = self.step.filter(kept)
-        stage = Stage([self.stage], [], lambda scenario: min(length, scenario.rows(self.stage)))
-        stage.needs = offset + length if offset >= 0 else None
+            sliced = self.step.filter(in_slice(scope, ALL_ROWS, offset, length))
         height = self.height
         if height is not None:
             start = offset if offset >= 0 else height + offset
             height = max(0, min(start + length, height) - max(start, 0))
-        return replace(self, step=sliced, stage=stage, height=height, table=None)
+        return self._replace(step=sliced, height=height, table=None)
 
 
 def checked_slice(cut: tuple[int, ...]) -> tuple[int, int]:
@@ -81,12 +67,10 @@ def checked_slice(cut: tuple[int, ...]) -> tuple[int, int]:
 class Context:
     plan: _ir.Plan
     names: Names
-    computed: dict[object, Formula] = field(default_factory=dict)
-    """What projections have made, by the text of the column, for a filter's sample."""
 
     def scope(self, relation: Relation, source: Node) -> Scope:
         """To evaluate expressions on the rows of `relation`, which translates `source`."""
-        rows = Rows(self.names, [], relation.height)
+        rows = Rows(self.names, relation.height)
         return Scope(self.plan, source, relation.columns, rows, set(relation.classes))
 
 
@@ -100,10 +84,12 @@ def node_handler(kind: str) -> Callable[[Callable[..., Relation]], Callable[...,
 
 def stored_columns(rows: Rows, terms: dict[str, Term]) -> dict[str, Term]:
     """The terms as columns of the frame."""
-    columns = rows.columns([exportable(term) for term in terms.values()])
+    computed = {name: term for name, term in terms.items() if term.expr.column_name is None}
+    columns = rows.columns([*map(exportable, computed.values())])
+    new = dict(zip(computed, columns, strict=True))
     return {
-        name: as_column(term, column)
-        for (name, term), column in zip(terms.items(), columns, strict=True)
+        name: Term(new.get(name, term.expr), term.dtype, False, term.is_uniform)
+        for name, term in terms.items()
     }
 
 
@@ -113,22 +99,10 @@ def exportable(term: Term) -> Expr:
     return form("as_views", term) if is_new_text else term.expr
 
 
-def as_column(term: Term, column: Expr) -> Term:
-    return Term(
-        column, term.dtype, False, term.is_uniform, origin=term.origin, follows=term.follows
-    )
-
-
 def whole(term: Term, what: str) -> Term:
     if term.selection != ALL_ROWS:
         raise DeclinedError(f"{what} is filtered or sorted on its own")
     return term
-
-
-def after(source: Relation, scope: Scope, size: Size | None = None, *more: Work) -> Stage:
-    """The work that `scope` has noted, and `more`, on each row of `source`."""
-    same: Size = lambda scenario: scenario.rows(source.stage)  # noqa: E731
-    return Stage([source.stage], [*scope.rows.work, *more], size or same)
 
 
 def unpack(options: Any, count: int, what: str) -> Any:

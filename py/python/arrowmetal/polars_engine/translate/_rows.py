@@ -9,7 +9,6 @@ import polars as pl
 
 from arrowmetal._native import Expr, Plan
 from arrowmetal.polars_engine._tables import FileTable, Input, Table
-from arrowmetal.polars_engine.placement._work import Work
 from arrowmetal.polars_engine.translate._term import COUNT, TRUE, Term, col, form, over
 
 # A translation may use an operand many times over, which multiplies the size at each level. This
@@ -30,15 +29,15 @@ class Names:
         return f"t{len(self.tables) + len(self.files)}"
 
     def scan(
-        self, frame: pl.DataFrame, schema: dict[str, pl.DataType], is_users: bool
+        self, frame: pl.DataFrame, schema: dict[str, pl.DataType]
     ) -> tuple[Plan, dict[str, Term]]:
-        table = Table(self.table_name(), frame, is_users)
+        table = Table(self.table_name(), frame)
         inputs = self.tables[table] = {}
         columns = {}
         for name, dtype in schema.items():
             column = self.fresh()
             inputs[column] = Input(table, name)
-            columns[name] = Term(col(column), dtype, origin=inputs[column])
+            columns[name] = Term(col(column), dtype)
         return Plan.scan(table.name), columns
 
     def renamed(self, base: Plan, values: Iterable[Expr]) -> tuple[Plan, dict[Expr, Expr]]:
@@ -51,8 +50,8 @@ class Names:
 class Rows:
     """Collects assertions, look-ups and computed columns."""
 
-    def __init__(self, names: Names, work: list[Work], height: int | None = None) -> None:
-        self.names, self.work = names, work
+    def __init__(self, names: Names, height: int | None = None) -> None:
+        self.names = names
         self.height = height
         """The number of rows, if it is known before the plan runs."""
         self.max_size = _MAX_SIZE
@@ -82,7 +81,6 @@ class Rows:
             return list(values)
         outputs = [(self.names.fresh(), value) for value in computed]
         self._steps.append(lambda base: base.with_columns(outputs))
-        self.work += [Work("rowwise", 0, 0.5 + value.size / 40) for value in computed]
         columns = {value: col(name) for name, value in outputs}
         for condition in conditions:
             self._assert(columns[condition])
@@ -105,7 +103,6 @@ class Rows:
         if condition not in self.conditions:
             self.conditions.add(condition)
             (self._assert if condition.is_row_wise else self._postponed.append)(condition)
-            self.work.append(Work("filter", polars=0, gpu=1))
 
     def _assert(self, condition: Expr) -> None:
         self._steps.append(lambda base: base.assertion(condition))
@@ -115,14 +112,13 @@ class Rows:
 
         A table of one column gives true.
         """
-        source, columns = self.names.scan(table, dict(table.schema), is_users=False)
+        source, columns = self.names.scan(table, dict(table.schema))
         found, *others = columns.values()
         if not others:
             name = self.names.fresh()
             source = source.unique(None, "first").with_columns([(name, TRUE)])
             others = [Term(col(name), pl.Boolean())]
         self._steps.append(lambda base: base.join(source, "left", [(key, found)]))
-        self.work.append(Work("join", polars=0, gpu=1))
         return Term(others[-1].expr, others[-1].dtype)
 
     def moved(self, value: Expr, keys: Sequence[Expr], to: Expr, place: Expr) -> Expr:
@@ -134,7 +130,6 @@ class Rows:
         self._steps.append(
             lambda base: base.join(base.select(outputs), "left", on, nulls_equal=True)
         )
-        self.work.append(Work("join", polars=0, gpu=3))
         return result
 
     def is_one_row(self, mask: Expr | None) -> bool | Expr:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -17,10 +16,8 @@ from arrowmetal.parquet._options import Options
 from arrowmetal.polars_engine._files import Files
 from arrowmetal.polars_engine._ir import DeclinedError, Node, Plan
 from arrowmetal.polars_engine._tables import FileTable
-from arrowmetal.polars_engine._types import name_of, stored, width
+from arrowmetal.polars_engine._types import name_of, stored
 from arrowmetal.polars_engine._versions import READS_TIME32
-from arrowmetal.polars_engine.placement._samples import Unknown
-from arrowmetal.polars_engine.placement._work import Stage, Work
 from arrowmetal.polars_engine.translate._literals import (
     NANOSECONDS,
     counts_nanoseconds,
@@ -41,13 +38,6 @@ _UNITS = {"s": 10**9, **NANOSECONDS}
 _COMPARISONS = {"Eq": "==", "NotEq": "!=", "Lt": "<", "LtEq": "<=", "Gt": ">", "GtEq": ">="}
 _TURNED = str.maketrans("<>", "><")
 _BETWEEN = {"both": (">=", "<="), "left": (">=", "<"), "right": (">", "<="), "none": (">", "<")}
-# By codec: the case that calibration times, and how many times as long this one takes.
-_COST_KEYS = {
-    "UNCOMPRESSED": ("scan", 1),
-    "ZSTD": ("scan:zstd", 1),
-    "GZIP": ("scan:zstd", 3),
-    "BROTLI": ("scan:zstd", 3),
-}
 
 
 @node_handler("PythonScan")
@@ -65,9 +55,9 @@ def _scan(context: Context, node: Node) -> Relation:
 
     conditions = _conjuncts(context.plan, node.view.predicate.node) if node.view.predicate else []
     as_stored = {name: dtype for name, dtype in read.items() if factors[name] == 1}
-    found = [_filters(context.plan, condition, as_stored) for condition in conditions]
+    filters = [each for view in conditions for each in _filters(context.plan, view, as_stored)]
     spare = "#" * (1 + max(map(len, schema)))
-    options = Options(list(read), pruning_filters=[one for some in found for one in some or ()])
+    options = Options(list(read), pruning_filters=filters)
     options.slice, options.storage_types = settings.n_rows and checked_slice(settings.n_rows), True
     options.row_index = spare if index in schema else None
     options.file_index = f"{spare}#" if by_file else None
@@ -82,7 +72,7 @@ def _scan(context: Context, node: Node) -> Relation:
         raise DeclinedError(f"The reader refuses it: {error}") from None
     context.names.files.append(FileTable(table_name, source, scan_files.paths, list(read.values())))
 
-    rows = Rows(context.names, [])
+    rows = Rows(context.names)
     columns = {
         name: Term(_scaled(col(plain), dtype, factors[name]), dtype)
         for (name, dtype), plain in zip(read.items(), names, strict=False)
@@ -96,18 +86,10 @@ def _scan(context: Context, node: Node) -> Relation:
         )
         columns[column] = rows.look_up(Term(col(names[-1]), pl.UInt32()), table)
     columns = stored_columns(rows, columns)
-    # Polars may skip row groups by a condition that gave no filter, and then has little to read.
-    may_skip = (
-        None in found
-        and scan_files.use_statistics
-        and height > files[0].num_rows() / max(1, files[0].num_row_groups())
-    )
-    work = _work(files[0], read, Unknown(0, 1, 1) if may_skip else None)
-    stage = Stage([Stage([], [], lambda _: height)], [*work, *rows.work], lambda _: height)
     scan = rows.above(_native.Plan.scan(table_name))
-    relation = Relation(scan, {name: columns[name] for name in schema}, stage)
+    relation = Relation(scan, {name: columns[name] for name in schema})
     if node.view.predicate is None:
-        return replace(relation, height=height)
+        return relation._replace(height=height)
     return filtered(context, relation, node, node.view.predicate.node)
 
 
@@ -168,23 +150,6 @@ def _scaled(column: Expr, dtype: pl.DataType, factor: int) -> Expr:
     return form("mul", cast(column, stored(dtype)), literal(factor, stored(dtype)))
 
 
-def _work(
-    file: _native.ParquetFile, read: dict[str, pl.DataType], unskipped: Unknown | None
-) -> list[Work]:
-    """A scan's work, in multiples of a column of 8 bytes a row. Writing the values adds to that."""
-    rows, works = file.num_rows(), []
-    codec = file.codec(0, 0) if rows and read else "UNCOMPRESSED"
-    for name, dtype in read.items():
-        in_file, plain = file.column_bytes(name)
-        cost_key, times = _COST_KEYS.get(codec, ("scan:snappy", 1))
-        if in_file > 0.95 * plain:
-            cost_key, times = "scan", 1
-        size = times * plain / max(rows, 1) / 8
-        works.append(Work(cost_key, size, size, disorder=unskipped))
-        works.append(Work("scan", width(dtype) / 32, width(dtype) / 128, disorder=unskipped))
-    return works
-
-
 def _conjuncts(plan: Plan, node: int) -> list[Any]:
     views, conditions = [plan.expression(node)], []
     for view in views:
@@ -195,8 +160,8 @@ def _conjuncts(plan: Plan, node: int) -> list[Any]:
     return conditions
 
 
-def _filters(plan: Plan, view: Any, columns: dict[str, pl.DataType]) -> list[Filter] | None:
-    """The filters that the reader can skip data by. None if Polars may be able to skip more."""
+def _filters(plan: Plan, view: Any, columns: dict[str, pl.DataType]) -> list[Filter]:
+    """The filters that the reader can skip data by."""
     sides: list[tuple[int, str, int]] = []
     match type(view).__name__:
         case "BinaryExpr" if op := _COMPARISONS.get(str(view.op).removeprefix("Operator.")):
@@ -206,16 +171,12 @@ def _filters(plan: Plan, view: Any, columns: dict[str, pl.DataType]) -> list[Fil
             sides = [
                 (view.input[0], op, bound) for op, bound in zip(ops, view.input[1:], strict=True)
             ]
-        case "Function" if str(view.function_data[0]) == "dynamic_pred":
-            return []
-    filters = list(_compared(plan, sides, columns))
     # In Polars NaN is above every number, and statistics leave it out.
-    kept = [
+    return [
         condition
-        for condition in filters
+        for condition in _compared(plan, sides, columns)
         if not (columns[condition[0]].is_float() and condition[1][0] in ">!")
     ]
-    return kept if filters else None
 
 
 def _compared(

@@ -11,10 +11,10 @@ import polars as pl
 from arrowmetal._native import Expr
 from arrowmetal.polars_engine._ir import DeclinedError, Node, Plan, check_fields
 from arrowmetal.polars_engine._types import name_of, stored
-from arrowmetal.polars_engine.placement._work import Work
 from arrowmetal.polars_engine.translate._rows import Rows
 from arrowmetal.polars_engine.translate._term import (
     ALL_ROWS,
+    VARIES,
     Key,
     Operand,
     Selection,
@@ -88,7 +88,6 @@ class Scope:
     def aggregate(
         self, function: str, value: Expr | Term | None = None, parameter: int | None = None
     ) -> Expr:
-        self.rows.work.append(Work("group_by" if self.keys else "filter", polars=0, gpu=2))
         return over(Expr.aggregate((function, parameter), value), self.keys)
 
     def aggregated(self, expr: Expr, dtype: pl.DataType) -> Term:
@@ -116,12 +115,7 @@ class Scope:
         """
         keys = (*self.keys, *([selection.mask] if selection.mask else []), *among)
         order = () if function == "count" else (*first, *selection.order, *self.order)
-        self.rows.work.append(Work("sort" if keys or order else "filter", polars=0, gpu=2))
         return over(Expr.window(function, value, n), keys, order)
-
-    def charge(self, cost_key: str, amount: float, **unknowns: Any) -> None:
-        """Notes work that Polars would do."""
-        self.rows.work.append(Work(cost_key, polars=amount, gpu=0, **unknowns))
 
     def within(self, keys: tuple[Expr, ...], order: tuple[Key, ...]) -> Scope:
         return replace(self, keys=keys, order=order)
@@ -138,8 +132,8 @@ class Reduction(Scope):
     """The rows of each list among the aggregates."""
 
     @classmethod
-    def of(cls, inner: Scope, work: list[Work]) -> Reduction:
-        rows = Rows(inner.rows.names, work, None if inner.keys else 1)
+    def of(cls, inner: Scope) -> Reduction:
+        rows = Rows(inner.rows.names, None if inner.keys else 1)
         return cls(inner.plan, inner.source, {}, rows, inner.classes, inner.keys, inner=inner)
 
     @property
@@ -157,11 +151,6 @@ class Reduction(Scope):
             self.aggregates[identity] = self.rows.names.fresh()
         return col(self.aggregates[identity])
 
-    def passes(self) -> float:
-        """The GPU's time for these aggregates, as a multiple of one sum's."""
-        costs = {"count": 0.2, "count_distinct": 10, "variance": 8, "stddev": 8, "list": 20}
-        return sum(costs.get(aggregate[0], 1) for aggregate in self.aggregates)
-
     def operands(self) -> list[Expr]:
         return [operand for _, operand, _ in self.aggregates if operand]
 
@@ -175,20 +164,19 @@ class Reduction(Scope):
 
 def common_selection(operands: Iterable[Term]) -> Selection | None:
     """The rows of all the operands that have rows. None if they are all scalars."""
-    selections = {term.selection for term in operands if not term.is_scalar}
-    if len(selections) > 1:
-        raise DeclinedError("The operands of a function are filtered or sorted differently")
-    return selections.pop() if selections else None
+    common = None
+    for term in operands:
+        if not term.is_scalar:
+            if common is not None and term.selection != common:
+                raise DeclinedError("The operands of a function are filtered or sorted differently")
+            common = term.selection
+    return common
 
 
 def combined(expr: Expr, dtype: pl.DataType, operands: list[Term]) -> Term:
     """The result of a function that takes one row of each operand."""
     selection, is_uniform = common_selection(operands), all(term.is_uniform for term in operands)
-    sources = {term.origin or term.follows for term in operands if not term.is_scalar}
-    follows = sources.pop() if len(sources) == 1 else None
-    return Term(
-        expr, dtype, selection is None, is_uniform, selection=selection or ALL_ROWS, follows=follows
-    )
+    return Term(expr, dtype, selection is None, is_uniform, VARIES, selection or ALL_ROWS)
 
 
 def selected(term: Term, value: Expr | None = None, type_name: str | None = None) -> Expr:
@@ -235,18 +223,9 @@ def elementwise(name: str) -> Callable[[Handler], Handler]:
     def wrap(handler: Callable[..., Expr]) -> Callable[..., Term]:
         def call(scope: Scope, out: pl.DataType, nodes: list[int], *options: object) -> Term:
             operands = [scope.term(node) for node in nodes]
-            charge_elementwise(scope, operands[0])
+            scope.classes.add("rowwise")
             return combined(handler(scope, out, operands, *options), out, operands)
 
         return call
 
     return _registrar(name, wrap)
-
-
-def charge_elementwise(scope: Scope, operand: Term) -> None:
-    scope.classes.add("rowwise")
-    if not operand.dtype.is_nested():
-        is_text = operand.stored in ("str", "binary")
-        bits = {"bool": 1, "(decimal 38 0)": 128}.get(operand.stored)
-        amount = 1 if is_text else (bits or int(operand.stored[1:])) / 64 / 5
-        scope.charge("rowwise:string" if is_text else "rowwise", amount)

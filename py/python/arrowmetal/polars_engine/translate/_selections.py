@@ -6,7 +6,6 @@ import polars as pl
 
 from arrowmetal._native import Expr
 from arrowmetal.polars_engine._ir import DeclinedError
-from arrowmetal.polars_engine.placement._samples import Disorder
 from arrowmetal.polars_engine.translate._casts import orderable
 from arrowmetal.polars_engine.translate._literals import setting
 from arrowmetal.polars_engine.translate._scope import (
@@ -43,7 +42,6 @@ def _in_order(x: Term, *first: Key) -> Term:
 def _rowwise(scope: Scope, node: int) -> Term:
     scope.need_rows()
     scope.classes.add("rowwise")
-    scope.charge("filter", 0.5)
     return scope.along(node)
 
 
@@ -71,13 +69,13 @@ def _drop_nans(scope: Scope, out: pl.DataType, nodes: list[int]) -> Term:
 
 @function("unique")
 def _unique(scope: Scope, out: pl.DataType, nodes: list[int], keeps_order: bool) -> Term:
-    x = operand(scope, nodes[0], 2)
+    x = operand(scope, nodes[0])
     return keeping(scope, x, is_first(scope, x), may_empty=False)
 
 
 @function("reverse")
 def _reverse(scope: Scope, out: pl.DataType, nodes: list[int]) -> Term:
-    x = operand(scope, nodes[0], 0.5)
+    x = operand(scope, nodes[0])
     return _in_order(x, *backwards(scope, x.selection))
 
 
@@ -85,7 +83,6 @@ def _sorted(scope: Scope, node: int, by: list[int], descending: Any, nulls_last:
     scope.need_rows()
     scope.classes.add("sort")
     x, keys = scope.along(node), [scope.along(key_node) for key_node in by]
-    scope.charge("sort", 0.5, disorder=Disorder(keys[0]))
     common_selection([x, *keys])
     return _in_order(x, *sort_keys(scope, keys, descending, nulls_last))
 
@@ -140,7 +137,6 @@ def _top_k(scope: Scope, out: pl.DataType, nodes: list[int], smallest: bool) -> 
     count = setting(scope.term(nodes[1]), int)
     if count < 0:
         raise DeclinedError("A top-k has a negative length")
-    x = operand(scope, nodes[0], 1)
-    scope.charge("sort", 1 if scope.keys else 0)
+    x = operand(scope, nodes[0])
     x = _in_order(x, *sort_keys(scope, [x], [not smallest], [True]))
     return keeping(scope, x, in_slice(scope, x.selection, 0, count), may_empty=count == 0)

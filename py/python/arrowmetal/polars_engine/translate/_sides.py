@@ -5,7 +5,6 @@ from typing import Any
 
 from arrowmetal._native import Expr, Plan
 from arrowmetal.polars_engine._ir import Node
-from arrowmetal.polars_engine.placement._work import Work
 from arrowmetal.polars_engine.translate._relation import Context, Relation, exportable, whole
 from arrowmetal.polars_engine.translate._term import ROW_NUMBER, Term
 
@@ -21,7 +20,6 @@ class Side:
     """The frame's columns that are keys, as they stand or cast to their partners' types."""
     number: Expr | None
     """The column of its rows' numbers, if it is numbered."""
-    work: list[Work]
 
 
 def side(
@@ -36,12 +34,8 @@ def side(
     plan, new = context.names.renamed(scope.rows.above(relation.step), values)
     return Side(
         plan,
-        {
-            name: Term(new[term.expr], term.dtype, origin=term.origin)
-            for name, term in relation.columns.items()
-        },
-        [Term(new[exportable(key)], key.dtype, origin=key.origin) for key in keys],
+        {name: Term(new[term.expr], term.dtype) for name, term in relation.columns.items()},
+        [Term(new[exportable(key)], key.dtype) for key in keys],
         [view.name if type(view).__name__ == "Column" else None for view in views],
         new.get(ROW_NUMBER),
-        scope.rows.work,
     )

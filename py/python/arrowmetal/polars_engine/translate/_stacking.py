@@ -1,18 +1,14 @@
 """Nodes that put frames together, or reshape one."""
 
-from dataclasses import replace
-
 import polars as pl
 
 from arrowmetal._native import Plan
 from arrowmetal.polars_engine._ir import DeclinedError, Node
 from arrowmetal.polars_engine._types import WHOLE, is_category, stored
-from arrowmetal.polars_engine.placement._work import Stage, Work
 from arrowmetal.polars_engine.translate._casts import convert
 from arrowmetal.polars_engine.translate._relation import (
     Context,
     Relation,
-    after,
     node_handler,
     stored_columns,
     unpack,
@@ -45,13 +41,10 @@ def _stacked(context: Context, parts: list[Relation], schema: dict[str, pl.DataT
         part.step.select([(plan_name, part.columns[name]) for name, plan_name in names.items()])
         for part in parts
     ]
-    stages, heights = [part.stage for part in parts], [part.height for part in parts]
-    # Polars only chains the chunks.
-    work = [Work("filter", polars=0, gpu=parts[0].width / 16)]
+    heights = [part.height for part in parts]
     return Relation(
         Plan.concat(inputs),
         {name: Term(col(plan_name), schema[name]) for name, plan_name in names.items()},
-        Stage(stages, work, lambda scenario: sum(map(scenario.rows, stages))),
         frozenset().union(*(part.classes for part in parts)),
         None if None in heights else sum(filter(None, heights)),
     )
@@ -75,16 +68,13 @@ def _merge_sorted(context: Context, node: Node, *parts: Relation) -> Relation:
         """A sort equals Polars' merge only if the rows ascend, with nulls first."""
         scope = context.scope(part, node)
         is_in_place = form("eq", place(scope, ALL_ROWS, *order(scope)), ROW_NUMBER)
-        return replace(
-            part, step=scope.rows.above(part.step).assertion(is_in_place), stage=after(part, scope)
-        )
+        return part._replace(step=scope.rows.above(part.step).assertion(is_in_place))
 
     both = _stacked(context, list(map(in_order, parts)), context.plan.schema(node))
     scope = context.scope(both, node)
     keys = ordering(order(scope))
-    stage = after(both, scope, None, Work("filter", polars=2, gpu=0), Work("sort", polars=0, gpu=1))
     plan = scope.rows.above(both.step).sort(keys)
-    return replace(both, step=plan, stage=stage, classes=both.classes | {"sort"})
+    return both._replace(step=plan, classes=both.classes | {"sort"})
 
 
 @node_handler("HConcat")
@@ -112,31 +102,19 @@ def _side_by_side(context: Context, node: Node, *parts: Relation) -> Relation:
             present.append(form("is_valid", new[ROW_NUMBER]))
         columns |= {name: Term(new[term.expr], term.dtype) for name, term in part.columns.items()}
     assert joined is not None
-    work = []
     if len(present) > 1:
         for is_present in present if is_strict or repeats_one_row else ():
             joined = joined.assertion(is_present)
         joined = joined.sort(ordering([Key(col(number))]))
-        work.append(Work("sort", polars=0, gpu=2))
     for row in repeated:
         joined = joined.join(row, "cross", [])
-    stages = [part.stage for part in parts]
-    return Relation(
-        joined,
-        columns,
-        Stage(stages, work, lambda scenario: max(map(scenario.rows, stages))),
-        frozenset().union(*(part.classes for part in parts)),
-    )
+    return Relation(joined, columns, frozenset().union(*(part.classes for part in parts)))
 
 
 @node_handler("MapFunction")
 def _map(context: Context, node: Node, source: Relation) -> Relation:
     match node.view.function:
-        case ("rechunk",):
-            return source
-        case ("hint_sorted", _):
-            for origin in filter(None, (term.origin for term in source.columns.values())):
-                origin.is_said_sorted = True
+        case ("rechunk",) | ("hint_sorted", _):
             return source
         case ("row_index", name, offset):
             scope, dtype = context.scope(source, node), context.plan.schema(node)[name]
@@ -145,7 +123,7 @@ def _map(context: Context, node: Node, source: Relation) -> Relation:
             number = form("sub", cast_checked(following, stored(dtype)), 1)
             columns = stored_columns(scope.rows, {name: Term(number, dtype)}) | source.columns
             plan = scope.rows.above(source.step)
-            return replace(source, step=plan, columns=columns, stage=after(source, scope))
+            return source._replace(step=plan, columns=columns)
         case ("explode", [name], keep_empty, keep_null):
             return _explode(context, node, source, name, keep_empty, keep_null)
         case ("unpivot", index, on, variable, value) if on:
@@ -167,10 +145,8 @@ def _explode(
     copy, items = context.names.fresh(), context.names.fresh()
     plan = source.step.with_columns([(copy, lists)]).explode(copy, keep_empty, keep_null)
     plan = plan.with_columns([(items, cast(col(copy), stored(dtype)))])
-    work = [Work("filter", polars=1, gpu=4)]
-    stage = Stage([source.stage], work, lambda scenario: 4 * scenario.rows(source.stage))
     columns = source.columns | {name: Term(col(items), dtype)}
-    return Relation(plan, columns, stage, source.classes | {"rowwise"})
+    return Relation(plan, columns, source.classes | {"rowwise"})
 
 
 def _unpivot(
@@ -188,5 +164,5 @@ def _unpivot(
         terms[names[0]] = constant(name, STRING)
         terms[names[1]] = convert(scope, scope.column(name), schema[names[1]])
         columns = stored_columns(scope.rows, terms)
-        parts.append(replace(source, step=scope.rows.above(source.step), columns=columns))
+        parts.append(source._replace(step=scope.rows.above(source.step), columns=columns))
     return _stacked(context, parts, schema)

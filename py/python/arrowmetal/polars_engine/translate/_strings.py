@@ -30,7 +30,6 @@ def _test(name: str, operands: list[Term]) -> Expr:
 
 @elementwise("StringFunction.Contains")
 def _contains(s: Scope, out: pl.DataType, operands: list[Term], plain: bool, strict: bool) -> Expr:
-    s.charge("rowwise:string", 2)
     return _test("contains" if plain else "matches", operands)
 
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import polars as pl
 
-from arrowmetal._native import Expr
-from arrowmetal.polars_engine._tables import Input
+from arrowmetal._native import Expr, Plan
 from arrowmetal.polars_engine._types import stored
 
 col, form, literal = Expr.column, Expr.call, Expr.literal
@@ -42,6 +41,16 @@ class Selection(NamedTuple):
     may_empty: bool = False
     """Whether it may keep no row of a group."""
 
+    def exprs(self) -> list[Expr]:
+        return [*([self.mask] if self.mask else []), *(key.expr for key in self.order)]
+
+    def applied(self, plan: Plan, columns: Mapping[Expr, Expr]) -> Plan:
+        """Just these rows, in this order. `columns` has those of `exprs` that are computed."""
+        if self.mask:
+            plan = plan.filter(columns.get(self.mask, self.mask))
+        keys = [key._replace(expr=columns.get(key.expr, key.expr)) for key in self.order]
+        return plan.sort(ordering(keys)) if keys else plan
+
 
 ALL_ROWS = Selection()
 
@@ -61,10 +70,6 @@ class Term(NamedTuple):
     value: Any = VARIES
     """What a literal stores."""
     selection: Selection = ALL_ROWS
-    origin: Input | None = None
-    """The column that its values are drawn from."""
-    follows: Input | None = None
-    """The one column from which it is computed, whose order it may have."""
 
     @property
     def column(self) -> str:
@@ -82,10 +87,7 @@ class Term(NamedTuple):
     def becomes(self, expr: Expr, dtype: pl.DataType | None = None) -> Term:
         """A term with the same shape and other values."""
         dtype = self.dtype if dtype is None else dtype
-        follows = self.origin or self.follows
-        return Term(
-            expr, dtype, self.is_scalar, self.is_uniform, VARIES, self.selection, None, follows
-        )
+        return Term(expr, dtype, self.is_scalar, self.is_uniform, VARIES, self.selection)
 
 
 def constant(value: Any, dtype: pl.DataType) -> Term:

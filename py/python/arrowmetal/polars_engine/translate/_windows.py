@@ -10,7 +10,6 @@ from arrowmetal._native import Expr
 from arrowmetal.polars_engine import _versions
 from arrowmetal.polars_engine._ir import DeclinedError
 from arrowmetal.polars_engine._types import WHOLE, stored
-from arrowmetal.polars_engine.placement._samples import Disorder, GroupCardinality
 from arrowmetal.polars_engine.translate._arithmetic import arithmetic
 from arrowmetal.polars_engine.translate._casts import STRICT, convert, orderable
 from arrowmetal.polars_engine.translate._literals import setting
@@ -53,8 +52,6 @@ def _over(scope: Scope, node: int, view: Any) -> Term:
     if result.selection != ALL_ROWS:
         raise DeclinedError("A window that filters its rows is not translated")
     scope.classes.add("window")
-    if terms:
-        scope.charge("group_by", 1.5, groups=GroupCardinality(terms), disorder=Disorder(terms[0]))
     return Term(result.expr, result.dtype)
 
 
@@ -66,18 +63,16 @@ def _order(scope: Scope, view: Any) -> tuple[Key, ...]:
     may_pack = type(packing).__name__ == "Function" and options == [(False, False)]
     if may_pack and (directions := _versions.order_keys(packing)):
         nodes, options = packing.input, directions
-    scope.charge("sort", 0.5)
     columns = (partition_key(orderable(scope, scope.term(node))) for node in nodes)
     return tuple(
         Key(column, *direction) for column, direction in zip(columns, options, strict=True)
     )
 
 
-def operand(scope: Scope, node: int, cost: float = 0) -> Term:
-    """Translates a window's operand. `cost` is Polars' time, as a multiple of a filter's."""
+def operand(scope: Scope, node: int) -> Term:
+    """Translates a window's operand."""
     scope.need_rows()
     scope.classes.add("window")
-    scope.charge("filter", cost)
     return scope.along(node)
 
 
@@ -128,7 +123,7 @@ def _shift(scope: Scope, out: pl.DataType, nodes: list[int]) -> Term:
 
 @function("diff")
 def _diff(scope: Scope, out: pl.DataType, nodes: list[int], nulls: str) -> Term:
-    x, by = operand(scope, nodes[0], 0.5), setting(scope.term(nodes[1]), int)
+    x, by = operand(scope, nodes[0]), setting(scope.term(nodes[1]), int)
     if nulls != "ignore":
         raise DeclinedError("A `diff` that drops rows is not translated")
     x = (convert(scope, x, out) if out.is_integer() else x)._replace(is_uniform=False)
@@ -142,7 +137,7 @@ def _running(scope: Scope, name: str, x: Term, value: Operand, is_reversed: bool
 
 @function("cum_sum")
 def _cum_sum(scope: Scope, out: pl.DataType, nodes: list[int], is_reversed: bool) -> Term:
-    x = operand(scope, nodes[0], 2)
+    x = operand(scope, nodes[0])
     is_number = x.dtype.is_numeric() and not isinstance(x.dtype, pl.Float16 | pl.Int128)
     if not (is_number or isinstance(x.dtype, pl.Boolean | pl.Duration)):
         raise refuse("cum_sum", x)
@@ -154,13 +149,13 @@ def _cum_sum(scope: Scope, out: pl.DataType, nodes: list[int], is_reversed: bool
 
 @function("cum_count")
 def _cum_count(scope: Scope, out: pl.DataType, nodes: list[int], is_reversed: bool) -> Term:
-    x = operand(scope, nodes[0], 1)
+    x = operand(scope, nodes[0])
     ones = cast(form("is_valid", x), "u8")
     return _result(x, cast_to(_running(scope, "cum_sum", x, ones, is_reversed), out), out)
 
 
 def _running_extreme(scope: Scope, name: str, node: int, is_reversed: bool) -> Term:
-    x = operand(scope, node, 4)
+    x = operand(scope, node)
     if not (x.dtype.is_numeric() or x.dtype.is_temporal() or isinstance(x.dtype, pl.Boolean)):
         raise refuse(name, x)
     value = cast(x, "u8") if x.stored == "bool" else x
@@ -176,7 +171,6 @@ def _rank(
     scope: Scope, out: pl.DataType, nodes: list[int], method: str, descending: bool, seed: object
 ) -> Term:
     x = operand(scope, nodes[0])
-    scope.charge("sort", 1, disorder=Disorder(x))
     column, unordered = orderable(scope, x).expr, Selection(x.selection.mask)
     alone = scope.within(scope.keys, ())
 
@@ -215,7 +209,7 @@ def _register_rolling(name: str) -> None:
         is_centred: bool,
         rest: tuple[object, ...],
     ) -> Term:
-        x = operand(scope, nodes[0], 4)
+        x = operand(scope, nodes[0])
         if not (0 < least == size) or weights or is_centred or rest:
             raise DeclinedError("Only whole, trailing rolling windows are translated")
         if not (is_float(x) or x.dtype.is_integer()) or x.stored == WHOLE:
@@ -253,7 +247,7 @@ def _register_distinctness() -> None:
 
         @function(f"BooleanFunction.{name}")
         def test(scope: Scope, out: pl.DataType, nodes: list[int], *, name: str = name) -> Term:
-            x = operand(scope, nodes[0], 4)
+            x = operand(scope, nodes[0])
             return _result(x, tests[name](scope, x), out)
 
 
@@ -262,7 +256,7 @@ _register_distinctness()
 
 @function("fill_null_with_strategy")
 def _fill(scope: Scope, out: pl.DataType, nodes: list[int], how: str, limit: int | None) -> Term:
-    x = operand(scope, nodes[0], 2)
+    x = operand(scope, nodes[0])
     if how in ("zero", "one") and (out.is_integer() or is_float(x)):
         return _result(x, form("fill_null", x, int(how == "one")), out)
     if how not in ("forward", "backward"):

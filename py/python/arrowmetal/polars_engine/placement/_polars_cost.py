@@ -1,0 +1,115 @@
+"""What a plan would cost on Polars. The core counts its operations, and this gives their times."""
+
+from __future__ import annotations
+
+from functools import cache
+
+import polars as pl
+
+from arrowmetal import _native
+from arrowmetal.polars_engine._files import Files
+from arrowmetal.polars_engine._ir import Node
+from arrowmetal.polars_engine._job import Job
+from arrowmetal.polars_engine._versions import POLARS_MAJOR
+from arrowmetal.polars_engine.translate import Translation
+
+NAME = f"polars {POLARS_MAJOR}"
+# The seconds of each operation on the reference machine, as benches/fit_cost_model.py gives them.
+RATES = {
+    "query": 3e-4,
+    "step": 5e-4,
+    "column": 1e-5,
+    "chunk": 5e-6,
+    "file_byte": 3e-11,
+    "snappy_byte": 9e-11,
+    "zstd_byte": 1.3e-10,
+    "decoded_byte": 1.5e-11,
+    "light": 7e-11,
+    "decimal": 3e-10,
+    "moderate": 2e-10,
+    "heavy": 6e-10,
+    "string_scan": 8e-10,
+    "string_rewrite": 3e-9,
+    "copy": 4e-10,
+    "permute": 2.5e-9,
+    "reduce": 1.2e-10,
+    "accumulate": 2.5e-10,
+    "statistic": 6e-10,
+    "quantile": 5e-9,
+    "group_key": 5.5e-10,
+    "string_key": 8e-10,
+    "group_miss": 4e-9,
+    "group": 6e-9,
+    "build": 8e-9,
+    "probe": 5e-10,
+    "probe_miss": 1.8e-9,
+    "sort_key": 5.5e-9,
+    "sort_string": 1.2e-8,
+    "top_k": 5e-10,
+    "running": 6e-10,
+    "partitioned": 2e-9,
+    "as_of": 4e-10,
+}
+# The operators with which a node's translation restores an order, or adds a value for each file.
+_STACKING = ["join", "sort", "window", "concat"]
+_EMULATED = {"Join": ["sort", "window"], "Scan": ["join"]}
+_EMULATED |= dict.fromkeys(("Union", "HConcat", "MapFunction"), _STACKING)
+
+# The bytes of a file that are taken for one row, until its footer is read.
+_FILE_ROW_BYTES = 8
+# What a plan with a replaced node costs beyond its parts: once, for each of its nodes, and for each
+# value that one of the remaining nodes reads. Those run in memory, perhaps on one core.
+_CALLBACK_SECONDS, _NODE_SECONDS = 4.5e-3, 0.1e-3
+_NUMBER_SECONDS, _STRING_SECONDS = 5e-9, 400e-9
+
+
+@cache
+def engine() -> _native.HostEngine:
+    return _native.HostEngine(NAME, pl.thread_pool_size(), RATES)
+
+
+def likely_rows(leaf: Node) -> int:
+    """The rows of a frame or a scan, without opening a file."""
+    if leaf.kind == "DataFrameScan":
+        return leaf.frame.height
+    rows, cut = Files.of(leaf).likely_bytes // _FILE_ROW_BYTES, leaf.view.file_options.n_rows
+    return min(rows, cut[1]) if cut else rows
+
+
+def placement(job: Job, translation: Translation) -> tuple[_native.Placement, dict[Node, float]]:
+    """The job with its work counted, and the estimated rows of each of its nodes."""
+    inside = set(job.node.walk())
+    relations = {node: done for node, done in translation.relations.items() if node in inside}
+    steps = [
+        (relation.step, len(relation.columns), _EMULATED.get(node.kind, []))
+        for node, relation in relations.items()
+    ]
+    counted = _native.Placement(engine(), job.plan, job.sources, steps)
+    rows = dict(zip(relations, counted.host_step_rows(), strict=True))
+    for node in relations:
+        # A node that adds no step has its input's.
+        if node.inputs and relations[node].step is relations[node.inputs[0]].step:
+            rows[node] = rows[node.inputs[0]]
+    return counted, rows
+
+
+def penalty(translation: Translation, rows: dict[Node, float]) -> float:
+    """The most that Polars may lose on the rest of its plan, if the nodes of `rows` are taken.
+
+    Every other node is taken to give as many rows as it reads.
+    """
+    plan, rows, seconds = translation.context.plan, dict(rows), 0.0
+
+    def size(node: Node) -> float:
+        nonlocal seconds
+        if node not in rows:
+            rows[node] = sum(map(size, node.inputs)) if node.inputs else node.input_rows
+            for child in node.inputs if node.kind not in ("SimpleProjection", "Cache") else []:
+                dtypes = plan.schema(child).values()
+                row = sum(_STRING_SECONDS if d == pl.String else _NUMBER_SECONDS for d in dtypes)
+                seconds += row * rows[child]
+        return rows[node]
+
+    size(plan.root)
+    # Polars 1 runs every plan in memory.
+    return _CALLBACK_SECONDS + _NODE_SECONDS * len(plan.nodes) + seconds * (POLARS_MAJOR > 1)

@@ -1,0 +1,181 @@
+//! What the cost model knows of this machine, and where that is kept.
+
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+
+use atomic_write_file::AtomicWriteFile;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use super::probe;
+use crate::error::{Error, Result};
+use crate::gpu::{self, DeviceInfo};
+
+const FORMAT: u32 = 2;
+
+/// The results of a probe of the adapter and the processor, in seconds. The cost model's rates were
+/// measured on one machine, and are scaled by the ratios of these to that machine's.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Calibration {
+    pub(super) format: u32,
+    /// `"built in"`, `"probed"` or `"calibrated"`.
+    pub source: String,
+    /// The adapter's name, backend and profile.
+    pub adapter: String,
+    /// Whether the adapter runs on the CPU.
+    pub software: bool,
+    /// To sort one row on the device, which stands for the speed of all kernels.
+    pub kernel: f64,
+    /// To launch a kernel and wait for it.
+    pub latency: f64,
+    /// To copy a byte to the device.
+    pub upload: f64,
+    /// To copy a byte from it.
+    pub download: f64,
+    /// What that adds if the result finds no free buffer.
+    pub allocation: f64,
+    /// For one core to hash a value and count it in a table.
+    pub core: f64,
+    /// To open the device, load a first query's kernels, and close it again.
+    pub start: f64,
+    /// To compile a query's kernels, if they are not on disk.
+    pub compilation: f64,
+    /// For a host engine by its name, its measured times over the model's.
+    pub hosts: BTreeMap<String, f64>,
+}
+
+/// An NVIDIA H100 beside 16 virtual Xeon cores.
+pub(super) static REFERENCE: LazyLock<Arc<Calibration>> = LazyLock::new(|| {
+    Arc::new(Calibration {
+        format: FORMAT,
+        source: "built in".into(),
+        adapter: "NVIDIA H100 80GB HBM3".into(),
+        software: false,
+        kernel: 1.5e-10,
+        latency: 1.2e-4,
+        upload: 3.4e-11,
+        download: 2.6e-11,
+        allocation: 4.1e-10,
+        core: 2e-9,
+        start: 0.7,
+        compilation: 0.5,
+        hosts: BTreeMap::new(),
+    })
+});
+pub(super) const REFERENCE_THREADS: f64 = 16.0;
+
+/// The one in force, once the file has been looked for.
+static IN_FORCE: Mutex<Option<Option<Arc<Calibration>>>> = Mutex::new(None);
+
+impl Calibration {
+    /// That of the adapter in use. It opens the device, and probes it unless a file has the results.
+    pub fn of_device() -> Result<Arc<Self>> {
+        static PROBING: Mutex<()> = Mutex::new(());
+        let (info, _turn) = (gpu::device_info()?, PROBING.lock());
+        if let Some(known) = Self::stored().filter(|known| known.describes(&info)) {
+            return Ok(known);
+        }
+        // There is nothing to learn of an adapter that never wins.
+        let rows = probe::QUICK_ROWS.min(gpu::spare_bytes()? / probe::BYTES_A_ROW);
+        let calibration =
+            if info.software { Self::unmeasured(&info) } else { Self::measure(rows)? };
+        if let Some(path) = Self::path().filter(|_| !info.software)
+            && let Err(error) = calibration.save(&path)
+        {
+            tracing::warn!(%error, "the calibration was not saved");
+        }
+        Ok(calibration.install())
+    }
+
+    /// That of the machine on which the cost model's rates were measured.
+    pub fn reference() -> Arc<Self> {
+        REFERENCE.clone()
+    }
+
+    /// Probes the adapter with columns of so many rows.
+    pub fn measure(rows: usize) -> Result<Self> {
+        probe::probe(
+            Self { source: "probed".into(), ..Self::unmeasured(&gpu::device_info()?) },
+            rows,
+        )
+    }
+
+    fn unmeasured(info: &DeviceInfo) -> Self {
+        Self { adapter: name(info), software: info.software, ..Self::clone(&REFERENCE) }
+    }
+
+    pub(super) fn describes(&self, info: &DeviceInfo) -> bool {
+        self.adapter == name(info)
+    }
+
+    /// Puts it in force for this process.
+    pub fn install(self) -> Arc<Self> {
+        IN_FORCE.lock().insert(None).insert(Arc::new(self)).clone()
+    }
+
+    /// The one in force, or else what an earlier process has left. A damaged file counts as none, so
+    /// a probe replaces it.
+    pub(super) fn stored() -> Option<Arc<Self>> {
+        let read = || {
+            let text = std::fs::read_to_string(Self::path()?).ok()?;
+            let parsed = text.parse().inspect_err(|error| tracing::warn!(%error));
+            parsed.ok().map(Arc::new)
+        };
+        IN_FORCE.lock().get_or_insert_with(read).clone()
+    }
+
+    /// Where it is kept, for this processor and the settings that choose the adapter.
+    pub fn path() -> Option<PathBuf> {
+        let (settings, mut hasher) = (gpu::settings().ok()?, DefaultHasher::new());
+        (&settings.backend, &settings.adapter_name, &settings.profile).hash(&mut hasher);
+        (std::env::consts::ARCH, rayon::current_num_threads()).hash(&mut hasher);
+        Some(gpu::cache_dir()?.join(format!("calibration-{:016x}.json", hasher.finish())))
+    }
+
+    /// Writes it as JSON.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        let write = || {
+            path.parent().map(std::fs::create_dir_all).transpose()?;
+            let mut file = AtomicWriteFile::open(path)?;
+            writeln!(file, "{self}")?;
+            file.commit()
+        };
+        write().map_err(|error| Error::InvalidInput(format!("{}: {error}", path.display())))
+    }
+}
+
+fn name(info: &DeviceInfo) -> String {
+    format!("{} ({}, {})", info.name, info.backend, info.profile)
+}
+
+impl std::fmt::Display for Calibration {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&serde_json::to_string_pretty(self).map_err(|_| std::fmt::Error)?)
+    }
+}
+
+impl std::str::FromStr for Calibration {
+    type Err = Error;
+
+    fn from_str(json: &str) -> Result<Self> {
+        let refuse =
+            |cause: &str| Error::InvalidInput(format!("a calibration is not used: {cause}"));
+        let parsed: Self = serde_json::from_str(json.trim_start_matches('\u{feff}'))
+            .map_err(|error| refuse(&error.to_string()))?;
+        let Self {
+            kernel, latency, upload, download, allocation, core, start, compilation, ..
+        } = parsed;
+        let mut times = [kernel, latency, upload, download, allocation, core, start, compilation]
+            .into_iter()
+            .chain(parsed.hosts.values().copied());
+        match (parsed.format, times.all(|time| time >= 0.0)) {
+            (FORMAT, true) => Ok(parsed),
+            (FORMAT, false) => Err(refuse("it has a negative time")),
+            _ => Err(refuse("another version wrote it")),
+        }
+    }
+}

@@ -1,0 +1,261 @@
+//! The cost model: a time for each operation, scaled from the reference machine to this one.
+//! benches/fit_cost_model.py fits the times.
+
+use std::ops::{Add, Mul};
+
+use super::calibration::{Calibration, REFERENCE, REFERENCE_THREADS};
+use super::policy::Machine;
+use crate::error::Result;
+use crate::plan::{Amounts, Operation, Read, Work};
+use crate::source::Retention;
+
+/// Twice the threads make a query this power of two faster.
+const SCALING: f64 = 0.85;
+/// A plan runs in batches unless its columns fit in memory several times over, and its kernels and
+/// transfers are then about `STREAMING` times slower.
+const MEMORY_HEADROOM: f64 = 4.0;
+const STREAMING: f64 = 4.0;
+/// Deciding takes a good part of this, so a host that is sure to be as quick is not asked.
+const MIN_HOST_SECONDS: f64 = 3e-3;
+
+/// What limits an operation of the GPU's.
+enum Resource {
+    Kernel,
+    /// One thread, which records launches and waits for them.
+    Latency,
+    Cores,
+    /// The cores and the bus, whichever is slower.
+    Staging,
+    Upload,
+    Download,
+}
+
+/// The seconds of an operation on the reference machine.
+fn gpu_rate(operation: Operation) -> (Resource, f64) {
+    use {Operation::*, Resource::*};
+    match operation {
+        Query => (Latency, 5e-4),
+        Step => (Latency, 6e-4),
+        Column => (Latency, 1e-4),
+        Chunk => (Cores, 4e-6),
+        FileByte => (Staging, 4e-11),
+        SnappyByte => (Kernel, 1e-11),
+        ZstdByte => (Cores, 1.2e-10),
+        DecodedByte => (Kernel, 3e-12),
+        UploadByte => (Upload, 3.4e-11),
+        DownloadByte => (Download, 2.6e-11),
+        Light => (Kernel, 3e-12),
+        Decimal => (Kernel, 8e-12),
+        Moderate => (Kernel, 8e-12),
+        Heavy => (Kernel, 5e-11),
+        StringScan => (Kernel, 4e-11),
+        StringRewrite => (Kernel, 3e-10),
+        Copy => (Kernel, 5e-12),
+        Permute => (Kernel, 4e-11),
+        Reduce => (Kernel, 6e-12),
+        Accumulate => (Kernel, 1e-11),
+        Statistic => (Kernel, 1e-10),
+        Quantile => (Kernel, 4e-10),
+        GroupKey => (Kernel, 1e-11),
+        StringKey => (Kernel, 6e-11),
+        GroupMiss => (Kernel, 4e-11),
+        Group => (Kernel, 3e-10),
+        Build => (Kernel, 1e-10),
+        Probe => (Kernel, 1.5e-11),
+        ProbeMiss => (Kernel, 3e-11),
+        SortKey => (Kernel, 1.3e-10),
+        SortString => (Kernel, 5e-10),
+        TopK => (Kernel, 2e-11),
+        Running => (Kernel, 3e-11),
+        Partitioned => (Kernel, 1.2e-10),
+        AsOf => (Kernel, 3e-11),
+    }
+}
+
+/// An engine that runs plans on the CPU, as the cost model sees it.
+#[derive(Debug, Clone)]
+pub struct HostEngine {
+    name: String,
+    threads: usize,
+    rates: Amounts,
+}
+
+impl HostEngine {
+    /// `rates` are the seconds of each operation that it pays for, by name, on the reference
+    /// machine. [`Placement::operations`](super::Placement::operations) lists the names.
+    pub fn new<'a>(
+        name: &str,
+        threads: usize,
+        rates: impl IntoIterator<Item = (&'a str, f64)>,
+    ) -> Result<Self> {
+        Ok(Self { name: name.into(), threads, rates: Amounts::from_names(rates)? })
+    }
+
+    /// With fewer input rows than this, no plan is worth considering. Opens no device.
+    pub fn min_rows(&self) -> usize {
+        let pace = self.pace(&Machine::current().calibration, false);
+        (MIN_HOST_SECONDS / (pace * self.rates[Operation::SortKey])) as usize
+    }
+
+    /// Its time over the reference machine's.
+    fn pace(&self, machine: &Calibration, is_serial: bool) -> f64 {
+        let threads = if is_serial { REFERENCE_THREADS } else { self.threads as f64 };
+        cores_pace(machine, threads) * machine.hosts.get(&self.name).unwrap_or(&1.0)
+    }
+}
+
+fn cores_pace(machine: &Calibration, threads: f64) -> f64 {
+    machine.core / REFERENCE.core * (REFERENCE_THREADS / threads.max(1.0)).powf(SCALING)
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Seconds {
+    pub fixed: f64,
+    /// The part that grows with the rows.
+    pub variable: f64,
+}
+
+impl Seconds {
+    pub fn total(self) -> f64 {
+        self.fixed + self.variable
+    }
+
+    fn of(amounts: &Amounts, rate: impl Fn(Operation) -> f64) -> Self {
+        let sum = |is_fixed| {
+            let some = amounts.iter().filter(|(operation, _)| operation.is_fixed() == is_fixed);
+            some.map(|(operation, amount)| amount * rate(operation)).sum()
+        };
+        Self { fixed: sum(true), variable: sum(false) }
+    }
+}
+
+impl Add<f64> for Seconds {
+    type Output = Self;
+
+    fn add(self, seconds: f64) -> Self {
+        Self { fixed: self.fixed + seconds, ..self }
+    }
+}
+
+impl Mul<f64> for Seconds {
+    type Output = Self;
+
+    fn mul(self, factor: f64) -> Self {
+        Self { fixed: self.fixed * factor, variable: self.variable * factor }
+    }
+}
+
+/// Which of a plan's columns are on the device.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum State {
+    Now,
+    /// All that can stay there.
+    Resident,
+    /// Also those that could if they were pinned.
+    Pinned,
+}
+
+/// The model's times for one plan.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Costs {
+    pub host: Seconds,
+    /// On a device that is ready, in each [`State`].
+    pub now: Seconds,
+    pub resident: Seconds,
+    pub pinned: Seconds,
+    /// For a buffer to download the result into, which later runs find free.
+    pub allocation: f64,
+    /// What the host loses elsewhere if the GPU runs it.
+    pub penalty: f64,
+    /// The columns that `resident` has and `now` lacks, by their ids.
+    pub absent: Vec<u64>,
+}
+
+impl Costs {
+    pub fn new(machine: &Machine, host: &HostEngine, works: &[Work; 2], penalty: f64) -> Self {
+        let ([on_host, on_gpu], calibration) = (works, &*machine.calibration);
+        let bytes: f64 = on_gpu.reads.iter().map(|read| read.column.bytes).sum();
+        let streams = MEMORY_HEADROOM * bytes.max(on_gpu.result_bytes) > machine.memory_bytes;
+        let kept = on_gpu.reads.iter().filter(|read| read.column.retention != Retention::Never);
+        let fits = kept.map(|read| read.column.bytes).sum::<f64>() <= machine.cache_bytes;
+        let cores = cores_pace(calibration, machine.threads as f64);
+        let rate = |operation| {
+            let (resource, seconds) = gpu_rate(operation);
+            let upload = calibration.upload / REFERENCE.upload;
+            seconds
+                * match resource {
+                    Resource::Kernel => calibration.kernel / REFERENCE.kernel,
+                    Resource::Latency => calibration.latency / REFERENCE.latency,
+                    Resource::Cores => cores,
+                    Resource::Staging => cores.max(upload),
+                    Resource::Upload => upload,
+                    Resource::Download => calibration.download / REFERENCE.download,
+                }
+        };
+        let in_state = |state| {
+            let seconds =
+                Seconds::of(&gpu_amounts(on_gpu, if fits { state } else { State::Now }), rate);
+            Seconds {
+                variable: seconds.variable * if streams { STREAMING } else { 1.0 },
+                ..seconds
+            }
+        };
+        let host_rate = |operation: Operation| {
+            host.rates[operation] * host.pace(calibration, operation.is_fixed())
+        };
+        Self {
+            host: Seconds::of(&host_amounts(on_host), host_rate),
+            now: in_state(State::Now),
+            resident: in_state(State::Resident),
+            pinned: in_state(State::Pinned),
+            allocation: calibration.allocation
+                * (on_gpu.result_bytes - machine.free_for_downloads).max(0.0),
+            penalty,
+            absent: absent(on_gpu).map(|read| read.source.column_id(read.position)).collect(),
+        }
+    }
+
+    pub fn gain(&self) -> f64 {
+        self.host.total() - self.now.total() - self.allocation
+    }
+}
+
+/// The columns that could be on the device, and are not.
+pub(super) fn absent(work: &Work) -> impl Iterator<Item = &Read> {
+    let is_absent =
+        |read: &&Read| read.column.retention == Retention::Always && read.column.resident < 1.0;
+    work.reads.iter().filter(is_absent)
+}
+
+pub(super) fn host_amounts(work: &Work) -> Amounts {
+    with_reads(work, |read| read.share)
+}
+
+pub(super) fn gpu_amounts(work: &Work, state: State) -> Amounts {
+    let missing = |read: &Read| match (state, read.column.retention) {
+        (State::Resident | State::Pinned, Retention::Always)
+        | (State::Pinned, Retention::IfPinned) => 0.0,
+        _ => 1.0 - read.column.resident,
+    };
+    let mut amounts = with_reads(work, missing);
+    amounts[Operation::DownloadByte] = work.result_bytes;
+    amounts
+}
+
+/// All the work, if `share` of each column has to be read.
+fn with_reads(work: &Work, share: impl Fn(&Read) -> f64) -> Amounts {
+    let mut amounts = work.amounts.clone();
+    for read in &work.reads {
+        let (column, share) = (&read.column, share(read));
+        amounts[Operation::Column] += share.ceil();
+        amounts[Operation::UploadByte] += share * column.upload;
+        if let Some(pages) = column.pages {
+            amounts[Operation::Chunk] += share * pages.chunks;
+            amounts[Operation::FileByte] += share * pages.file_bytes;
+            amounts[Operation::SnappyByte] += share * pages.snappy_bytes;
+            amounts[Operation::ZstdByte] += share * pages.zstd_bytes;
+            amounts[Operation::DecodedByte] += share * column.bytes;
+        }
+    }
+    amounts
+}

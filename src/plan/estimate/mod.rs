@@ -1,0 +1,286 @@
+//! Cardinality estimation, for the optimizer and for placement: the rows of each step, from samples of
+//! columns in memory and from the footers of files. A column is looked at only if a filter or a key
+//! reads it.
+
+mod lineage;
+mod selectivity;
+#[cfg(test)]
+mod tests;
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use arrow::datatypes::DataType;
+
+use self::lineage::{Lineage, Mapping, Order, StoredColumn};
+use self::selectivity::selectivity;
+use super::bind::Bound;
+use super::op::{Join, JoinKind, Op, Outputs};
+use super::schema::Schema;
+use super::source::Source;
+use super::step::{Step, pair_schema};
+use crate::error::Result;
+use crate::expr::Expr;
+use crate::source::distribution::Distribution;
+
+/// For keys of which nothing is known.
+const ROWS_PER_GROUP: f64 = 10.0;
+const ITEMS_PER_LIST: f64 = 4.0;
+/// A stream of unknown length is taken to be long, so that joins probe with it and do not hold it.
+const UNKNOWN_ROWS: f64 = u32::MAX as f64;
+/// Keys that seem to cover each other may not, so an anti join is taken to keep this much at least.
+const MIN_UNMATCHED: f64 = 0.1;
+
+/// What to assume of a condition that no sample can test.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Guess {
+    Likely,
+    /// It keeps far fewer rows than such conditions usually do.
+    Selective,
+}
+
+impl Guess {
+    fn selectivity(self, likely: f64) -> f64 {
+        if self == Guess::Likely { likely } else { likely.powi(3) }
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Cardinality {
+    /// The number of rows if no filter below this step dropped any.
+    pub rows: f64,
+    /// The fraction of `rows` that the filters keep.
+    pub selectivity: f64,
+    schema: Arc<Schema>,
+    columns: Rc<[Lineage]>,
+}
+
+impl Cardinality {
+    pub fn kept(&self) -> f64 {
+        self.rows * self.selectivity
+    }
+
+    fn column(&self, name: &str) -> Option<&Lineage> {
+        self.columns.get(self.schema.position(name).ok()?)
+    }
+
+    fn lineage(&self, expr: &Expr) -> Lineage {
+        Lineage::of_expr(expr, &|name| self.column(name))
+    }
+
+    fn sized(&self, rows: f64, kept: f64) -> Self {
+        let rows = rows.max(kept);
+        Self { rows, selectivity: if rows > 0.0 { kept / rows } else { 1.0 }, ..self.clone() }
+    }
+
+    /// The same rows with other columns, whose lineage `known` gives by name.
+    fn with_columns(&self, schema: &Arc<Schema>, known: impl Fn(&str) -> Option<Lineage>) -> Self {
+        let columns = schema.names().map(|name| known(name).unwrap_or_else(Lineage::unknown));
+        Self { schema: schema.clone(), columns: columns.collect(), ..self.clone() }
+    }
+}
+
+pub(super) struct Estimator {
+    sources: Arc<[Source]>,
+    guess: Guess,
+    has_guessed: Cell<bool>,
+    /// The cardinalities of the shared subplans so far.
+    pub shared: Vec<Cardinality>,
+}
+
+impl Estimator {
+    pub fn new(bound: &Bound, guess: Guess) -> Self {
+        Self {
+            sources: bound.sources.clone(),
+            guess,
+            has_guessed: false.into(),
+            shared: Vec::new(),
+        }
+    }
+
+    /// Whether another [`Guess`] could have given other estimates.
+    pub fn has_guessed(&self) -> bool {
+        self.has_guessed.get()
+    }
+
+    pub fn of(&self, step: &Step) -> Result<Cardinality> {
+        let inputs = step.inputs.iter().map(|input| self.of(input));
+        self.above(step, &inputs.collect::<Result<Vec<_>>>()?)
+    }
+
+    /// The cardinality of `step`, given those of its inputs.
+    pub fn above(&self, step: &Step, inputs: &[Cardinality]) -> Result<Cardinality> {
+        let (schema, input) = (&step.schema, || &inputs[0]);
+        let projected = |outputs: &Outputs, carries: bool| {
+            let mut computed = outputs.iter().map(|(_, expr)| input().lineage(expr));
+            let carried = input().columns.iter().filter(|_| carries).cloned();
+            let columns: Rc<[_]> = if carries {
+                let all: Vec<_> = carried.chain(computed).collect();
+                let kept = input().schema.replaced_by(outputs.iter().map(|(name, _)| name));
+                kept.into_iter().map(|at| all[at].clone()).collect()
+            } else {
+                schema.names().map(|_| computed.next().unwrap_or_else(Lineage::unknown)).collect()
+            };
+            Cardinality { schema: schema.clone(), columns, ..input().clone() }
+        };
+        let grouped = |rows: Cardinality, keys: Vec<&Expr>| {
+            let groups = self.groups(input(), &keys);
+            let unfiltered = self.distinct(input(), &keys).unwrap_or(input().rows / ROWS_PER_GROUP);
+            rows.sized(unfiltered.min(input().rows), groups)
+        };
+        Ok(match &step.op {
+            Op::Scan { source, .. } => self.scanned(source, schema)?,
+            Op::Shared { id, .. } => {
+                let shared = &self.shared[*id];
+                shared.with_columns(schema, |name| shared.column(name).cloned())
+            }
+            Op::Filter(predicate) => self.filtered(input().clone(), predicate),
+            Op::Select(outputs) => projected(outputs, false),
+            Op::WithColumns(outputs) => projected(outputs, true),
+            Op::Unique { .. } => grouped(input().clone(), step.op.keys(0)),
+            Op::GroupBy(keys, _) => {
+                let rows = projected(keys, false);
+                let rows =
+                    rows.with_columns(schema, |name| rows.column(name).map(Lineage::shuffled));
+                grouped(rows, keys.iter().map(|(_, key)| key).collect())
+            }
+            Op::Aggregate(_) => input().with_columns(schema, |_| None).sized(1.0, 1.0),
+            &Op::Limit { count, .. } if (count as f64) < input().kept() => {
+                input().sized(count as f64, count as f64)
+            }
+            Op::Sort(keys) => input().with_columns(schema, |name| {
+                let is_first = keys[0].column.as_column() == Some(name);
+                let order = if is_first { Order::Sorted } else { Order::Shuffled };
+                Some(Lineage { order, ..input().column(name)?.clone() })
+            }),
+            Op::Join(join) => self.joined(step, join, input(), &inputs[1])?,
+            Op::JoinAsOf(_) => paired(schema, input(), &inputs[1]),
+            Op::Concat => {
+                let rows = inputs.iter().map(Cardinality::kept).sum();
+                input()
+                    .with_columns(schema, |name| input().column(name).map(Lineage::shuffled))
+                    .sized(rows, rows)
+            }
+            Op::Window(windows) => input().with_columns(schema, |name| {
+                input().column(name).filter(|_| windows.iter().all(|new| new.name != name)).cloned()
+            }),
+            Op::Explode(list, _) => {
+                let known = |name: &str| input().column(name).filter(|_| name != list).cloned();
+                Cardinality {
+                    rows: ITEMS_PER_LIST * input().rows,
+                    ..input().with_columns(schema, known)
+                }
+            }
+            Op::Assert(_) | Op::Limit { .. } | Op::AnyOrder => input().clone(),
+        })
+    }
+
+    /// The number of groups that `keys` make of the rows that the filters keep.
+    pub fn groups(&self, rows: &Cardinality, keys: &[&Expr]) -> f64 {
+        self.distinct(rows, keys).unwrap_or(rows.kept() / ROWS_PER_GROUP).min(rows.kept())
+    }
+
+    /// Whether the rows are in the order of `key`, or the reverse.
+    pub fn is_sorted(&self, rows: &Cardinality, key: &Expr) -> bool {
+        let lineage = rows.lineage(key);
+        let is_sorted = |&column| self.distribution(column).is_some_and(|values| values.is_sorted);
+        match lineage.order {
+            Order::Stored => lineage.stored.first().is_some_and(is_sorted),
+            Order::Sorted => true,
+            Order::Shuffled => false,
+        }
+    }
+
+    fn distribution(&self, (source, column): StoredColumn) -> Option<&Distribution> {
+        self.sources[source].distribution(column)
+    }
+
+    fn scanned(&self, name: &str, schema: &Arc<Schema>) -> Result<Cardinality> {
+        let at = super::bind::position_of(&self.sources, name)?;
+        let columns = self.sources[at].schema().positions(schema.names())?;
+        Ok(Cardinality {
+            rows: self.sources[at].known_rows().map_or(UNKNOWN_ROWS, |rows| rows as f64),
+            selectivity: 1.0,
+            schema: schema.clone(),
+            columns: columns.into_iter().map(|column| Lineage::of_stored((at, column))).collect(),
+        })
+    }
+
+    fn filtered(&self, rows: Cardinality, predicate: &Expr) -> Cardinality {
+        Cardinality { selectivity: rows.selectivity * selectivity(self, &rows, predicate), ..rows }
+    }
+
+    /// The combinations of `keys` before any filter. Keys are taken to be independent, but those of
+    /// one table have no more combinations than it has rows.
+    fn distinct(&self, rows: &Cardinality, keys: &[&Expr]) -> Option<f64> {
+        let (mut by_source, mut flags) = (vec![1.0; self.sources.len()], 1.0);
+        for key in keys {
+            if rows.schema.output_type(key) == Ok(DataType::Boolean) {
+                flags *= 2.0;
+                continue;
+            }
+            let lineage = Some(rows.lineage(key)).filter(|key| key.mapping != Mapping::Unknown)?;
+            for &column in lineage.stored.iter() {
+                let distinct = self.distribution(column)?.distinct;
+                let merges = lineage.mapping == Mapping::ManyToOne;
+                by_source[column.0] *= if merges { distinct.sqrt() } else { distinct };
+            }
+        }
+        let bounded = by_source.into_iter().zip(&*self.sources).filter(|(count, _)| *count > 1.0);
+        let bounded = bounded.map(|(count, source)| count.min(source.row_count() as f64));
+        Some((flags * bounded.product::<f64>()).min(rows.rows).max(1.0))
+    }
+
+    /// The keys of the side that has fewer are taken to be among those of the other. Without a count
+    /// of them, or with several keys, the smaller side is taken to have each key once.
+    fn joined(
+        &self,
+        step: &Step,
+        join: &Join,
+        left: &Cardinality,
+        right: &Cardinality,
+    ) -> Result<Cardinality> {
+        let sides = [left, right];
+        let counts = match &join.on[..] {
+            [] => [1.0; 2],
+            [pair] => [0, 1].map(|at| self.distinct(sides[at], &[&pair[at]]).unwrap_or(f64::NAN)),
+            _ => [f64::NAN; 2],
+        };
+        let (keys, kept_keys) = if counts.iter().any(|count| count.is_nan()) {
+            let keys = left.rows.min(right.rows).max(1.0);
+            (keys, keys)
+        } else {
+            let kept = [0, 1].map(|at| counts[at].min(sides[at].kept()));
+            (counts[0].max(counts[1]), kept[0].max(kept[1]).max(1.0))
+        };
+        let rows = left.rows * right.rows / keys;
+        let mut pairs = left.kept() * right.kept() / kept_keys;
+        if let Some(predicate) = &join.predicate {
+            let both = paired(&pair_schema(&step.inputs, &join.on)?, left, right);
+            pairs *= selectivity(self, &both, predicate);
+        }
+        let matched = pairs.min(left.kept()).min(match counts[1].is_nan() || join.on.is_empty() {
+            true => f64::INFINITY,
+            false => left.kept() * counts[1] / kept_keys,
+        });
+        let result = paired(&step.schema, left, right);
+        Ok(match join.kind {
+            JoinKind::Inner | JoinKind::Cross => result.sized(rows, pairs),
+            JoinKind::Left => result.sized(rows.max(left.rows), pairs.max(left.kept())),
+            JoinKind::Right => result.sized(rows.max(right.rows), pairs.max(right.kept())),
+            JoinKind::Full => result.sized(rows, pairs.max(left.kept()).max(right.kept())),
+            JoinKind::Semi => result.sized(left.rows, matched),
+            JoinKind::Anti => {
+                result.sized(left.rows, (left.kept() - matched).max(MIN_UNMATCHED * left.kept()))
+            }
+        })
+    }
+}
+
+/// The left rows, with columns of both sides.
+fn paired(schema: &Arc<Schema>, left: &Cardinality, right: &Cardinality) -> Cardinality {
+    left.with_columns(schema, |name| {
+        left.column(name).cloned().or_else(|| right.column(name).map(Lineage::shuffled))
+    })
+}

@@ -1,0 +1,202 @@
+//! Counts the work of a plan, as the GPU would run it or as the engine that it was translated from would.
+
+mod operation;
+mod step;
+
+pub(crate) use self::operation::{Amounts, Operation};
+
+use self::step::StepWork;
+use super::bind::Bound;
+use super::estimate::{Cardinality, Estimator, Guess};
+use super::op::{Flow, Op};
+use super::step::Step;
+use super::{Plan, Source};
+use crate::error::Result;
+use crate::expr::Expr;
+use crate::source::{ColumnRead, Filters};
+
+/// About what a value of no fixed width takes.
+const VARIABLE_BYTES: usize = 24;
+
+/// One step of a host engine's plan, such as a node of Polars'.
+#[derive(Debug, Clone)]
+pub struct HostStep {
+    /// Its translation, which must be a part of the whole plan and not an equal copy of one.
+    pub plan: Plan,
+    /// The number of its columns. The translation may carry more.
+    pub width: usize,
+    /// The operators that only its translation has, such as `"sort"` where that restores an order
+    /// which the host never loses.
+    pub emulated: Vec<String>,
+}
+
+pub(crate) struct Work {
+    /// All but the reading of `reads`.
+    pub amounts: Amounts,
+    pub reads: Vec<Read>,
+    pub result_bytes: f64,
+    /// The rows that each host step gives.
+    pub host_step_rows: Vec<f64>,
+    pub has_guessed: bool,
+}
+
+/// A column that a scan reads.
+pub(crate) struct Read {
+    pub source: Source,
+    pub position: usize,
+    pub column: ColumnRead,
+    /// The fraction of it that is read before a limit stops the scan.
+    pub share: f64,
+}
+
+impl Work {
+    pub(super) fn on_gpu(bound: &Bound, guess: Guess) -> Result<Work> {
+        Counter::count(bound, guess, None)
+    }
+
+    /// `bound` has the [`Step::host_step`] of each of `steps`, and is not optimized.
+    pub(super) fn on_host(bound: &Bound, guess: Guess, steps: &[HostStep]) -> Result<Work> {
+        Counter::count(bound, guess, Some(steps))
+    }
+}
+
+struct Counter<'a> {
+    bound: &'a Bound,
+    estimator: Estimator,
+    host: Option<&'a [HostStep]>,
+    work: Work,
+}
+
+/// What the steps above tell a step.
+#[derive(Clone, Copy)]
+struct Context<'a> {
+    host_step: Option<&'a HostStep>,
+    filter: Option<&'a Expr>,
+    limit: f64,
+}
+
+/// A step's rows, and the part of its work that a limit above could cut short.
+struct Pipeline {
+    rows: Cardinality,
+    /// Fewer than it has, if it is a scan that skips some.
+    delivered: f64,
+    amounts: Amounts,
+    reads: Vec<Read>,
+}
+
+impl<'a> Counter<'a> {
+    fn count(bound: &'a Bound, guess: Guess, host: Option<&'a [HostStep]>) -> Result<Work> {
+        let work = Work {
+            amounts: Amounts::default(),
+            reads: Vec::new(),
+            result_bytes: 0.0,
+            host_step_rows: vec![0.0; host.map_or(0, <[_]>::len)],
+            has_guessed: false,
+        };
+        let mut counter = Self { bound, estimator: Estimator::new(bound, guess), host, work };
+        for tree in &bound.trees {
+            let context = Context { host_step: None, filter: None, limit: f64::INFINITY };
+            let mut pipeline = counter.visit(tree, context)?;
+            counter.finish(&mut pipeline, 1.0);
+            let widths = tree.schema.fields().iter().map(|(_, column)| column.primitive_width());
+            let row_bytes: usize = widths.map(|width| width.unwrap_or(VARIABLE_BYTES)).sum();
+            counter.work.result_bytes = pipeline.rows.kept() * row_bytes as f64;
+            counter.estimator.shared.push(pipeline.rows);
+        }
+        counter.work.amounts[Operation::Query] = 1.0;
+        Ok(Work { has_guessed: counter.estimator.has_guessed(), ..counter.work })
+    }
+
+    /// Adds `share` of a pipeline's work to the total.
+    fn finish(&mut self, pipeline: &mut Pipeline, share: f64) {
+        self.work.amounts.add(&std::mem::take(&mut pipeline.amounts), share);
+        self.work.reads.extend(pipeline.reads.drain(..).map(|read| Read { share, ..read }));
+    }
+
+    fn visit(&mut self, step: &'a Step, above: Context<'a>) -> Result<Pipeline> {
+        let host_step = self.host.zip(step.host_step).map(|(steps, at)| &steps[at]);
+        let host_step = host_step.or(above.host_step);
+        let (filter, limit) = match &step.op {
+            Op::Filter(predicate) => (Some(predicate), f64::INFINITY),
+            &Op::Limit { offset, count } => (None, offset as f64 + count as f64),
+            op if op.flow() == Flow::Fused => (None, above.limit),
+            _ => (None, f64::INFINITY),
+        };
+        let mut inputs = Vec::new();
+        for input in &step.inputs {
+            inputs.push(self.visit(input, Context { host_step, filter, limit })?);
+        }
+        self.add(step, Context { host_step, ..above }, inputs, limit)
+    }
+
+    /// This is apart from `visit`, which is on the stack once for each level of the plan.
+    fn add(
+        &mut self,
+        step: &Step,
+        context: Context,
+        mut inputs: Vec<Pipeline>,
+        limit: f64,
+    ) -> Result<Pipeline> {
+        let sizes: Vec<_> = inputs.iter().map(|input| input.rows.clone()).collect();
+        let rows = self.estimator.above(step, &sizes)?;
+        let input_rows = inputs.first().map_or(0.0, |input| input.delivered);
+        let keeps_rows = step.op.flow() == Flow::Fused && !matches!(step.op, Op::Filter(_));
+        let delivered = if keeps_rows { input_rows } else { rows.kept() };
+        let mut pipeline = Pipeline { rows, delivered, amounts: Amounts::default(), reads: vec![] };
+        if let Op::Scan { source, .. } = &step.op {
+            self.scan(self.bound.source(source)?, step, context.filter, &mut pipeline)?;
+        }
+        let name = step.op.name();
+        if !context.host_step.is_some_and(|host| host.emulated.iter().any(|op| op == name)) {
+            let work = StepWork {
+                estimator: &self.estimator,
+                step,
+                inputs: &sizes,
+                input_rows,
+                output_rows: pipeline.rows.kept(),
+                width: context.host_step.map_or(step.schema.width(), |host| host.width) as f64,
+                limit: context.limit,
+                exploits_order: self.host.is_some(),
+                amounts: Amounts::default(),
+            };
+            pipeline.amounts.add(&work.count(), 1.0);
+        }
+        // A host engine streams, and stops at a limit. The GPU takes all of a table at once.
+        let share = if self.host.is_some() { (limit / input_rows.max(1.0)).min(1.0) } else { 1.0 };
+        for (at, input) in inputs.iter_mut().enumerate() {
+            match step.op.flow() {
+                Flow::Stops => self.finish(input, share),
+                Flow::Probes if at == 1 => self.finish(input, 1.0),
+                _ => {
+                    pipeline.amounts.add(&input.amounts, 1.0);
+                    pipeline.reads.append(&mut input.reads);
+                }
+            }
+        }
+        if matches!(step.op.flow(), Flow::Reduces | Flow::Holds) {
+            self.finish(&mut pipeline, 1.0);
+        }
+        if let Some(at) = step.host_step.filter(|_| self.host.is_some()) {
+            self.work.host_step_rows[at] = pipeline.rows.kept();
+        }
+        Ok(pipeline)
+    }
+
+    fn scan(
+        &self,
+        source: &Source,
+        step: &Step,
+        predicate: Option<&Expr>,
+        pipeline: &mut Pipeline,
+    ) -> Result<()> {
+        let projection = source.schema().positions(step.schema.names())?;
+        let position = &|name: &str| source.schema().position(name).ok();
+        let filters = Filters { predicate, key_ranges: &[], position };
+        let Some(scan) = source.table().estimate_scan(&projection, &filters) else { return Ok(()) };
+        let read =
+            |(position, column)| Read { source: source.clone(), position, column, share: 1.0 };
+        pipeline.reads = projection.into_iter().zip(scan.columns).map(read).collect();
+        pipeline.delivered = scan.rows;
+        Ok(())
+    }
+}
