@@ -1,11 +1,14 @@
 """The device, batches, profiles, threads, and what each process does once."""
 
+import datetime as dt
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pytest
 
@@ -93,6 +96,31 @@ def test_gpu_work_releases_the_gil() -> None:
     finally:
         sys.setswitchinterval(interval)
         thread.join()
+
+
+@pytest.mark.parametrize("options", ["", "shapes='all', min_rows=0, raise_on_fail=True"])
+def test_the_engine_imports_neither_pyarrow_nor_numpy(options, tmp_path) -> None:
+    values = [1, 1.5, "a", b"a", True, Decimal("1.5"), dt.date.min, dt.time(1), dt.timedelta(1)]
+    flat = pl.DataFrame([[*values, dt.datetime(2000, 1, 1)]] * 3, orient="row").with_row_index("id")
+    flat.write_parquet(tmp_path / "flat.parquet")
+    lines = output_of(
+        f"""
+        import sys, polars as pl, arrowmetal as am
+        path = {str(tmp_path / "flat.parquet")!r}
+        frame = pl.read_parquet(path).with_columns(
+            kind=pl.col("column_2").cast(pl.Categorical),
+            items=pl.concat_list("id"),
+            pair=pl.struct("id"),
+            nothing=None,
+        )
+        engine = am.MetalEngine({options})
+        for source in (frame.lazy(), am.pin(frame).lazy(), pl.scan_parquet(path)):
+            query = source.filter(pl.col("id") > 0).sort("id", descending=True)
+            print(query.collect(engine=engine).equals(query.collect()), end=" ")
+        print(sorted({{"numpy", "pyarrow"}} & set(sys.modules)))
+        """
+    )
+    assert lines == ["True True True []"]
 
 
 def test_import_is_light_and_works_without_an_adapter() -> None:

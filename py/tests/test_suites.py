@@ -52,7 +52,7 @@ def test_a_share_of_tpcds(tmp_path):
     options = ["--suite=tpcds", "--scale-factor=0.01", "--states=first"]
     results, _ = bench(tmp_path, *options, f"--only=^({'|'.join(names)})$")
     assert [result["case"] for result in results] == names
-    assert set(names) - set(on_gpu(results)) <= {"Q64", "Q67"}
+    assert on_gpu(results) == names
 
 
 def test_h2o(tmp_path):

@@ -173,6 +173,20 @@ def _joins():
     plan("Joins", "cross", FLAT, cross, is_ordered=False)
     plan("Joins", "join_where", [*NUMBERS, *TIMES], where, is_ordered=False)
 
+    def sql(text):
+        return lambda lf, other: pl.SQLContext({"self": lf, "other": other}).execute(text)
+
+    listed = [pl.Int8, pl.Int64, *FLOATS, pl.Date, ZONED, pl.Boolean, pl.String]
+    in_condition = """select id from self where (k > 3 or x in (select y from other))
+        and (p or a not in (select a from other where k > 1))"""
+    plan("Joins", "IN (SELECT ...) within a condition", listed, sql(in_condition))
+    # Before, Polars keeps the list as one row beside the others, and can fail on it.
+    if not pl.__version__.startswith(("1.", "2.0.", "2.1.")):
+        in_columns = """select a not in (select a from other where k > 1) as absent,
+            b in (select b from other where b is not null) as present,
+            a in (select a from other where id < 0) as never from self"""
+        plan("Joins", "IN (SELECT ...) as a column", listed, sql(in_columns))
+
     def as_of(**options):
         def build(lf, other):
             left, right = (
@@ -208,6 +222,11 @@ def _operators():
     )
     of("decimal + - *", DECIMALS, x + y, x - y, x * y, x + 1, x * Decimal("1.05"), -x, x.abs())
     of("decimal /", DECIMALS, x / (y.abs() + 1), x / 7)
+    for name, dtypes, outputs in [
+        ("decimal * / an integer in SQL", DECIMALS, "x * k, k * x, x / (id + 1), x * 100, x / 3"),
+        ("* / a decimal in SQL", INTEGERS, "a * 1.5, 0.25 * a, a / 8.0, 7.0 / (abs(x) + 1)"),
+    ]:
+        select("Operators", name, dtypes, *pl.sql_expr(outputs.split(", ")))
     of("comparisons", FLAT, a == b, a != b, a < b, a <= b, a > b, a >= b)
     of("comparisons with a number", NUMBERS, a == 0, a != 2, a < 3, a >= 7, a > 2.5)
     of(

@@ -6,7 +6,7 @@ Polars' Arrow export and import of those types would hash every row.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, overload
 
 import polars as pl
@@ -68,7 +68,7 @@ def arrow_source(series: pl.Series) -> Any:
     dtype = series.dtype
     if not is_supported(dtype):
         raise UnsupportedError(f"column {series.name!r} has the unsupported type {dtype}")
-    if dtype.is_nested():
+    if dtype.is_nested() and pl.Null in _versions.leaves(dtype):
         # Polars exports a Null child with a buffer, which arrow-rs refuses and pyarrow drops.
         with failing_as(f"cannot import column {series.name!r}"):
             return pa.chunked_array(_versions.chunks(_unnamed(series)))
@@ -93,10 +93,10 @@ def carried_source(series: pl.Series) -> Any:
     return _codes(series) if has_codes else arrow_source(series)
 
 
-def from_carried(column: pa.ChunkedArray, dtype: pl.DataType) -> pl.Series:
+def from_carried(chunks: Iterable[object], dtype: pl.DataType) -> pl.Series:
     """The way back for rows of a `carried_source` of type `dtype`."""
     with failing_as("cannot export to Polars"):
-        series = pl.concat([pl.Series(chunk) for chunk in column.chunks], rechunk=False)
+        series = pl.concat(map(_versions.from_column, chunks), rechunk=False)
         has_codes = isinstance(dtype, pl.Categorical | pl.Enum) and _versions.HAS_CODES
         return series.cat.to(dtype) if has_codes else series.cast(dtype)
 

@@ -50,7 +50,9 @@ def join(
     joined = probe.join(build, left_on=left_on, right_on=right_on, how=options["how"])
     columns = joined.select(outputs).collect().columns
     pairs = zip(schema.items(), columns, strict=True)
-    return pl.DataFrame({name: from_carried(column, dtype) for (name, dtype), column in pairs})
+    return pl.DataFrame(
+        {name: from_carried(column.chunks, dtype) for (name, dtype), column in pairs}
+    )
 
 
 def _declined(frame: pl.DataFrame, keys: Any) -> str | None:

@@ -1,10 +1,11 @@
 """What differs between the versions of Polars from 1.0 on."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import polars as pl
 
-from arrowmetal._native import Column
 from arrowmetal._pyarrow import pa
 
 # Whether a Categorical's dtype holds its categories, so that bare codes can cross both ways.
@@ -57,6 +58,6 @@ def _table(series: pl.Series, views: bool) -> pa.ChunkedArray:
     return series.to_frame("values").to_arrow(**options).column(0)
 
 
-def from_column(column: Column) -> pl.Series:
+def from_column(column: Any) -> pl.Series:
     """A Series of the buffers that `column.__arrow_c_array__` exports."""
     return pl.Series(column if hasattr(pl.Series, "__arrow_c_stream__") else pa.array(column))

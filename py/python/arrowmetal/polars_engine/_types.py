@@ -4,13 +4,11 @@ A date or time is its integer, a category its code, a decimal a whole number of 
 a Null column a Boolean one. Lists and structs cross as Arrow has them, and are only carried.
 """
 
-from functools import cache
 from typing import Any
 
 import polars as pl
 
 from arrowmetal._native import ArrowMetalError, Chunk
-from arrowmetal._pyarrow import pa
 from arrowmetal.polars_bridge._convert import arrow_source
 from arrowmetal.polars_bridge._versions import chunks as exported_chunks
 from arrowmetal.polars_engine._ir import DeclinedError
@@ -40,14 +38,15 @@ _STORED: dict[Any, str] = {
     pl.Decimal: WHOLE,
     pl.Int128: WHOLE,  # Only between a cast and a comparison.
 }
-_AS_STORED = {
-    *(pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64),
-    *(pl.Float32, pl.Float64, pl.Boolean, pl.String, pl.Binary),
+# The C format strings of the types whose values need no conversion.
+FORMATS: dict[Any, str] = {
+    **dict(zip([pl.Int8, pl.Int16, pl.Int32, pl.Int64], "csil", strict=True)),
+    **dict(zip([pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64], "CSIL", strict=True)),
+    **{pl.Float16: "e", pl.Float32: "f", pl.Float64: "g", pl.Boolean: "b"},
+    **{pl.String: "vu", pl.Binary: "vz"},
 }
-_BYTES = {"bool": 0.125, "str": 16, "binary": 16, WHOLE: 16}
-_NESTED_BYTES = 32
+_STORED_FORMATS = {_STORED[dtype]: format for dtype, format in FORMATS.items()} | {WHOLE: "d:38,0"}
 _MANY_CODES = 200_000
-_ARROW = {"bool": "bool", "str": "string_view", "binary": "binary_view"}
 
 
 def name_of(dtype: pl.DataType) -> str:
@@ -74,14 +73,6 @@ def span(name: str) -> range:
     """The values of a stored integer type."""
     bits = int(name[1:])
     return range(2**bits) if name[0] == "u" else range(-(2 ** (bits - 1)), 2 ** (bits - 1))
-
-
-def width(dtype: pl.DataType) -> float:
-    """The bytes of a row, apart from the text of long strings."""
-    if dtype.is_nested():
-        return _NESTED_BYTES
-    name = stored(dtype)
-    return _BYTES.get(name) or int(name[1:]) / 8
 
 
 def check_carried(dtype: Any) -> None:
@@ -113,19 +104,18 @@ def from_stored(chunks: list[Chunk], dtype: pl.DataType) -> pl.Series:
 
 
 def _from_chunk(chunk: Chunk, dtype: pl.DataType) -> pl.Series:
-    if type(dtype) in _AS_STORED:
+    if type(dtype) in FORMATS:
         # `Job.frame` checks the type.
         return _imported(chunk)
-    array = pa.array(chunk)
-    if not dtype.is_nested() and array.type != _arrow_type(stored(dtype)):
-        raise ArrowMetalError(f"the GPU gave {array.type} for a column of type {dtype}")
+    if not dtype.is_nested() and chunk.format() != _STORED_FORMATS[stored(dtype)]:
+        raise ArrowMetalError(f"the GPU gave the format {chunk.format()} for a column of {dtype}")
     if isinstance(dtype, pl.Null):
-        return pl.Series(dtype=dtype).clear(len(array))
+        return pl.Series(dtype=dtype).clear(len(chunk))
     if isinstance(dtype, pl.Decimal):
-        array = array.view(pa.decimal128(dtype.precision, dtype.scale))
+        chunk = chunk.view(f"d:{dtype.precision},{dtype.scale}")
     elif isinstance(dtype, pl.Time):
-        array = array.view(pa.time64("ns"))
-    series = pl.Series(array) if dtype.is_nested() or stored(dtype) == "f16" else _imported(array)
+        chunk = chunk.view("ttn")
+    series = _imported(chunk)
     if is_category(dtype):
         return _categories(series, dtype)
     return series if series.dtype == dtype else series.cast(dtype)
@@ -139,12 +129,5 @@ def _categories(codes: pl.Series, dtype: pl.DataType) -> pl.Series:
     return query.collect(engine="streaming").to_series()
 
 
-def _imported(array: object) -> pl.Series:
+def _imported(array: Chunk) -> pl.Series:
     return pl.Series._from_pyseries(pl._plr.PySeries.from_arrow_c_array(array))
-
-
-@cache
-def _arrow_type(name: str) -> pa.DataType:
-    if name == WHOLE:
-        return pa.decimal128(38, 0)
-    return pa.type_for_alias(_ARROW.get(name) or f"{name[0]}{int(name[1:]) // 8}")

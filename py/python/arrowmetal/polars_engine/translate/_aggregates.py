@@ -15,6 +15,7 @@ from arrowmetal.polars_engine.translate._casts import convert, orderable, tick
 from arrowmetal.polars_engine.translate._literals import setting
 from arrowmetal.polars_engine.translate._logic import equal_or_both_null
 from arrowmetal.polars_engine.translate._numbers import is_float
+from arrowmetal.polars_engine.translate._relation import whole
 from arrowmetal.polars_engine.translate._scope import (
     Reduction,
     Scope,
@@ -63,6 +64,9 @@ def _apply(scope: Scope, name: str, out: pl.DataType, node: int, option: Any = N
     if name not in _AGGREGATES:
         raise DeclinedError(f"The aggregate `{name}` is not translated")
     (family, handler), x = _AGGREGATES[name], scope.of_rows.along(node)
+    if name == "first" and x.expr in scope.rows.names.lists:
+        scope.need_rows()
+        return scope.aggregated(whole(x, "A list").expr, out)
     note_aggregate(scope, family)
     return scope.aggregated(handler(scope, out, x, option), out)
 

@@ -187,13 +187,17 @@ def _fused(scope: Scope, out: pl.DataType, operands: list[Term], name: str) -> E
 
 def _register_sql_operators() -> None:
     for name, op in [("decimal_mul", "*"), ("decimal_div", "/")]:
-        elementwise(name)(
-            lambda s, out, terms, scale, *, op=op: arithmetic(s, op, terms[0], terms[1], out)
-        )
+        elementwise(name)(lambda s, out, terms, scale, *, op=op: _scaling(s, op, terms, out))
     for name, op in [("trunc_rem", "trunc_rem"), ("trunc_int_div", "trunc_div")]:
         elementwise(name)(
             lambda s, out, terms, *, op=op: _truncating(s, op, terms[0], terms[1], out)
         )
+
+
+def _scaling(scope: Scope, op: str, operands: list[Term], out: pl.DataType) -> Expr:
+    """SQL's product and quotient of decimals, which take an integer without a cast."""
+    a, b = (convert(scope, x, pl.Decimal(38, 0)) if x.dtype.is_integer() else x for x in operands)
+    return arithmetic(scope, op, a, b, out)
 
 
 def _truncating(scope: Scope, op: str, a: Term, b: Term, out: pl.DataType) -> Expr:

@@ -73,6 +73,11 @@ def _of_literal(term: Term, to: pl.DataType) -> Term | None:
         return constant(None, to)
     if from_type.is_integer() and to.is_integer() and stored(to) != WHOLE:
         return constant(value, to) if value in span(stored(to)) else None
+    if from_type.is_integer() and isinstance(to, pl.Decimal):
+        stored_number = value * 10**to.scale
+        return (
+            constant(stored_number, to) if abs(stored_number) < 10 ** (to.precision or 38) else None
+        )
     if from_type.is_integer() and abs(value) <= 2**24 and isinstance(to, pl.Float32):
         return constant(float(value), to)
     if (from_type.is_integer() or from_type.is_float()) and isinstance(to, pl.Float64):

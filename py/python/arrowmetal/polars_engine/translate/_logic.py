@@ -20,6 +20,7 @@ from arrowmetal.polars_engine.translate._scope import (
     function,
     refuse,
 )
+from arrowmetal.polars_engine.translate._subqueries import membership
 from arrowmetal.polars_engine.translate._term import BOOLEAN, FALSE, Term, constant, form, literal
 
 COMPARISONS = {"Eq": "eq", "NotEq": "ne", "Lt": "lt", "LtEq": "le", "Gt": "gt", "GtEq": "ge"}
@@ -111,15 +112,20 @@ def _is_between(scope: Scope, out: pl.DataType, operands: list[Term], closed: st
 
 @function("BooleanFunction.IsIn")
 def _is_in(scope: Scope, out: pl.DataType, nodes: list[int], nulls_equal: bool) -> Term:
-    x, items = scope.term(nodes[0]), members(scope, nodes[1])
+    x, given = scope.term(nodes[0]), scope.plan.expression(nodes[1])
     scope.classes.add("rowwise")
+    if type(given).__name__ == "Column" or getattr(given, "name", None) == "first":
+        lists = scope.term(nodes[1])
+        if lists.expr in scope.rows.names.lists:
+            return membership(scope, x, lists, nulls_equal)
+    items = members(scope, nodes[1])
     if isinstance(x.dtype, pl.Categorical) and isinstance(items.dtype, pl.String):
         x = decoded(scope, x)
     if items.dtype != x.dtype or isinstance(x.dtype, pl.Null | pl.Int128):
         raise refuse("is_in", x, items)
     if len(items) > _MAX_LITERALS:
         x = _computed_once(scope, x)
-        found = form("is_valid", scope.rows.look_up(x, items.to_frame()))
+        found = scope.rows.is_among(x.expr, items)
     else:
         values = [literal(item, x.stored) for item in items.to_physical() if item is not None]
         found = form("is_in", x, *values)
@@ -151,9 +157,8 @@ def _mapped(scope: Scope, out: pl.DataType, nodes: list[int]) -> tuple[Term, Exp
     new = _as_members_of(members(scope, nodes[2]), out)
     if old.has_nulls() or len(old) != len(new) or not old.is_unique().all():
         raise DeclinedError("A `replace` does not pair distinct values with new ones")
-    table = pl.DataFrame({"old": old, "new": new})
-    is_old = form("is_valid", scope.rows.look_up(x, table[["old"]]))
-    return x, is_old, scope.rows.look_up(x, table)
+    is_old = scope.rows.is_among(x.expr, old)
+    return x, is_old, scope.rows.look_up(x, pl.DataFrame({"old": old, "new": new}))
 
 
 @function("replace")

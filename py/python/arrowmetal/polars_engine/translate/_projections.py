@@ -16,14 +16,14 @@ from arrowmetal.polars_engine.translate._relation import (
     stored_columns,
     whole,
 )
-from arrowmetal.polars_engine.translate._rows import Rows
+from arrowmetal.polars_engine.translate._rows import Items, Rows
 from arrowmetal.polars_engine.translate._scope import (
     HasRowsError,
     Reduction,
     Scope,
     common_selection,
 )
-from arrowmetal.polars_engine.translate._term import ALL_ROWS, Selection, Term
+from arrowmetal.polars_engine.translate._term import ALL_ROWS, Selection, Term, col
 from arrowmetal.polars_engine.translate._windows import in_place
 
 # No part of the condition of an outer join can be computed in a step beneath it.
@@ -110,6 +110,8 @@ def _select(context: Context, node: Node, source: Relation) -> Relation:
     except HasRowsError:
         scope = context.scope(source, node.inputs[0])
     terms = outputs(scope, node.view.expr)
+    if all(term.is_scalar for term in terms.values()):
+        raise DeclinedError("The first of a column of lists is not translated")
     if len({term.selection for term in terms.values() if not term.is_scalar}) > 1:
         terms = {name: in_place(scope, term) for name, term in terms.items()}
     return _projected(source, scope, node, terms, common_selection(terms.values()) or ALL_ROWS)
@@ -122,8 +124,12 @@ def _aggregate(context: Context, node: Node, source: Relation) -> Relation:
     columns = stored_columns(reduction.rows, terms)
     if not reduction.aggregates:
         reduction.aggregate("count")
-    aggregates = reduction.outputs(scope.rows.row_wise(reduction.operands()))
-    plan = scope.rows.above(source.step).aggregate(aggregates)
+    new = scope.rows.row_wise(reduction.operands())
+    base = scope.rows.above(source.step)
+    for (function, operand, _), name in reduction.aggregates.items():
+        if function == "list" and operand:
+            context.names.lists[col(name)] = Items(base, new.get(operand, operand))
+    plan = base.aggregate(reduction.outputs(new))
     return Relation(reduction.rows.above(plan), columns, frozenset(scope.classes), height=1)
 
 

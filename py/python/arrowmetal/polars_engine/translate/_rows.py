@@ -4,16 +4,24 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 import polars as pl
 
 from arrowmetal._native import Expr, Plan
 from arrowmetal.polars_engine._tables import FileTable, Input, Table
-from arrowmetal.polars_engine.translate._term import COUNT, TRUE, Term, col, form, over
+from arrowmetal.polars_engine.translate._term import COUNT, Term, col, form, over
 
 # A translation may use an operand many times over, which multiplies the size at each level. This
 # leaves room for one more level within the core's limits.
 _MAX_SIZE = 200
+
+
+class Items(NamedTuple):
+    """The values of an expression in the rows of a plan."""
+
+    plan: Plan
+    values: Expr
 
 
 class Names:
@@ -24,6 +32,8 @@ class Names:
         self.tables: dict[Table, dict[str, Input]] = {}
         """Each table's columns, by their names in the plan."""
         self.files: list[FileTable] = []
+        self.lists: dict[Expr, Items] = {}
+        """The items of each column that has the same list in every row."""
 
     def table_name(self) -> str:
         return f"t{len(self.tables) + len(self.files)}"
@@ -108,18 +118,28 @@ class Rows:
         self._steps.append(lambda base: base.assertion(condition))
 
     def look_up(self, key: Term, table: pl.DataFrame) -> Term:
-        """The last column of `table` where its first equals `key`, and otherwise null.
-
-        A table of one column gives true.
-        """
+        """The second column of `table` where its first, which is unique, equals `key`, or null."""
         source, columns = self.names.scan(table, dict(table.schema))
-        found, *others = columns.values()
-        if not others:
-            name = self.names.fresh()
-            source = source.unique(None, "first").with_columns([(name, TRUE)])
-            others = [Term(col(name), pl.Boolean())]
+        found, value = columns.values()
         self._steps.append(lambda base: base.join(source, "left", [(key, found)]))
-        return Term(others[-1].expr, others[-1].dtype)
+        return value
+
+    def is_among(self, key: Expr, members: Items | pl.Series) -> Expr:
+        """Whether `key` equals a member. A null equals none."""
+        if isinstance(members, pl.Series):
+            table = members.to_frame()
+            source, columns = self.names.scan(table, dict(table.schema))
+            members = Items(source, columns[members.name].expr)
+        selected, new = self.names.renamed(members.plan, [members.values])
+        distinct, found = selected.unique(None, "first"), new[members.values]
+        self._steps.append(lambda base: base.join(distinct, "left", [(key, found)]))
+        return form("is_valid", found)
+
+    def repeated(self, plan: Plan, aggregate: Expr) -> Expr:
+        """A column with an aggregate of another plan's rows."""
+        name = self.names.fresh()
+        self._steps.append(lambda base: base.join(plan.aggregate([(name, aggregate)]), "cross", []))
+        return col(name)
 
     def moved(self, value: Expr, keys: Sequence[Expr], to: Expr, place: Expr) -> Expr:
         """Scatters each row's `value` to the row with equal `keys` whose `place` is its `to`."""

@@ -10,13 +10,12 @@ import polars as pl
 
 from arrowmetal import _native
 from arrowmetal._native import Expr
-from arrowmetal._pyarrow import pa
 from arrowmetal.parquet._filters import Filter
 from arrowmetal.parquet._options import Options
 from arrowmetal.polars_engine._files import Files
 from arrowmetal.polars_engine._ir import DeclinedError, Node, Plan
 from arrowmetal.polars_engine._tables import FileTable
-from arrowmetal.polars_engine._types import name_of, stored
+from arrowmetal.polars_engine._types import FORMATS, name_of, stored
 from arrowmetal.polars_engine._versions import READS_TIME32
 from arrowmetal.polars_engine.translate._literals import (
     NANOSECONDS,
@@ -34,7 +33,9 @@ from arrowmetal.polars_engine.translate._relation import (
 from arrowmetal.polars_engine.translate._rows import Rows
 from arrowmetal.polars_engine.translate._term import Term, cast, col, form, literal
 
-_UNITS = {"s": 10**9, **NANOSECONDS}
+# By their letters in Arrow's C format strings.
+_UNITS = {"s": 10**9, "m": 10**6, "u": 10**3, "n": 1}
+_FORMATS = FORMATS | {pl.String: "u", pl.Binary: "z", pl.Date: "tdD"}
 _COMPARISONS = {"Eq": "==", "NotEq": "!=", "Lt": "<", "LtEq": "<=", "Gt": ">", "GtEq": ">="}
 _TURNED = str.maketrans("<>", "><")
 _BETWEEN = {"both": (">=", "<="), "left": (">=", "<"), "right": (">", "<="), "none": (">", "<")}
@@ -109,39 +110,32 @@ def _by_file(node: Node, files: Files, schema: dict[str, pl.DataType]) -> dict[s
 
 def _factors(file: _native.ParquetFile, read: dict[str, pl.DataType]) -> dict[str, int]:
     """What each column's stored values are multiplied by, for those of its Polars type."""
-    try:
-        schema = file.schema()
-    except (pa.ArrowException, ValueError) as error:
-        raise DeclinedError(f"The reader refuses a file's schema: {error}") from None
     factors = {}
-    for name, dtype in read.items():
-        at = schema.get_field_index(name)
-        if at < 0 or not (factor := _factor(schema.field(at).type, dtype)):
+    for (name, dtype), format in zip(read.items(), file.formats([*read]), strict=True):
+        if format is None or not (factor := _factor(format, dtype)):
             raise DeclinedError(f"The {name_of(dtype)} column {name!r} is not decoded on the GPU")
         factors[name] = factor
     return factors
 
 
-def _factor(file_type: pa.DataType, dtype: pl.DataType) -> int:
-    """0 if the file's type does not hold the values of `dtype`."""
+def _factor(format: str, dtype: pl.DataType) -> int:
+    """0 if the type of this C format string does not hold the values of `dtype`."""
+    if format == _FORMATS.get(type(dtype)):
+        return 1
+    kind, unit = format[:2], _UNITS.get(format[2:3], 0)
     match dtype:
-        case pl.Time() if pa.types.is_time64(file_type) or (
-            pa.types.is_time32(file_type) and READS_TIME32
-        ):
-            return _UNITS[file_type.unit]
-        case pl.Datetime() if pa.types.is_timestamp(file_type):
-            return int(file_type.unit == dtype.time_unit)
-        case pl.Duration() if pa.types.is_duration(file_type):
-            return _UNITS[file_type.unit] // _UNITS[dtype.time_unit]
-        case pl.Decimal() if pa.types.is_decimal(file_type):
-            return int(file_type.scale == dtype.scale and file_type.bit_width <= 128)
+        case pl.Decimal() if kind == "d:":
+            _, scale, *bits = format[2:].split(",")
+            return int(int(scale) == dtype.scale and bits != ["256"])
+        case pl.Time() if kind == "tt" and (READS_TIME32 or unit < NANOSECONDS["ms"]):
+            return unit
+        case pl.Datetime() if kind == "ts":
+            return int(unit == NANOSECONDS[dtype.time_unit])
+        case pl.Duration() if kind == "tD":
+            return unit // NANOSECONDS[dtype.time_unit]
         case pl.Binary():
-            return int(pa.types.is_binary(file_type) or pa.types.is_fixed_size_binary(file_type))
-        case pl.Date():
-            return int(pa.types.is_date32(file_type))
-    name = {"Boolean": "bool", "Float16": "halffloat", "Float32": "float", "Float64": "double"}
-    is_plain = dtype.is_numeric() or dtype in (pl.String, pl.Boolean)
-    return int(is_plain and str(file_type) == name.get(name_of(dtype), name_of(dtype).lower()))
+            return int(kind == "w:")
+    return 0
 
 
 def _scaled(column: Expr, dtype: pl.DataType, factor: int) -> Expr:

@@ -100,6 +100,9 @@ def _side_by_side(context: Context, node: Node, *parts: Relation) -> Relation:
             on = [(col(number), col(number))]
             joined = joined.join(numbered, "full", on) if joined else numbered
             present.append(form("is_valid", new[ROW_NUMBER]))
+        if part.height == 1 and repeats_one_row:
+            lists = context.names.lists
+            lists |= {new[value]: lists[value] for value in values if value in lists}
         columns |= {name: Term(new[term.expr], term.dtype) for name, term in part.columns.items()}
     assert joined is not None
     if len(present) > 1:
