@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,10 +13,6 @@ from arrowmetal.polars_engine import _versions
 
 # Polars reports a panic with an exception that `except Exception` misses.
 POLARS_FAILURES = (Exception, pl.exceptions.PanicException)
-_CACHE_ID = re.compile(r"CACHE\[id: [^\]]*")
-
-# A method of `Plan` and its arguments.
-Question = tuple[Any, ...]
 
 
 class DeclinedError(Exception):
@@ -64,11 +59,7 @@ class Node:
 
 
 class Plan:
-    """`lazy` is the native LazyFrame that `traverser` walks.
-
-    Whatever a translation depends on must be in a node's view or come through `ask`, since
-    `_repeats.py` reuses it for a plan that gives the same answers.
-    """
+    """`lazy` is the native LazyFrame that `traverser` walks."""
 
     def __init__(self, lazy: Any, traverser: Any) -> None:
         self.lazy, self.traverser = lazy, traverser
@@ -76,9 +67,8 @@ class Plan:
         self.obstacles: list[tuple[Node, str]] = []
         """The nodes that keep the whole plan on Polars, each with its reason."""
         self.nodes: dict[int, Node] = {}
-        self.asked: dict[Question, Any] = {}
+        self._schemas: dict[Node, dict[str, pl.DataType]] = {}
         self.root = self._read()
-        self.ask(Plan._outline)
 
     def _read(self) -> Node:
         traverser, nodes = self.traverser, self.nodes
@@ -105,77 +95,34 @@ class Plan:
             self.obstacles.append((node, "This kind of node is unknown"))
         return node
 
-    @cached_property
-    def text(self) -> str:
-        """The plan's text, roughly as the user wrote it."""
-        try:
-            return _CACHE_ID.sub("", self.lazy.describe_plan())
-        except POLARS_FAILURES:
-            return ""
-
-    def ask(self, *question: Any) -> Any:
-        if question not in self.asked:
-            self.asked[question] = question[0](self, *question[1:])
-        return self.asked[question]
-
     def schema(self, node: Node) -> dict[str, pl.DataType]:
-        schema: dict[str, pl.DataType] = self.ask(Plan._schema, node.id)
-        return schema
+        if node not in self._schemas:
+            self.traverser.set_node(node.id)
+            self._schemas[node] = self.traverser.get_schema()
+        return self._schemas[node]
 
     def expression(self, at: int) -> Any:
-        return self.ask(Plan._expression, at)
-
-    def dtype(self, expression: int, over: Node) -> pl.DataType:
-        """The type of an expression that reads the output of `over`."""
-        dtype: pl.DataType = self.ask(Plan._dtype, expression, over.id)
-        return dtype
-
-    def first_column(self, scan: Node) -> dict[str, pl.DataType]:
-        """The schema of the first column of a `DataFrameScan`'s frame, whatever the projection."""
-        column: dict[str, pl.DataType] = self.ask(Plan._first_column, scan.id)
-        return column
-
-    def code(self, dtype: pl.Categorical, category: str) -> int | None:
-        code: int | None = self.ask(Plan._code, dtype, category)
-        return code
-
-    @property
-    def validates_a_join(self) -> bool:
-        return bool(self.ask(Plan._of_lazy, _versions.validates_a_join))
-
-    @property
-    def has_nanoseconds(self) -> bool:
-        return bool(self.ask(Plan._of_lazy, _versions.has_nanoseconds))
-
-    def _outline(self) -> list[tuple[int, Any]]:
-        return [(at, node.view) for at, node in self.nodes.items()]
-
-    def _schema(self, at: int) -> Any:
-        self.traverser.set_node(at)
-        return self.traverser.get_schema()
-
-    def _expression(self, at: int) -> Any:
         try:
             return self.traverser.view_expression(at)
         except POLARS_FAILURES as error:
             raise DeclinedError(f"Polars cannot describe `{str(error)[:40]}`") from None
 
-    def _dtype(self, expression: int, over: int) -> Any:
-        self.traverser.set_node(over)
+    def dtype(self, expression: int, over: Node) -> pl.DataType:
+        """The type of an expression that reads the output of `over`."""
+        self.traverser.set_node(over.id)
         try:
-            return self.traverser.get_dtype(expression)
+            dtype: pl.DataType = self.traverser.get_dtype(expression)
         except POLARS_FAILURES:
             raise DeclinedError("Polars cannot tell the type of an expression") from None
+        return dtype
 
-    def _first_column(self, at: int) -> dict[str, pl.DataType]:
-        series = self.nodes[at].frame.to_series()
-        return {series.name: series.dtype}
+    @cached_property
+    def validates_a_join(self) -> bool:
+        return _versions.validates_a_join(self.lazy)
 
-    def _code(self, dtype: pl.Categorical, category: str) -> int | None:
-        return dtype.categories.to_series().index_of(category)
-
-    def _of_lazy(self, test: Callable[[Any], bool]) -> bool:
-        return test(self.lazy)
+    @cached_property
+    def has_nanoseconds(self) -> bool:
+        return _versions.has_nanoseconds(self.lazy)
 
 
 def check_fields(view: object) -> None:

@@ -118,6 +118,10 @@ class Placing:
                 return not job.classes
             self._check_caches(node)
             choice = self._policy.decide(job, translation, will_run)
+            if choice.is_taken and not translation.confirms(node):
+                if node in translation.reasons:
+                    self.decline(node, translation.reasons[node])
+                return False
             if choice.is_taken and not will_run:
                 job.plan.schema(job.sources)
         except (DeclinedError, ArrowMetalError) as reason:

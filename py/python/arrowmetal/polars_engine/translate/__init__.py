@@ -45,6 +45,19 @@ class Translation:
                 seen.add(node)
                 self._translate(node)
 
+    def confirms(self, node: Node) -> bool:
+        """Whether the subtree may run. If not, its joins and all above them are withdrawn.
+
+        Finding a join's `validate` takes as long as Polars' optimizer, so it waits until now.
+        """
+        joins = self.context.keyed_joins
+        if joins.isdisjoint(node.walk()) or not self.context.plan.validates_a_join:
+            return True
+        self.reasons |= dict.fromkeys(joins, "Polars may have to validate the keys of a join")
+        for withdrawn in [each for each in self.relations if not joins.isdisjoint(each.walk())]:
+            del self.relations[withdrawn]
+        return False
+
     def _translate(self, node: Node) -> None:
         try:
             if node.kind not in NODES:

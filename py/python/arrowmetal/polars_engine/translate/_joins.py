@@ -79,8 +79,8 @@ def _join(context: Context, node: Node, *inputs: Relation) -> Relation:
     # keys, and the test of validation declines it.
     if not (has_keys or settings or kind == "cross"):
         raise DeclinedError(f"Polars does not show the condition of this {kind} join")
-    if has_keys and kind not in ("cross", "asof") and context.plan.validates_a_join:
-        raise DeclinedError("Polars may have to validate the keys of a join")
+    if has_keys and kind not in ("cross", "asof"):
+        context.keyed_joins.add(node)
 
     sorted_by = _ORDERS[order] if kind in _INNER + _OUTER else ()
     on = (view.left_on, view.right_on)

@@ -73,7 +73,7 @@ def _comparable(scope: Scope, a: Term, b: Term, is_ordered: bool) -> tuple[Term,
         case pl.Enum(), pl.String() if b.is_literal and b.value in categories(a.dtype):
             return a, convert(scope, b, a.dtype)
         case pl.Categorical(), pl.String() if b.is_literal and not is_ordered:
-            code = scope.plan.code(a.dtype, b.value)
+            code = categories(a.dtype).index_of(b.value)
             return a, b.becomes(literal(-1 if code is None else code))
         case (pl.Categorical(), pl.String()) | (pl.String(), pl.Categorical()):
             return decoded(scope, a), decoded(scope, b)

@@ -36,7 +36,7 @@ def _scan(context: Context, node: Node) -> Relation:
     if node.view.selection is not None or not frame.width:
         raise DeclinedError("The frame has no columns, or has a filter of its own")
     # A table needs at least one column to carry its rows to the device.
-    read = schema or context.plan.first_column(node)
+    read = schema or {frame.columns[0]: frame.to_series().dtype}
     if not schema and pl.Struct([]) in read.values():
         raise DeclinedError("Only the number of the frame's rows is read")
     for dtype in read.values():

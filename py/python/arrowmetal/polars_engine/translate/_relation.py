@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -67,6 +67,8 @@ def checked_slice(cut: tuple[int, ...]) -> tuple[int, int]:
 class Context:
     plan: _ir.Plan
     names: Names
+    keyed_joins: set[Node] = field(default_factory=set)
+    """The joins that may have a `validate` argument."""
 
     def scope(self, relation: Relation, source: Node) -> Scope:
         """To evaluate expressions on the rows of `relation`, which translates `source`."""
