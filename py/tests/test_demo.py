@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import arrowmetal as am
-from arrowmetal.demo.load import load
+from arrowmetal.bench.file_load import load
 from support import DECIMAL, column, python
 
 

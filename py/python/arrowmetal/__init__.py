@@ -9,8 +9,6 @@ import importlib
 import sys
 from typing import TYPE_CHECKING
 
-from arrowmetal._array import MetalArray, array
-from arrowmetal._columns import coalesce, filter_columns, lexsort_indices
 from arrowmetal._device import (
     DeviceInfo,
     KernelTiming,
@@ -25,9 +23,12 @@ from arrowmetal._device import (
     stats,
     version,
 )
-from arrowmetal._elementwise import STRING_VIEW_CONVERTS, STRING_VIEW_KERNELS
-from arrowmetal._group import GroupByKeys, group_by
-from arrowmetal._import_cache import clear_import_cache, import_cache_info, import_cache_limit, pin
+from arrowmetal._interop.import_cache import (
+    clear_import_cache,
+    import_cache_info,
+    import_cache_limit,
+    pin,
+)
 from arrowmetal._native import (
     ArrowMetalError,
     CorruptFileError,
@@ -36,7 +37,19 @@ from arrowmetal._native import (
     OutOfMemoryError,
     UnsupportedError,
 )
-from arrowmetal._query import query, query_canonical
+from arrowmetal.columns import (
+    STRING_VIEW_CONVERTS,
+    STRING_VIEW_KERNELS,
+    GroupByKeys,
+    MetalArray,
+    array,
+    coalesce,
+    filter_columns,
+    group_by,
+    lexsort_indices,
+    query,
+    query_canonical,
+)
 from arrowmetal.expressions import (
     Expr,
     Query,

@@ -2,7 +2,7 @@
 
 import argparse
 
-from arrowmetal._command import exit_with
+from arrowmetal._commands.common import exit_with
 
 
 def main() -> int:

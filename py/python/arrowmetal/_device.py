@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, TypedDict, cast
 
 from arrowmetal import _native
-from arrowmetal._arguments import flag, instance, integer, text
+from arrowmetal._common.arguments import flag, instance, integer, text
 
 
 class OverrideStatus(TypedDict):

@@ -18,9 +18,9 @@ import polars as pl
 from polars.plugins import register_plugin_function
 
 from arrowmetal import _native
-from arrowmetal._arguments import failing_as, flag, row_limit, text, wrong
+from arrowmetal._common.arguments import failing_as, flag, row_limit, text, wrong
+from arrowmetal._interop.scalars import exact_digits, unwrap
 from arrowmetal._native import ArrowMetalError
-from arrowmetal._scalar import exact_digits, unwrap
 
 __all__ = ["ExprMethods", "available", "plugin_path"]
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from arrowmetal import ArrowMetalError
-from arrowmetal._command import exit_with, positive, require
-from arrowmetal._tpc import DATA_DIR, table_file
+from arrowmetal._commands.common import exit_with, positive, require
+from arrowmetal._commands.tpc import DATA_DIR, table_file
 from arrowmetal.bench.results import Result, Settings, State
 
 _ROWS, _H2O_ROWS, _SOFTWARE_ROWS = 50_000_000, 100_000_000, 100_000

@@ -2,7 +2,7 @@
 
 import sys
 
-from arrowmetal._command import exit_with
+from arrowmetal._commands.common import exit_with
 from arrowmetal.bench.__main__ import main
 
 if __name__ == "__main__":

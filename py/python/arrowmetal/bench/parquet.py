@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import arrowmetal as am
-from arrowmetal._command import describe_adapter, exit_with, positive
+from arrowmetal._commands.common import describe_adapter, exit_with, positive
 from arrowmetal.bench import data
 from arrowmetal.bench.checks import check_equal, check_groups, check_sorted, expect
 from arrowmetal.bench.timing import time_polars, time_warmed

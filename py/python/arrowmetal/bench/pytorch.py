@@ -3,7 +3,7 @@
 import importlib.util
 from functools import cache
 
-from arrowmetal._command import progress
+from arrowmetal._commands.common import progress
 from arrowmetal.bench.kernels import KernelCase, Values
 from arrowmetal.bench.results import Timing
 from arrowmetal.bench.timing import time_warmed

@@ -11,8 +11,8 @@ import polars as pl
 import arrowmetal as am
 from arrowmetal.bench import data
 from arrowmetal.bench.checks import check_equal, check_groups, check_sorted
+from arrowmetal.bench.file_load import load
 from arrowmetal.bench.results import Table
-from arrowmetal.demo.load import load
 from arrowmetal.polars_bridge import FrameMethods
 
 Columns: TypeAlias = dict[str, am.MetalArray]

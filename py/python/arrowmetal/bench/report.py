@@ -7,7 +7,7 @@ from collections.abc import Callable
 import polars as pl
 
 import arrowmetal as am
-from arrowmetal._command import describe_adapter
+from arrowmetal._commands.common import describe_adapter
 from arrowmetal.bench.results import Result, Settings, State, Table, Timing
 
 _MISSING = "-"

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 import arrowmetal as am
-from arrowmetal._command import progress
+from arrowmetal._commands.common import progress
 from arrowmetal.bench import data
 from arrowmetal.bench.checks import expect
 from arrowmetal.bench.expressions import expression_cases

@@ -12,7 +12,7 @@ from functools import partial
 import polars as pl
 
 import arrowmetal as am
-from arrowmetal._command import describe_adapter, exit_with, positive
+from arrowmetal._commands.common import describe_adapter, exit_with, positive
 from arrowmetal.bench import data
 from arrowmetal.bench.checks import check_groups, check_sorted, expect
 from arrowmetal.bench.timing import time_polars, time_runs

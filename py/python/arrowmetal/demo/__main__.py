@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from arrowmetal._command import exit_with, positive, require
-from arrowmetal._tpc import DATA_DIR
+from arrowmetal._commands.common import exit_with, positive, require
+from arrowmetal._commands.tpc import DATA_DIR
 
 
 def main() -> int:

@@ -6,11 +6,11 @@ from pathlib import Path
 import polars as pl
 
 import arrowmetal as am
-from arrowmetal._command import describe_adapter
-from arrowmetal._tpc import table_file
+from arrowmetal._commands.common import describe_adapter
+from arrowmetal._commands.tpc import table_file
+from arrowmetal.bench.file_load import load
 from arrowmetal.bench.results import Timing
 from arrowmetal.bench.timing import time_polars, time_runs
-from arrowmetal.demo.load import load
 
 
 def show(file: Path | None, scale_factor: float | None, data_dir: Path, runs: int) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import pyarrow as pa
 
-from arrowmetal._array import MetalArray
+from arrowmetal.columns._array import MetalArray
 from arrowmetal.doctor.worker import CheckFailed
 
 # Several workgroups of every kernel, and a last one that is partly filled.

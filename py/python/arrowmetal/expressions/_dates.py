@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
-from arrowmetal._arguments import choice
-from arrowmetal._operators import Operand
+from arrowmetal._common.arguments import choice
+from arrowmetal.expressions._operators import Operand
 
 if TYPE_CHECKING:
     from typing_extensions import Self

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NoReturn, TypeAlias
 
-from arrowmetal import _native, _pickles
-from arrowmetal._arguments import failing_as, flag, flags, integer, text, wrong
-from arrowmetal._operators import CompareOp, Operators, comparison_name
-from arrowmetal._value_set import members
+from arrowmetal import _native
+from arrowmetal._common.arguments import failing_as, flag, flags, integer, text, wrong
+from arrowmetal._common.pickling import pickled_as
+from arrowmetal._interop.scalars import members
 from arrowmetal.expressions._dates import DateFunctions
 from arrowmetal.expressions._literals import literal, typed_literal
+from arrowmetal.expressions._operators import CompareOp, Operators, comparison_name
 from arrowmetal.expressions._strings import StringFunctions
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ class Expr(StringFunctions, DateFunctions, Operators):
         return f"<{type(self).__name__} {self._handle!r}>"
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _pickles.expression, (self.sexpr(), self._name)
+        return unpickle_expression, (self.sexpr(), self._name)
 
     def __bool__(self) -> NoReturn:
         raise _native.InvalidInputError(
@@ -182,6 +183,11 @@ def _new_query() -> Query:
 Input: TypeAlias = Expr | str
 """Where this goes, a string is a column's name."""
 Keys: TypeAlias = Input | Sequence[Input]
+
+
+@pickled_as("expression")
+def unpickle_expression(text: str, name: str | None) -> Expr:
+    return Expr(_native.Expr.parse(text), name)
 
 
 def _call(function: str, *operands: object) -> Expr:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from arrowmetal import _scalar
-from arrowmetal._arguments import failing_as, text, wrong
-from arrowmetal._base import is_column, value_type
+from arrowmetal._common.arguments import failing_as, text, wrong
+from arrowmetal._common.lazy import pa
+from arrowmetal._interop import scalars
+from arrowmetal._interop.tables import is_column
+from arrowmetal._interop.types import named_type, value_type
 from arrowmetal._native import Expr, InvalidInputError, UnsupportedError
-from arrowmetal._operands import named_type
-from arrowmetal._pyarrow import pa
 
 
 def literal(value: object) -> Expr:
@@ -23,14 +23,14 @@ def literal(value: object) -> Expr:
     if is_column(value):
         raise wrong("an operand", "an expression or a scalar", value)
     with failing_as(f"cannot make a literal of the {type(value).__name__}"):
-        value = _scalar.unwrap(value)
+        value = scalars.unwrap(value)
         is_plain = value is None or isinstance(value, int | float | str | pa.Scalar)
         return literal(value if is_plain else pa.scalar(value))
 
 
 def typed_literal(value: object, target: object) -> Expr:
     """A float type rounds `value`; any other must hold it exactly."""
-    return Expr.value(_scalar.fit(value, _expression_type(target)))
+    return Expr.value(scalars.fit(value, _expression_type(target)))
 
 
 def _expression_type(target: object) -> pa.DataType:
@@ -38,9 +38,9 @@ def _expression_type(target: object) -> pa.DataType:
     dtype = value_type(named_type("type", target))
     if pa.types.is_decimal(dtype) and dtype.precision <= 38:
         return pa.decimal128(dtype.precision, dtype.scale)
-    if str(dtype) in _scalar.STRING_TYPES:
+    if str(dtype) in scalars.STRING_TYPES:
         return pa.string()
-    if str(dtype) in _scalar.BINARY_TYPES:
+    if str(dtype) in scalars.BINARY_TYPES:
         return pa.binary()
     if not pa.types.is_primitive(dtype) or pa.types.is_interval(dtype) or pa.types.is_null(dtype):
         raise UnsupportedError(f"an expression cannot have the type {dtype}")

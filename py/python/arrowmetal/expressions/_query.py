@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
 
-from arrowmetal import _native, _pickles
-from arrowmetal._arguments import choice, integer, row_count, text, wrong
+from arrowmetal import _native
+from arrowmetal._common.arguments import choice, integer, row_count, text, wrong
+from arrowmetal._common.pickling import pickled_as
 from arrowmetal._native import InvalidInputError
 from arrowmetal.expressions._expr import Expr, Input, col, lit
 
@@ -116,7 +117,7 @@ class Query:
     def __reduce__(self) -> tuple[object, ...]:
         group = self._group and _text(f"group_by {self._group[0]}", *self._group[1:])
         outputs = [_text(function or "as", name, expr) for function, name, expr in self._outputs]
-        return _pickles.query, (self._predicate, group, self._terminal, outputs)
+        return unpickle_query, (self._predicate, group, self._terminal, outputs)
 
     def __repr__(self) -> str:
         return f"<Query {self._handle.canonical()}>"
@@ -128,7 +129,8 @@ def _text(head: str, name: str, expr: _native.Expr | None) -> str:
     return f'({head} "{quoted}"{f" {Expr(expr).sexpr()}" if expr else ""})'
 
 
-def unpickled(
+@pickled_as("query")
+def unpickle_query(
     predicate: Expr | None, group: str | None, terminal: str | None, outputs: list[str]
 ) -> Query:
     """The core parses only whole queries, so each part is given the rest of one."""

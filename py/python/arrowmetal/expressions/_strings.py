@@ -5,9 +5,9 @@ from __future__ import annotations
 from abc import abstractmethod
 from typing import TYPE_CHECKING
 
-from arrowmetal._arguments import integer, text
-from arrowmetal._base import is_column
-from arrowmetal._operators import Operand
+from arrowmetal._common.arguments import integer, text
+from arrowmetal._interop.tables import is_column
+from arrowmetal.expressions._operators import Operand
 
 if TYPE_CHECKING:
     from abc import abstractmethod

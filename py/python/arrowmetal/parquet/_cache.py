@@ -4,7 +4,7 @@ import sys
 from typing import Any
 
 from arrowmetal import _native
-from arrowmetal._arguments import integer, wrong
+from arrowmetal._common.arguments import integer, wrong
 
 
 def parquet_cache_info() -> dict[str, Any]:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from arrowmetal._arguments import integer
-from arrowmetal._array import MetalArray
+from arrowmetal._common.arguments import integer
 from arrowmetal._native import InvalidInputError
+from arrowmetal.columns._array import MetalArray
 
 
 class ColumnSet(dict[str, MetalArray]):

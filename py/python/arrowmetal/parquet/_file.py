@@ -8,10 +8,10 @@ from functools import cached_property
 from typing import Any
 
 from arrowmetal import _native
-from arrowmetal._arguments import failing_as, flag, row_count, text
-from arrowmetal._array import MetalArray
-from arrowmetal._base import logical_type
-from arrowmetal._pyarrow import pa
+from arrowmetal._common.arguments import Names, failing_as, flag, row_count, text
+from arrowmetal._common.lazy import pa
+from arrowmetal._interop.types import logical_type
+from arrowmetal.columns._array import MetalArray
 from arrowmetal.parquet._columns import ColumnSet
 from arrowmetal.parquet._filters import Filters
 from arrowmetal.parquet._options import (
@@ -23,7 +23,6 @@ from arrowmetal.parquet._options import (
     path_of,
     paths_of,
 )
-from arrowmetal.plans._plan import Names
 
 
 class ParquetFile:

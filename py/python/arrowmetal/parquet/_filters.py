@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
-from arrowmetal._arguments import choice, failing_as, is_flag, text, wrong
-from arrowmetal._pyarrow import pa
+from arrowmetal._common.arguments import choice, failing_as, is_flag, text, wrong
+from arrowmetal._common.lazy import pa
 
 Filter: TypeAlias = tuple[str, str, Any]
 Filters: TypeAlias = Sequence[Filter] | Sequence[Sequence[Filter]] | None

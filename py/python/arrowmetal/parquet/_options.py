@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeAlias, get_args
 
-from arrowmetal._arguments import choice, failing_as, row_count, wrong
+from arrowmetal._common.arguments import choice, failing_as, names, row_count, wrong
 from arrowmetal.parquet._filters import Filter, for_native
-from arrowmetal.plans._plan import names
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = PathLike | Iterable[PathLike]

@@ -1,11 +1,16 @@
 """Files as the source of a plan."""
 
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
 from arrowmetal import _native
-from arrowmetal.parquet._filters import Filters
-from arrowmetal.parquet._options import Paths, TimeUnit, paths_of
+from arrowmetal._common.arguments import Names
+from arrowmetal._common.pickling import pickled_as
+from arrowmetal.parquet._filters import Filters, alternatives
+from arrowmetal.parquet._options import PathLike, Paths, TimeUnit, checked, paths_of
 from arrowmetal.plans import LazyFrame
-from arrowmetal.plans._plan import Names
-from arrowmetal.plans._source import Source
+from arrowmetal.plans._source import Source, source_name
 
 
 def scan_parquet(
@@ -20,5 +25,16 @@ def scan_parquet(
     It reads only the columns that it needs, skips what its first filter rules out, and streams if
     the rest does not fit the device. The other arguments are those of `read_parquet`.
     """
-    source = Source.of_files(name, paths_of(paths), columns, filters, int96_unit)
+    source = files_source(name, paths_of(paths), columns, filters, int96_unit)
     return LazyFrame(_native.Plan.scan(source.name), [source])
+
+
+@pickled_as("files")
+def files_source(
+    name: str | None, paths: Sequence[PathLike], columns: Any, filters: Any, int96_unit: str = "ns"
+) -> Source:
+    table, filters, files = source_name(name, "parquet"), alternatives(filters), [*map(Path, paths)]
+    options = checked(columns, None, filters, int96_unit)
+    native = _native.Source.parquet(table, _native.ParquetDataset(files, True), options)
+    arguments = name, [str(file.absolute()) for file in files], options.columns, filters, int96_unit
+    return Source(table, native, lambda: (files_source, arguments))

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from arrowmetal import _native
-from arrowmetal._arguments import failing_as, flag, row_count, text
-from arrowmetal._array import MetalArray
-from arrowmetal._pyarrow import pa
-from arrowmetal._tables import arrow_column, is_polars
+from arrowmetal._common.arguments import failing_as, flag, row_count, text
+from arrowmetal._common.lazy import pa
+from arrowmetal._interop.tables import arrow_column, is_polars
+from arrowmetal.columns._array import MetalArray
 from arrowmetal.parquet._columns import ColumnSet
 from arrowmetal.parquet._options import PathLike, path_of
 
@@ -65,9 +65,9 @@ def _column(name: str, values: Any) -> tuple[pa.Field, pa.Array | pa.ChunkedArra
     """Its field and its Arrow data, with the type that it has in its own library."""
     if isinstance(values, MetalArray):
         if is_polars(values._logical_type, "DataType"):
-            from arrowmetal.polars_bridge._convert import to_polars
+            from arrowmetal.columns._series import to_series
 
-            values = to_polars(values)
+            values = to_series(values)
         else:
             values = values.to_arrow()
     # This also refuses Polars' Python objects, of which it would export the addresses.

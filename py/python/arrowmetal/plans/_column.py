@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import Any, cast
 
 from arrowmetal import _native
-from arrowmetal._array import MetalArray
-from arrowmetal._pyarrow import pa
-from arrowmetal._tables import arrow_column, is_numpy, is_pandas, is_polars
+from arrowmetal._common.lazy import pa
+from arrowmetal._interop.tables import arrow_column, is_numpy, is_pandas, is_polars
+from arrowmetal.columns._array import MetalArray
 
 _TEXT = ("string", "large_string")
 
@@ -47,7 +47,7 @@ def _exporter(column: object) -> object:
     if isinstance(column, MetalArray):
         return column._column
     if is_polars(column, "Series"):
-        from arrowmetal.polars_bridge._convert import arrow_source
+        from arrowmetal._interop.series import arrow_source
 
         return arrow_source(cast(Any, column))
     source = arrow_column(column)

@@ -2,26 +2,30 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from arrowmetal import _native
-from arrowmetal._arguments import (
+from arrowmetal._common.arguments import (
     FloatOrder,
+    Names,
     NullPlacement,
     choice,
     flag,
     instance,
+    names,
     row_limit,
     sort_order,
     text,
     wrong,
 )
+from arrowmetal._common.pickling import pickled_as
 from arrowmetal.expressions._expr import Expr, Input, Keys, keys, sort_keys
 from arrowmetal.expressions._query import expression, output_name
 from arrowmetal.plans import agg
 from arrowmetal.plans._joins import Joins
-from arrowmetal.plans._plan import Names, names, other_plan
+from arrowmetal.plans._plan import other_plan
 from arrowmetal.plans._source import Source
 from arrowmetal.plans._windows import Directions, Windows
 
@@ -32,6 +36,9 @@ _Named = list[tuple[str, _native.Expr]]
 
 class LazyFrame(Joins, Windows):
     """An immutable query. Start one with `scan`. Where an expression goes, a string is a column."""
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return unpickle_plan, (self.plan_json(), [(s.name, s) for s in self._sources])
 
     def filter(self, predicate: Input) -> LazyFrame:
         """The rows where `predicate` is true."""
@@ -167,6 +174,18 @@ def concat(frames: Iterable[LazyFrame]) -> LazyFrame:
     """The rows of one or more frames with the same names and types."""
     first, *rest = _flat([frames]) or [None]
     return instance("a frame", first, LazyFrame).concat(rest)
+
+
+@pickled_as("plan")
+def unpickle_plan(plan_json: str, sources: list[tuple[str, Source]]) -> LazyFrame:
+    """A source that the user did not name has a new name, which none of this process's has."""
+    new = {name: source.name for name, source in sources}
+
+    def renamed(step: dict[str, Any]) -> dict[str, Any]:
+        return step | {"source": new[step["source"]]} if "source" in step else step
+
+    handle = _native.Plan.from_json(json.dumps(json.loads(plan_json, object_hook=renamed)))
+    return LazyFrame(handle, [source for _, source in sources])
 
 
 def _flat(arguments: Sequence[object]) -> list[Any]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal, get_args
 
-from arrowmetal._arguments import choice, flag, integer, text, wrong
+from arrowmetal._common.arguments import choice, flag, integer, text, wrong
 from arrowmetal._native import Expr, InvalidInputError
 from arrowmetal.expressions._expr import Input, Keys, keys
 from arrowmetal.expressions._query import expression

@@ -5,17 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from arrowmetal import _native, _pickles
-from arrowmetal._arguments import flag, text, wrong
-from arrowmetal._array import MetalArray
-from arrowmetal._pyarrow import pa
+from arrowmetal import _native
+from arrowmetal._common.arguments import flag, wrong
+from arrowmetal._common.lazy import pa
+from arrowmetal.columns._array import MetalArray
 from arrowmetal.plans._source import Source
 from arrowmetal.plans._stream import result_reader
 
 if TYPE_CHECKING:
     from typing_extensions import Self
-
-Names = str | Sequence[str]
 
 
 class Plan:
@@ -101,9 +99,6 @@ class Plan:
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.collect_batches().__arrow_c_stream__(requested_schema)
 
-    def __reduce__(self) -> tuple[object, ...]:
-        return _pickles.plan, (self.plan_json(), [(s.name, s) for s in self._sources])
-
     def __repr__(self) -> str:
         try:
             return f"<{type(self).__name__} {self.plan_json()}>"
@@ -122,9 +117,3 @@ def other_plan(value: object) -> Plan:
     if not isinstance(value, Plan):
         raise wrong("other", "a LazyFrame from arrowmetal.scan", value)
     return value
-
-
-def names(what: str, value: object) -> list[str]:
-    """A column's name or a list of them; None is no names."""
-    items = [] if value is None else value if isinstance(value, list | tuple) else [value]
-    return [text(what, item) for item in items]

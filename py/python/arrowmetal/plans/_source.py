@@ -6,13 +6,13 @@ import itertools
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 from operator import methodcaller
-from pathlib import Path
 from typing import Any, cast
 
-from arrowmetal import _native, _pickles
-from arrowmetal._arguments import failing_as, text
-from arrowmetal._pyarrow import pa
-from arrowmetal._tables import is_pandas, open_stream, open_table, reading
+from arrowmetal import _native
+from arrowmetal._common.arguments import failing_as, text
+from arrowmetal._common.lazy import pa
+from arrowmetal._common.pickling import pickled_as
+from arrowmetal._interop.tables import is_pandas, open_stream, open_table, reading
 from arrowmetal.plans._column import SourceColumn
 from arrowmetal.plans._stream import read_ahead
 
@@ -53,7 +53,7 @@ class Source:
         for column in _kept(names, wanted):
             with failing_as(f"column {column!r}"):
                 columns.append((text("a column's name", column), load(column)))
-        return cls.of_columns(name, columns, table if is_pandas(table, "DataFrame") else None)
+        return columns_source(name, columns, table if is_pandas(table, "DataFrame") else None)
 
     @classmethod
     def _of_stream(
@@ -63,7 +63,7 @@ class Source:
         batches: Iterator[pa.RecordBatch],
         wanted: list[str] | None,
     ) -> Source:
-        table, kept = _named(name, "stream"), _kept(schema.names, wanted)
+        table, kept = source_name(name, "stream"), _kept(schema.names, wanted)
         with failing_as("cannot scan"):
             if wanted is not None:
                 batches = map(methodcaller("select", kept), batches)
@@ -74,27 +74,9 @@ class Source:
         def pickled() -> Any:
             read = [pa.record_batch(batch) for batch in stream.batches()]
             whole = pa.Table.from_batches(read) if read else schema.empty_table().select(kept)
-            return _pickles.table, (name, list(zip(kept, whole.columns, strict=True)))
+            return columns_source, (name, list(zip(kept, whole.columns, strict=True)))
 
         return cls(table, native, pickled)
-
-    @classmethod
-    def of_columns(
-        cls, name: str | None, columns: list[tuple[str, object]], frame: Any = None
-    ) -> Source:
-        """`frame` is the pandas frame that the columns are from."""
-        table, held = _named(name, "table"), []
-        for column, values in columns:
-            with failing_as(f"column {column!r}"):
-                look_up = None if frame is None else partial(_column_of, frame, column)
-                held.append((column, SourceColumn(values, look_up)))
-        with failing_as("cannot scan"):
-            native = _native.Source(table, [(key, column.native) for key, column in held])
-
-        def pickled() -> Any:
-            return _pickles.table, (name, [(key, column.to_pyarrow()) for key, column in held])
-
-        return cls(table, native, pickled, dict(held), frame)
 
     def current(self, scanned: Collection[tuple[str, str]]) -> _native.Source:
         """For one run, which reads the `scanned` columns of sources as their memory is now."""
@@ -111,22 +93,27 @@ class Source:
     def editable_addresses(self) -> list[range]:
         return [span for column in self._columns.values() for span in column.editable_addresses()]
 
-    @classmethod
-    def of_files(
-        cls, name: str | None, paths: list[Path], columns: Any, filters: Any, int96_unit: str
-    ) -> Source:
-        from arrowmetal.parquet._filters import alternatives
-        from arrowmetal.parquet._options import checked
-
-        source_name, filters = _named(name, "parquet"), alternatives(filters)
-        options = checked(columns, None, filters, int96_unit)
-        native = _native.Source.parquet(source_name, _native.ParquetDataset(paths, True), options)
-        absolute = [str(path.absolute()) for path in paths]
-        arguments = name, absolute, options.columns, filters, int96_unit
-        return cls(source_name, native, lambda: (_pickles.files, arguments))
-
     def __reduce__(self) -> Any:
         return self._pickled()
+
+
+@pickled_as("table")
+def columns_source(
+    name: str | None, columns: list[tuple[str, object]], frame: Any = None
+) -> Source:
+    """`frame` is the pandas frame that the columns are from."""
+    table, held = source_name(name, "table"), []
+    for column, values in columns:
+        with failing_as(f"column {column!r}"):
+            look_up = None if frame is None else partial(_column_of, frame, column)
+            held.append((column, SourceColumn(values, look_up)))
+    with failing_as("cannot scan"):
+        native = _native.Source(table, [(key, column.native) for key, column in held])
+
+    def pickled() -> Any:
+        return columns_source, (name, [(key, column.to_pyarrow()) for key, column in held])
+
+    return Source(table, native, pickled, dict(held), frame)
 
 
 def _column_of(frame: Any, name: str) -> object:
@@ -144,5 +131,5 @@ def _kept(names: Collection[str], wanted: list[str] | None) -> list[str]:
     return [column for column in names if wanted is None or column in wanted]
 
 
-def _named(name: str | None, stem: str) -> str:
+def source_name(name: str | None, stem: str) -> str:
     return f"{stem}{next(_NUMBERS)}" if name is None else text("name", name)

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import chain, islice
 
 from arrowmetal import _native
-from arrowmetal._pyarrow import pa
+from arrowmetal._common.lazy import pa
 
 # A stream that ends within these becomes a table, whose rows the optimizer knows.
 _MAX_READ_AHEAD_BATCHES = 64

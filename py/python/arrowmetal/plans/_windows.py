@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Literal
 
 from arrowmetal import _native
-from arrowmetal._arguments import choice, failing_as, row_limit, text, wrong
+from arrowmetal._common.arguments import choice, failing_as, row_limit, text, wrong
 from arrowmetal.expressions._expr import Expr, Input, Keys, keys, sort_keys
 from arrowmetal.expressions._query import output_name
 from arrowmetal.plans._plan import Plan

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from arrowmetal import _native
-from arrowmetal._arguments import text
+from arrowmetal._common.arguments import text
 from arrowmetal.expressions._expr import Expr, Input
 from arrowmetal.expressions._query import expression, output_name
 

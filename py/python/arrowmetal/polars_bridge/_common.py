@@ -6,11 +6,11 @@ from contextlib import contextmanager
 
 import polars as pl
 
-from arrowmetal._arguments import instance
-from arrowmetal._array import MetalArray
+from arrowmetal._common.arguments import instance
 from arrowmetal._device import device_name, version
-from arrowmetal._group import NUMERIC
 from arrowmetal._native import InvalidInputError, UnsupportedError
+from arrowmetal.columns._array import MetalArray
+from arrowmetal.columns._group import NUMERIC
 from arrowmetal.polars_bridge._convert import import_column
 
 

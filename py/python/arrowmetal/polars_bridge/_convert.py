@@ -1,22 +1,20 @@
-"""Columns between Polars and the device, over the Arrow C Data Interface.
-
-Chunks cross as they are and strings as views. Categorical and Enum cross as their own codes:
-Polars' Arrow export and import of those types would hash every row.
-"""
+"""`from_polars` and `to_polars`."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, Literal, overload
 
 import polars as pl
 
-from arrowmetal._arguments import choice, failing_as, flag, instance, wrong
-from arrowmetal._array import MetalArray, array
+from arrowmetal._common.arguments import choice, failing_as, flag, instance, wrong
+from arrowmetal._common.lazy import pa
 from arrowmetal._device import batch
-from arrowmetal._native import Column, InvalidInputError, UnsupportedError
-from arrowmetal._pyarrow import pa
-from arrowmetal.polars_bridge import _versions
+from arrowmetal._interop import polars_versions as versions
+from arrowmetal._interop.series import codes, unnamed
+from arrowmetal._native import InvalidInputError
+from arrowmetal.columns._array import MetalArray, array
+from arrowmetal.columns._series import from_series, to_series
 
 StringLayout = Literal["view", "offsets"]
 
@@ -53,69 +51,14 @@ def from_polars(
             f"column {obj.name!r} has {obj.n_chunks()} chunks, and rechunk=False"
         )
     if string_layout == "offsets" and obj.dtype in (pl.String, pl.Binary):
-        return array(_versions.with_offsets(_unnamed(obj)))
-    return _import(obj, arrow_source(obj))
+        return array(versions.with_offsets(unnamed(obj)))
+    return from_series(obj)
 
 
 def import_column(series: pl.Series) -> MetalArray:
     """`from_polars`, but an Enum becomes its bare codes, which order as Polars orders it."""
     is_enum = isinstance(series.dtype, pl.Enum)
-    return _import(series, _codes(series) if is_enum else arrow_source(series))
-
-
-def arrow_source(series: pl.Series) -> Any:
-    """An object that exports the buffers of `series` as Arrow data."""
-    dtype = series.dtype
-    if not is_supported(dtype):
-        raise UnsupportedError(f"column {series.name!r} has the unsupported type {dtype}")
-    if dtype.is_nested() and pl.Null in _versions.leaves(dtype):
-        # Polars exports a Null child with a buffer, which arrow-rs refuses and pyarrow drops.
-        with failing_as(f"cannot import column {series.name!r}"):
-            return pa.chunked_array(_versions.chunks(_unnamed(series)))
-    if not isinstance(dtype, pl.Categorical | pl.Enum) or not _versions.HAS_CODES:
-        return _versions.chunks(_unnamed(series))
-    categories = dtype.categories if isinstance(dtype, pl.Enum) else dtype.categories.to_series()
-    dictionary = categories.rechunk().to_arrow(compat_level=pl.CompatLevel.newest())
-    codes = pa.chunked_array(_codes(series))
-    return pa.chunked_array(
-        [pa.DictionaryArray.from_arrays(chunk, dictionary, safe=False) for chunk in codes.chunks],
-        pa.dictionary(codes.type, dictionary.type),
-    )
-
-
-def is_supported(dtype: pl.DataType) -> bool:
-    return not any(leaf in _versions.UNSUPPORTED for leaf in _versions.leaves(dtype))
-
-
-def carried_source(series: pl.Series) -> Any:
-    """`arrow_source` for a column that is only moved, where bare codes can stand for categories."""
-    has_codes = isinstance(series.dtype, pl.Categorical | pl.Enum) and _versions.HAS_CODES
-    return _codes(series) if has_codes else arrow_source(series)
-
-
-def from_carried(chunks: Iterable[object], dtype: pl.DataType) -> pl.Series:
-    """The way back for rows of a `carried_source` of type `dtype`."""
-    with failing_as("cannot export to Polars"):
-        series = pl.concat(map(_versions.from_column, chunks), rechunk=False)
-        has_codes = isinstance(dtype, pl.Categorical | pl.Enum) and _versions.HAS_CODES
-        return series.cat.to(dtype) if has_codes else series.cast(dtype)
-
-
-def _codes(series: pl.Series) -> Any:
-    return _versions.chunks(_unnamed(series).to_physical())
-
-
-def _import(series: pl.Series, source: object) -> MetalArray:
-    has_codes = any(
-        isinstance(leaf, pl.Categorical | pl.Enum) for leaf in _versions.leaves(series.dtype)
-    )
-    with failing_as(f"cannot import column {series.name!r}"):
-        return MetalArray(Column(source), series.dtype if has_codes else None)
-
-
-def _unnamed(series: pl.Series) -> pl.Series:
-    """Polars reads a name such as "^a$" as a pattern, and cannot export one that holds a NUL."""
-    return series.alias("")
+    return from_series(series, codes(series) if is_enum else None)
 
 
 @overload
@@ -136,17 +79,7 @@ def to_polars(obj: object, name: str | None = None) -> Any:
         return items if isinstance(obj, list) else tuple(items)
     name = "" if name is None else instance("name", name, str)
     if isinstance(obj, MetalArray):
-        return _to_series(obj).alias(name)
+        return to_series(obj).alias(name)
     if isinstance(obj, pa.Array | pa.ChunkedArray):
         return pl.Series(name, obj)
     return obj
-
-
-def _to_series(column: MetalArray) -> pl.Series:
-    dtype = column._logical_type
-    with failing_as("cannot export to Polars"):
-        if isinstance(dtype, pl.Categorical | pl.Enum) and _versions.HAS_CODES:
-            codes = column.to_arrow().indices if column._column.is_dictionary() else column._column
-            return pl.Series(codes).cat.to(dtype)
-        series = _versions.from_column(column._column)
-        return series.cast(dtype) if isinstance(dtype, pl.DataType) else series

@@ -7,11 +7,11 @@ from typing import Any
 
 import polars as pl
 
-from arrowmetal._arguments import flag, flags, row_limit
-from arrowmetal._array import MetalArray
-from arrowmetal._columns import filter_columns, lexsort_indices
+from arrowmetal._common.arguments import flag, flags, row_limit
 from arrowmetal._device import batch
-from arrowmetal._query import parse, run
+from arrowmetal.columns._array import MetalArray
+from arrowmetal.columns._functions import filter_columns, lexsort_indices
+from arrowmetal.columns._query import parse, run
 from arrowmetal.expressions import Query
 from arrowmetal.plans._joins import JoinKind
 from arrowmetal.polars_bridge._common import DeviceColumns, describe_device, import_mask

@@ -9,10 +9,10 @@ from typing import NamedTuple, TypeAlias
 
 import polars as pl
 
-from arrowmetal._arguments import choice, instance, wrong
+from arrowmetal._common.arguments import choice, instance, wrong
 from arrowmetal._device import batch
-from arrowmetal._group import SELECTING, GroupByKeys, group_by
 from arrowmetal._native import InvalidInputError
+from arrowmetal.columns._group import SELECTING, GroupByKeys, group_by
 from arrowmetal.polars_bridge._common import DeviceColumns, check_aggregate
 from arrowmetal.polars_bridge._convert import to_polars
 

@@ -7,15 +7,10 @@ from typing import Any, get_args
 import polars as pl
 
 from arrowmetal import _native
-from arrowmetal._arguments import choice, failing_as, flag, instance
+from arrowmetal._common.arguments import choice, failing_as, flag, instance
+from arrowmetal._interop.series import arrow_source, carried_source, from_carried, is_supported
 from arrowmetal.plans import LazyFrame, scan
 from arrowmetal.plans._joins import JoinKind
-from arrowmetal.polars_bridge._convert import (
-    arrow_source,
-    carried_source,
-    from_carried,
-    is_supported,
-)
 
 _SIDES = ("left_on", "right_on")
 # The side whose keys Polars leaves out of the result.

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from arrowmetal._native import InvalidInputError
-from arrowmetal._query import parse, run
+from arrowmetal.columns._query import parse, run
 from arrowmetal.expressions import Query
 from arrowmetal.polars_bridge._common import describe_device
 from arrowmetal.polars_bridge._convert import to_polars

@@ -7,9 +7,9 @@ from typing import Any
 
 import polars as pl
 
-from arrowmetal._array import MetalArray
 from arrowmetal._device import batch
-from arrowmetal._group import aggregated
+from arrowmetal.columns._array import MetalArray
+from arrowmetal.columns._group import aggregated
 from arrowmetal.polars_bridge._common import check_aggregate, describe_device, import_mask
 from arrowmetal.polars_bridge._convert import from_polars, import_column, to_polars
 

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import polars as pl
 
-from arrowmetal._arguments import instance
-from arrowmetal._pyarrow import pa
-from arrowmetal.polars_bridge._convert import arrow_source, from_polars
+from arrowmetal._common.arguments import instance
+from arrowmetal._common.lazy import pa
+from arrowmetal._interop.series import arrow_source
+from arrowmetal.polars_bridge._convert import from_polars
 
 _VIEW_BITS = 128
 

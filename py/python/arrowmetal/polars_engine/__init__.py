@@ -3,7 +3,11 @@
 import time
 
 from arrowmetal import _native
-from arrowmetal._import_cache import clear_import_cache, import_cache_info, import_cache_limit
+from arrowmetal._interop.import_cache import (
+    clear_import_cache,
+    import_cache_info,
+    import_cache_limit,
+)
 from arrowmetal.polars_engine._compatibility import compatibility
 from arrowmetal.polars_engine._engine import MetalEngine, MetalEngineFallbackWarning
 from arrowmetal.polars_engine._report import MetalPlanReport

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from arrowmetal._command import describe_adapter, exit_with, positive, progress
+from arrowmetal._commands.common import describe_adapter, exit_with, positive, progress
 from arrowmetal._device import device_info
 from arrowmetal._native import ArrowMetalError, Calibration
 from arrowmetal.polars_engine._compatibility import compatibility

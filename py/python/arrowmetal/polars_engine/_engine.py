@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 import polars as pl
 
-from arrowmetal import _pickles
+from arrowmetal._common.pickling import pickled_as
 from arrowmetal._native import ArrowMetalError
 from arrowmetal.polars_engine import _versions
 from arrowmetal.polars_engine._faults import note_fault
@@ -74,7 +74,7 @@ class MetalEngine(_versions.LocalEngine):
 
     def __reduce__(self) -> tuple[object, ...]:
         names = ("raise_on_fail", "min_rows", "shapes")
-        return _pickles.engine, ({name: getattr(self, name) for name in names},)
+        return unpickle_engine, ({name: getattr(self, name) for name in names},)
 
     def __repr__(self) -> str:
         settings = f"min_rows={self.min_rows}, shapes={self.shapes!r}"
@@ -258,3 +258,8 @@ def _refuse(report: MetalPlanReport) -> NoReturn:
     advice = "To run it on Polars, leave out raise_on_fail=True."
     message = f"{_PREFIX} {' '.join(report.fallbacks)} {advice}"
     raise pl.exceptions.ComputeError(message) from NotImplementedError(message)
+
+
+@pickled_as("engine")
+def unpickle_engine(settings: dict[str, Any]) -> MetalEngine:
+    return MetalEngine(**settings)

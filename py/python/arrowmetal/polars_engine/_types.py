@@ -8,9 +8,9 @@ from typing import Any
 
 import polars as pl
 
+from arrowmetal._interop.polars_versions import chunks as exported_chunks
+from arrowmetal._interop.series import arrow_source
 from arrowmetal._native import ArrowMetalError, Chunk
-from arrowmetal.polars_bridge._convert import arrow_source
-from arrowmetal.polars_bridge._versions import chunks as exported_chunks
 from arrowmetal.polars_engine._ir import DeclinedError
 
 WHOLE = "(decimal 38 0)"

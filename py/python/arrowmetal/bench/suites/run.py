@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 import arrowmetal as am
-from arrowmetal._command import progress
+from arrowmetal._commands.common import progress
 from arrowmetal.bench.report import summary
 from arrowmetal.bench.results import Result, Settings, State, Timing, matching
 from arrowmetal.bench.suites import processes, script

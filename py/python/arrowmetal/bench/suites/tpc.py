@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from arrowmetal import ArrowMetalError
-from arrowmetal._command import require
+from arrowmetal._commands.common import require
 from arrowmetal.bench.checks import WrongAnswer, check_rows, expect
 from arrowmetal.bench.suites.run import Case, Hold, Suite
 from arrowmetal.bench.suites.script import build, scans

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sized
 from typing import TYPE_CHECKING, NoReturn
 
-from arrowmetal import _pickles
-from arrowmetal._arguments import failing_as
+from arrowmetal._common.arguments import failing_as
+from arrowmetal._common.lazy import pa
+from arrowmetal._interop.tables import arrow_column
+from arrowmetal._interop.types import logical_type, value_type, with_logical_type
 from arrowmetal._native import Column, InvalidInputError
-from arrowmetal._pyarrow import pa
-from arrowmetal._tables import arrow_column, exports_arrow
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -69,9 +68,6 @@ class ArrayBase:
         options = {} if copy is None else {"copy": copy}  # Which only NumPy 2 gives and takes.
         return np.asarray(self.to_arrow(), dtype, **options)  # type: ignore[call-overload]
 
-    def __reduce__(self) -> tuple[object, ...]:
-        return _pickles.array, (pa.array(self._column), self._logical_type)
-
     def __len__(self) -> int:
         return len(self._column)
 
@@ -106,25 +102,3 @@ class ArrayBase:
     def decode(self) -> Self:
         """A dictionary column's values, row by row. Any other column is returned as it is."""
         return type(self)(self._column.decode()) if self._column.is_dictionary() else self
-
-
-def logical_type(dtype: object) -> object:
-    """A pyarrow type if it says more than its storage type does, and otherwise None."""
-    return dtype if getattr(dtype, "ordered", False) or hasattr(dtype, "storage_type") else None
-
-
-def with_logical_type(storage: pa.Array, dtype: pa.DataType) -> pa.Array:
-    """Older versions of pyarrow cannot view a nested array as an extension type."""
-    if hasattr(dtype, "storage_type"):
-        return pa.ExtensionArray.from_storage(dtype, storage.view(dtype.storage_type))
-    return storage.view(dtype)
-
-
-def value_type(dtype: pa.DataType) -> pa.DataType:
-    """The type of a dictionary's values, or any other type as it is."""
-    return dtype.value_type if pa.types.is_dictionary(dtype) else dtype
-
-
-def is_column(obj: object) -> bool:
-    is_text = isinstance(obj, str | bytes | bytearray | memoryview)
-    return exports_arrow(obj) or (isinstance(obj, Sized) and not is_text)

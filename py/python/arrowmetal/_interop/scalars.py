@@ -6,12 +6,14 @@ This module only says what each scalar is. The rules by which it takes a type ar
 from __future__ import annotations
 
 import datetime
+from collections.abc import Iterable
 from decimal import Decimal
 from fractions import Fraction
 
-from arrowmetal._arguments import failing_as
+from arrowmetal._common.arguments import failing_as, wrong
+from arrowmetal._common.lazy import pa
+from arrowmetal._interop.tables import exports_arrow
 from arrowmetal._native import Chunk, InvalidInputError, Scalar
-from arrowmetal._pyarrow import pa
 
 BINARY_TYPES = ("binary", "large_binary", "binary_view")
 STRING_TYPES = ("string", "large_string", "string_view")
@@ -97,3 +99,22 @@ def unwrap(value: object) -> object:
         value = pa.array(value.reshape(1))[0]  # type: ignore[attr-defined]
     scalar = value if isinstance(value, pa.Scalar) else pa.scalar(value)
     return scalar if scalar.is_valid and pa.types.is_temporal(scalar.type) else scalar.as_py()
+
+
+def members(values: object) -> list[object]:
+    """The items of a collection or a column, as pyarrow scalars where Python's would say less."""
+    if exports_arrow(values):
+        column = on_host(values)
+        if pa.types.is_integer(column.type) or str(column.type) in STRING_TYPES:
+            return list(column.to_pylist())
+        return [scalar if scalar.is_valid else None for scalar in column]
+    if not isinstance(values, Iterable) or isinstance(values, str | bytes):
+        raise wrong("values", "a collection or a column", values)
+    with failing_as("cannot read values"):
+        return list(values)
+
+
+def on_host(values: object) -> pa.ChunkedArray:
+    with failing_as("cannot read values"):
+        is_array = hasattr(values, "__arrow_c_array__")
+        return pa.chunked_array([pa.array(values)] if is_array else values)

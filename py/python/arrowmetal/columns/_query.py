@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import Any
 
 from arrowmetal import _native
-from arrowmetal._arguments import failing_as, text, wrong
-from arrowmetal._array import MetalArray, array, only_value
+from arrowmetal._common.arguments import failing_as, text, wrong
+from arrowmetal._common.lazy import pa
 from arrowmetal._device import batch
-from arrowmetal._pyarrow import pa
-from arrowmetal._tables import is_polars, open_table
+from arrowmetal._interop.tables import is_polars, open_table
+from arrowmetal.columns._array import MetalArray, array, only_value
 from arrowmetal.expressions import Query
 
 
@@ -73,8 +73,7 @@ def _import(data: object, wanted: list[str]) -> dict[str, MetalArray]:
 
 def _imported(data: object, column: Any) -> MetalArray:
     if is_polars(data, "DataFrame"):
-        from arrowmetal.polars_bridge import from_polars
+        from arrowmetal.columns._series import from_series
 
-        imported: MetalArray = from_polars(column)
-        return imported
+        return from_series(column)
     return array(column)

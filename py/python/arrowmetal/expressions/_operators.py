@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from arrowmetal._arguments import choice, integer
+from arrowmetal._common.arguments import choice, integer
 
 if TYPE_CHECKING:
     from typing_extensions import Self

@@ -11,6 +11,7 @@ from arrowmetal._native import ArrowMetalError, InvalidInputError
 NullPlacement: TypeAlias = Literal["at_end", "at_start"]
 FloatOrder: TypeAlias = Literal["ieee", "total", "nan_largest"]
 NullMatching: TypeAlias = Literal["skip", "match", "emit_null", "inconclusive"]
+Names: TypeAlias = str | Sequence[str]
 
 MAX_LENGTH = 2**32 - 1
 
@@ -135,3 +136,9 @@ def aggregate(how: str, parameter: object = None) -> tuple[str, float | None]:
     if parameter is not None:
         raise InvalidInputError(f"{how} takes no parameter")
     return how, None
+
+
+def names(what: str, value: object) -> list[str]:
+    """A column's name or a list of them; None is no names."""
+    items = [] if value is None else value if isinstance(value, list | tuple) else [value]
+    return [text(what, item) for item in items]

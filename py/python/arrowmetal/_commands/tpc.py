@@ -6,8 +6,8 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
-from arrowmetal import ArrowMetalError
-from arrowmetal._command import progress
+from arrowmetal._commands.common import progress
+from arrowmetal._native import ArrowMetalError
 
 _GENERATOR = "tpcgen-cli"
 DATA_DIR = Path(tempfile.gettempdir(), "arrowmetal-tpch")

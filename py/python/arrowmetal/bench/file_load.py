@@ -6,8 +6,8 @@ from pathlib import Path
 import polars as pl
 
 from arrowmetal import ArrowMetalError, ParquetFile
-from arrowmetal._command import progress
-from arrowmetal.demo.query import Query
+from arrowmetal._commands.common import progress
+from arrowmetal.bench.file_query import Query
 
 _LINEITEM = Query("l_shipdate", datetime.date(1998, 9, 2), "l_partkey", "l_extendedprice")
 _SAMPLE_ROWS = 100_000

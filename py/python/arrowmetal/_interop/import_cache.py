@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from arrowmetal import _native
-from arrowmetal._arguments import failing_as
-from arrowmetal._base import with_logical_type
-from arrowmetal._pyarrow import pa
-from arrowmetal._tables import arrow_column, is_polars, open_table
+from arrowmetal._common.arguments import failing_as
+from arrowmetal._common.lazy import pa
+from arrowmetal._interop.tables import arrow_column, is_polars, open_table
+from arrowmetal._interop.types import with_logical_type
 
 _T = TypeVar("_T")
 _MAX_LIMIT = 2**63
@@ -28,7 +28,7 @@ def pin(frame: Any) -> Any:
             "pin takes no LazyFrame: pin its DataFrame, or collect() it"
         )
     if is_polars(frame, "DataFrame") or is_polars(frame, "Series"):
-        from arrowmetal.polars_bridge._pin import pin_series
+        from arrowmetal._interop.series import pin_series
 
         if is_polars(frame, "Series"):
             return pin_series(frame)

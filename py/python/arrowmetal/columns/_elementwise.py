@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
-from arrowmetal import _native, _scalar
-from arrowmetal._arguments import choice, flag, text
-from arrowmetal._base import ArrayBase, is_column, logical_type
+from arrowmetal import _native
+from arrowmetal._common.arguments import choice, flag, text
 from arrowmetal._device import batch
-from arrowmetal._operands import named_type, of_one_type, refuse_logical
-from arrowmetal._operators import Operators
+from arrowmetal._interop import scalars
+from arrowmetal._interop.tables import is_column
+from arrowmetal._interop.types import logical_type, named_type
+from arrowmetal.columns._base import ArrayBase
+from arrowmetal.columns._operands import of_one_type, refuse_logical
 from arrowmetal.expressions._dates import DateFunctions
+from arrowmetal.expressions._operators import Operators
 from arrowmetal.expressions._strings import StringFunctions
 
 if TYPE_CHECKING:
@@ -53,7 +56,7 @@ class Elementwise(ArrayBase, StringFunctions, DateFunctions, Operators):
 
     def _arith(self, left: object, op: str, right: object) -> Self:
         with batch():
-            operands, logical = of_one_type([left, right], _scalar.fit_for_arithmetic)
+            operands, logical = of_one_type([left, right], scalars.fit_for_arithmetic)
             refuse_logical(op, logical)
             return type(self)(_native.call_function(_FUNCTIONS.get(op, op), operands))
 
@@ -77,7 +80,7 @@ class Elementwise(ArrayBase, StringFunctions, DateFunctions, Operators):
 
     def _argument(self, function: str, item: object) -> object:
         if not is_column(item):
-            return _scalar.alone(item)
+            return scalars.alone(item)
         column = self.from_arrow(item)
         refuse_logical(function, column._value_logical_type())
         return column._column
@@ -89,7 +92,7 @@ class Elementwise(ArrayBase, StringFunctions, DateFunctions, Operators):
     # Strings
 
     def _test(self, function: str, pattern: str) -> Self:
-        return self._apply(function, _scalar.alone(text("pattern", pattern)))
+        return self._apply(function, scalars.alone(text("pattern", pattern)))
 
     def str_contains(self, pattern: str) -> Self:
         """Whether each string holds this literal text."""

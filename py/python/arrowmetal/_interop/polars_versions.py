@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from arrowmetal._pyarrow import pa
+from arrowmetal._common.lazy import pa
 
 # Whether a Categorical's dtype holds its categories, so that bare codes can cross both ways.
 HAS_CODES = hasattr(pl, "Categories") and hasattr(type(pl.Series(dtype=pl.Categorical).cat), "to")

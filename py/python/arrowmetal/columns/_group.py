@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from typing import overload
 
 from arrowmetal import _native
-from arrowmetal._arguments import aggregate, choice, wrong
-from arrowmetal._array import MetalArray, array
-from arrowmetal._base import is_column
-from arrowmetal._columns import column_list
+from arrowmetal._common.arguments import aggregate, choice, wrong
+from arrowmetal._common.lazy import pa
 from arrowmetal._device import batch
-from arrowmetal._pyarrow import pa
+from arrowmetal._interop.tables import is_column
+from arrowmetal.columns._array import MetalArray, array
+from arrowmetal.columns._functions import column_list
 from arrowmetal.expressions import Expr, Query
 
 # Aggregates whose result is one of the group's own values.

@@ -3,10 +3,17 @@
 from collections.abc import Sequence
 
 from arrowmetal import _native
-from arrowmetal._arguments import FloatOrder, NullPlacement, flags, row_limit, sort_order, wrong
-from arrowmetal._array import MetalArray, array, operand
+from arrowmetal._common.arguments import (
+    FloatOrder,
+    NullPlacement,
+    flags,
+    row_limit,
+    sort_order,
+    wrong,
+)
 from arrowmetal._device import batch
-from arrowmetal._operands import of_one_type
+from arrowmetal.columns._array import MetalArray, array, operand
+from arrowmetal.columns._operands import of_one_type
 
 
 def column_list(name: str, columns: object) -> list[MetalArray]:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sized
 from functools import partial
 from typing import Any
 
-from arrowmetal._arguments import failing_as, wrong
-from arrowmetal._pyarrow import pa
+from arrowmetal._common.arguments import failing_as, wrong
+from arrowmetal._common.lazy import pa
 
 
 def _is_of(library: str, obj: object, kind: str) -> bool:
@@ -27,7 +27,7 @@ def arrow_column(obj: Any) -> Any:
     """What exports a column's Arrow data, without a copy if it has any."""
     # Polars' own export of categories has only those of this column.
     if is_polars(obj, "Series") and type(obj.dtype).__name__ not in ("Categorical", "Enum"):
-        from arrowmetal.polars_bridge._convert import arrow_source
+        from arrowmetal._interop.series import arrow_source
 
         return arrow_source(obj)
     if isinstance(obj, str | bytes | Mapping):
@@ -71,3 +71,8 @@ def open_stream(data: Any) -> pa.RecordBatchReader | None:
 
 def reading(data: object) -> failing_as:
     return failing_as(f"cannot read {type(data).__name__} as a table")
+
+
+def is_column(obj: object) -> bool:
+    is_text = isinstance(obj, str | bytes | bytearray | memoryview)
+    return exports_arrow(obj) or (isinstance(obj, Sized) and not is_text)

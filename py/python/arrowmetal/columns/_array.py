@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any, get_args
 
-from arrowmetal import _scalar, _value_set
-from arrowmetal._arguments import (
+from arrowmetal._common.arguments import (
     DistinctOrder,
     FloatOrder,
     NullMatching,
@@ -18,13 +17,16 @@ from arrowmetal._arguments import (
     sort_order,
     wrong,
 )
-from arrowmetal._base import is_column
+from arrowmetal._common.lazy import pa
+from arrowmetal._common.pickling import pickled_as
 from arrowmetal._device import batch
-from arrowmetal._elementwise import Elementwise
+from arrowmetal._interop import scalars
+from arrowmetal._interop.tables import is_column
 from arrowmetal._native import Column
-from arrowmetal._operands import refuse_logical
-from arrowmetal._operators import CompareOp, comparison_name
-from arrowmetal._pyarrow import pa
+from arrowmetal.columns import _value_set
+from arrowmetal.columns._elementwise import Elementwise
+from arrowmetal.columns._operands import refuse_logical
+from arrowmetal.expressions._operators import CompareOp, comparison_name
 
 
 class MetalArray(Elementwise):
@@ -34,6 +36,9 @@ class MetalArray(Elementwise):
     """
 
     __slots__ = ()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return unpickle_array, (pa.array(self._column), self._logical_type)
 
     # Reduce: nulls are ignored, and the result is None when no value remains.
 
@@ -172,7 +177,7 @@ class MetalArray(Elementwise):
         name = comparison_name(op)
         if is_column(other):
             return self._apply(name, array(other)._column)
-        return self._apply(*_scalar.restate(name, other, self._value_type()))
+        return self._apply(*scalars.restate(name, other, self._value_type()))
 
     # Logic and nulls
 
@@ -264,6 +269,11 @@ class MetalArray(Elementwise):
 def array(obj: object) -> MetalArray:
     """Puts a column on the GPU: `MetalArray.from_arrow(obj)`."""
     return MetalArray.from_arrow(obj)
+
+
+@pickled_as("array")
+def unpickle_array(values: object, logical_type: object) -> MetalArray:
+    return MetalArray(Column(values), logical_type)
 
 
 def operand(name: str, obj: object, default_type: str) -> Column:

@@ -2,28 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from contextlib import suppress
 
-from arrowmetal import _scalar
-from arrowmetal._arguments import failing_as, wrong
-from arrowmetal._base import ArrayBase, value_type
+from arrowmetal._common.lazy import pa
+from arrowmetal._interop import scalars
+from arrowmetal._interop.tables import exports_arrow
+from arrowmetal._interop.types import value_type
 from arrowmetal._native import Column
-from arrowmetal._pyarrow import pa
-from arrowmetal._tables import exports_arrow
-
-
-def members(values: object) -> list[object]:
-    """The items of a collection or a column, as pyarrow scalars where Python's would say less."""
-    if exports_arrow(values):
-        column = _on_host(values)
-        if pa.types.is_integer(column.type) or str(column.type) in _scalar.STRING_TYPES:
-            return list(column.to_pylist())
-        return [scalar if scalar.is_valid else None for scalar in column]
-    if not isinstance(values, Iterable) or isinstance(values, str | bytes):
-        raise wrong("values", "a collection or a column", values)
-    with failing_as("cannot read values"):
-        return list(values)
+from arrowmetal.columns._base import ArrayBase
 
 
 def of_type(values: object, dtype: pa.DataType) -> tuple[Column, list[int] | None]:
@@ -33,17 +19,17 @@ def of_type(values: object, dtype: pa.DataType) -> tuple[Column, list[int] | Non
     """
     if isinstance(values, ArrayBase) and _serves_as(values._value_type(), dtype):
         return values._column, None
-    source = _on_host(values) if exports_arrow(values) else members(values)
+    source = scalars.on_host(values) if exports_arrow(values) else scalars.members(values)
     with suppress(pa.ArrowException, OverflowError, UnicodeError):
         if (converted := _convert_at_once(source, dtype)) is not None:
             return Column(converted), None
-    scalars = members(source)
+    items = scalars.members(source)
     if pa.types.is_null(dtype):  # Its rows can match only a null.
-        return ArrayBase.from_arrow(scalars)._column, None
-    fitted = [_scalar.fit_exactly(scalar, dtype) for scalar in scalars]
+        return ArrayBase.from_arrow(items)._column, None
+    fitted = [scalars.fit_exactly(scalar, dtype) for scalar in items]
     kept = [place for place, row in enumerate(fitted) if row is not None]
     rows = pa.concat_arrays([pa.nulls(0, dtype), *(pa.array(fitted[place]) for place in kept)])
-    return Column(rows), kept if len(kept) < len(scalars) else None
+    return Column(rows), kept if len(kept) < len(items) else None
 
 
 def _convert_at_once(source: pa.ChunkedArray | list[object], dtype: pa.DataType) -> object:
@@ -62,13 +48,7 @@ def _convert_at_once(source: pa.ChunkedArray | list[object], dtype: pa.DataType)
     return converted if not may_round or converted.cast(source.type).equals(source) else None
 
 
-def _on_host(values: object) -> pa.ChunkedArray:
-    with failing_as("cannot read values"):
-        is_array = hasattr(values, "__arrow_c_array__")
-        return pa.chunked_array([pa.array(values)] if is_array else values)
-
-
 def _serves_as(source: pa.DataType, dtype: pa.DataType) -> bool:
     names = {str(source), str(dtype)}
-    families = (_scalar.STRING_TYPES, _scalar.BINARY_TYPES)
+    families = (scalars.STRING_TYPES, scalars.BINARY_TYPES)
     return source == dtype or "null" in names or any(map(names.issubset, families))

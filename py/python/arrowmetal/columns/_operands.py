@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import Any
 
-from arrowmetal import _scalar
-from arrowmetal._arguments import failing_as, wrong
-from arrowmetal._base import ArrayBase, is_column, logical_type, value_type
-from arrowmetal._native import Column, Format, InvalidInputError, UnsupportedError
-from arrowmetal._pyarrow import pa
+from arrowmetal._common.arguments import failing_as
+from arrowmetal._common.lazy import pa
+from arrowmetal._interop import scalars
+from arrowmetal._interop.tables import is_column
+from arrowmetal._interop.types import logical_type, value_type
+from arrowmetal._native import Column, InvalidInputError, UnsupportedError
+from arrowmetal.columns._base import ArrayBase
 
 
 def of_one_type(
-    operands: Sequence[object], fit: Callable[[object, pa.DataType], object] = _scalar.fit
+    operands: Sequence[object], fit: Callable[[object, pa.DataType], object] = scalars.fit
 ) -> tuple[list[Any], object]:
     """Native columns and one-row arrays for some columns and scalars, and their logical type.
 
@@ -40,13 +41,13 @@ def of_one_type(
     ], logical
 
 
-def _type_of_scalars(scalars: list[object]) -> pa.DataType:
+def _type_of_scalars(values: list[object]) -> pa.DataType:
     """The type of the first pyarrow scalar, or else the one that pyarrow infers from them all."""
-    for scalar in scalars:
+    for scalar in values:
         if isinstance(scalar, pa.Scalar) and not pa.types.is_null(scalar.type):
             return scalar.type
     with failing_as("the scalars have no common type"):
-        return pa.array([scalar for scalar in scalars if not isinstance(scalar, pa.Scalar)]).type
+        return pa.array([scalar for scalar in values if not isinstance(scalar, pa.Scalar)]).type
 
 
 def _as_type(column: ArrayBase, dtype: pa.DataType) -> Column:
@@ -57,20 +58,3 @@ def refuse_logical(op: str, logical: object) -> None:
     """Refuses arithmetic on a logical type, whose stored numbers need not be its values."""
     if logical is not None:
         raise UnsupportedError(f"{op} is not defined for {logical}: cast it to a plain type first")
-
-
-def named_type(name: str, target: object) -> pa.DataType:
-    """The type that a pyarrow type, a pyarrow alias or a C format string names."""
-    if isinstance(target, pa.DataType):
-        return target
-    if isinstance(target, str):
-        if target in ("i8", "u8"):
-            raise InvalidInputError(
-                f"{target!r} is 8 bits in an expression's text and 64 in pyarrow: "
-                "write a name such as 'int8' or 'uint64'"
-            )
-        with suppress(ValueError):
-            return pa.type_for_alias(target)
-        with suppress(ValueError, pa.ArrowException):
-            return pa.field(Format(target)).type
-    raise wrong(name, "a pyarrow type, an alias or a C format string", target)

@@ -1,0 +1,1 @@
+"""Other libraries' tables, columns, scalars and types as Arrow data, and the import cache."""
