@@ -303,3 +303,29 @@ def test_threads_scan_and_evict_at_once(tmp_path):
 
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(scan, range(4)))
+
+
+@pytest.mark.parametrize("fault", ["allocation", "submission", "device loss"])
+def test_a_fault_while_blocks_are_merged_leaves_none_that_is_wrong(tmp_path, fault):
+    paths = [str(numbers(tmp_path / str(start), start=start)) for start in (0, 7)]
+    program = f"""
+        import contextlib, itertools, arrowmetal as am
+        from arrowmetal import _native
+        def scan(path, first):
+            rows = am.scan_parquet(path).filter(am.col("v") >= first).collect()
+            start = int(path.rpartition("/")[2])
+            assert rows["v"].to_pylist() == list(range(max(first, start), start + {ROWS}))
+        # The files take turns, so that no dirty buffer holds the answer.
+        for chance, path in enumerate(itertools.cycle({paths})):
+            am.clear_import_cache()
+            scan(path, {ROWS // 2})
+            _native.inject_fault({fault!r}, chance)
+            with contextlib.suppress(am.DeviceError, am.OutOfMemoryError):
+                scan(path, 0)
+            if not _native.withdraw_fault():
+                break
+            scan(path, 0)
+        am.clear_import_cache()
+        print(chance > 0, _native.bytes_in_use())
+    """
+    assert output_of(program) == ["True 0"]
