@@ -171,10 +171,6 @@ impl ParquetFile {
         self.0.column_null_count(name).map_err(error)
     }
 
-    fn column_bytes(&self, name: &str) -> PyResult<(u64, u64)> {
-        self.0.column_bytes(name).map_err(error)
-    }
-
     fn selected_row_groups(&self, py: Python<'_>, options: Options) -> PyResult<Vec<usize>> {
         detached(py, || self.0.selected_row_groups(&options.try_into()?))
     }

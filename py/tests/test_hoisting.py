@@ -112,6 +112,15 @@ def test_in_pieces(name):
     run_streamed(__name__, f"check({name!r}, 30_000)")
 
 
+def test_an_independent_window_takes_no_partitions_from_around_it():
+    text = '(over (agg sum (col "v")) (independent))'
+    everything = am.Expr(am._native.Expr.parse(text))
+    assert everything.sexpr() == text
+    frame = am.scan({"k": [1, 1, 2], "v": [1, 2, 4]})
+    assert frame.select(n=total(everything).over("k")).collect()["n"].to_pylist() == [14, 14, 7]
+    assert frame.group_by("k").agg(total(everything, "n")).collect()["n"].to_pylist() == [14, 7]
+
+
 def test_a_limit_over_computed_keys_is_a_top_k():
     assert "TOP-K" in am.scan({"v": [1]}).sort(v * v).limit(1).explain(optimized=False)
 

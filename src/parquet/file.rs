@@ -170,17 +170,6 @@ impl ParquetFile {
         Ok(counts.reduce(|all, count| all?.checked_add(count?)).unwrap_or(Some(0)))
     }
 
-    /// The bytes of a column in the file, and decompressed.
-    pub fn column_bytes(&self, name: &str) -> Result<(u64, u64)> {
-        let leaves = self.first_named(name)?.leaves;
-        let chunks =
-            self.metadata.row_groups().iter().flat_map(|group| &group.columns()[leaves.clone()]);
-        let add = |all: u64, size: i64| all.saturating_add(size.max(0) as u64);
-        Ok(chunks.fold((0, 0), |(stored, bytes), chunk| {
-            (add(stored, chunk.compressed_size()), add(bytes, chunk.uncompressed_size()))
-        }))
-    }
-
     /// The row groups that a read with these options would decode.
     pub fn selected_row_groups(&self, options: &ReadOptions) -> Result<Vec<usize>> {
         let scan = Scan::new(vec![self.clone()].into(), options.clone())?;
