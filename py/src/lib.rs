@@ -63,7 +63,7 @@ mod _native {
         },
         parquet_writer::write_parquet,
         placement::{
-            Calibration, Decision, HostEngine, Placement, clear_placement_history, is_warming_up,
+            Calibration, Decision, HostEngine, Placement, clear_placement_history, gpu_rates, is_warming_up,
             placement_obstacle,
         },
         plan::{Chunk, Plan},

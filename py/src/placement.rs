@@ -69,8 +69,16 @@ impl Placement {
         detached(py, || Ok(self.0.decide(penalty))).map(Decision)
     }
 
-    fn collect(&self, py: Python<'_>, decision: &Decision) -> PyResult<Vec<(String, Vec<Chunk>)>> {
-        detached(py, || chunks(&self.0.collect(&decision.0)?))
+    /// Nothing is learned from a run without a decision.
+    fn collect(
+        &self,
+        py: Python<'_>,
+        decision: Option<&Decision>,
+    ) -> PyResult<Vec<(String, Vec<Chunk>)>> {
+        detached(py, || match decision {
+            Some(decision) => chunks(&self.0.collect(&decision.0)?),
+            None => chunks(&self.0.plan().collect()?),
+        })
     }
 
     fn note_host_run(&self, py: Python<'_>, decision: &Decision, nanoseconds: u64) {
@@ -158,6 +166,11 @@ impl Calibration {
 #[pyfunction]
 pub fn placement_obstacle(py: Python<'_>) -> Option<String> {
     py.detach(placement::obstacle)
+}
+
+#[pyfunction]
+pub fn gpu_rates() -> Vec<(&'static str, f64)> {
+    placement::gpu_rates()
 }
 
 #[pyfunction]

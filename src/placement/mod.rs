@@ -18,7 +18,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 pub use self::calibration::Calibration;
-pub use self::model::HostEngine;
+pub use self::model::{HostEngine, gpu_rates};
 pub use self::policy::Reason;
 pub use self::warm_up::is_warming_up;
 pub use crate::plan::HostStep;
@@ -102,6 +102,11 @@ impl Placement {
     pub fn new(host: &HostEngine, candidate: Candidate) -> Result<Self> {
         let (plan, works) = candidate.plan.prepare_and_count(candidate.sources, candidate.steps)?;
         Ok(Self { fingerprint: plan.fingerprint(), plan, host: host.clone(), works })
+    }
+
+    /// For a caller that has decided by itself.
+    pub fn plan(&self) -> &PreparedPlan {
+        &self.plan
     }
 
     /// The estimated rows of each of the host's steps.

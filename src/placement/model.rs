@@ -1,5 +1,5 @@
 //! The cost model: a time for each operation, scaled from the reference machine to this one.
-//! benches/fit_cost_model.py fits the times.
+//! benches/cost_model/fit.py fits the times.
 
 use std::ops::{Add, Mul};
 
@@ -70,6 +70,11 @@ fn gpu_rate(operation: Operation) -> (Resource, f64) {
         Partitioned => (Kernel, 1.2e-10),
         AsOf => (Kernel, 3e-11),
     }
+}
+
+/// The seconds that each operation takes the GPU on the [reference](Calibration::reference) machine.
+pub fn gpu_rates() -> Vec<(&'static str, f64)> {
+    Operation::ALL.iter().map(|&operation| (operation.name(), gpu_rate(operation).1)).collect()
 }
 
 /// An engine that runs plans on the CPU, as the cost model sees it.

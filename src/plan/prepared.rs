@@ -10,7 +10,7 @@ use super::estimate::Guess;
 use super::execute::{Destination, Meter, execute, execute_in_batches};
 use super::explain::explain;
 use super::op::Op;
-use super::optimize::optimize;
+use super::optimize::{Device, optimize};
 use super::work::{HostStep, Work};
 use super::{Plan, PlanBatches, PlanResult, Source};
 use crate::error::Result;
@@ -35,13 +35,14 @@ pub struct PreparedPlan {
 }
 
 impl Plan {
-    /// Checks it against its sources, and optimizes it unless told not to. Opens no device.
+    /// Checks it against its sources, and optimizes it unless told not to. It uses the device only to
+    /// compute parts of expressions that read no column.
     pub fn prepare(&self, sources: &[&Source], optimize: bool) -> Result<PreparedPlan> {
-        PreparedPlan::new(Bound::new(self, sources, &[])?, optimize)
+        PreparedPlan::new(Bound::new(self, sources, &[])?, optimize.then_some(Device::MayUse))
     }
 
     /// Also counts its work on a host engine whose plan has `steps`, and then on the GPU. There are
-    /// two such pairs if a guess could matter.
+    /// two such pairs if a guess could matter. Opens no device.
     pub(crate) fn prepare_and_count(
         &self,
         sources: &[&Source],
@@ -52,7 +53,7 @@ impl Plan {
         if on_host[0].1.has_guessed {
             on_host.push((Guess::Selective, Work::on_host(&bound, Guess::Selective, steps)?));
         }
-        let prepared = PreparedPlan::new(bound, true)?;
+        let prepared = PreparedPlan::new(bound, Some(Device::MustNotUse))?;
         let both = |(guess, host)| Ok([host, Work::on_gpu(&prepared.bound, guess)?]);
         let works = on_host.into_iter().map(both).collect::<Result<_>>()?;
         Ok((prepared, works))
@@ -60,8 +61,8 @@ impl Plan {
 }
 
 impl PreparedPlan {
-    fn new(mut bound: Bound, optimizes: bool) -> Result<Self> {
-        let rules = if optimizes { optimize(&mut bound)? } else { Vec::new() };
+    fn new(mut bound: Bound, optimizer: Option<Device>) -> Result<Self> {
+        let rules = optimizer.map_or(Ok(Vec::new()), |device| optimize(&mut bound, device))?;
         Ok(Self { bound: Arc::new(bound), rules })
     }
 

@@ -3,6 +3,7 @@
 //!
 //! The device computes the values, so they cannot differ from those of the unoptimized plan.
 
+use super::Device;
 use crate::error::{Error, Result};
 use crate::expr::types::Family;
 use crate::expr::{Expr, Form, Literal};
@@ -13,10 +14,10 @@ use crate::plan::op::Op;
 use crate::plan::schema::Schema;
 use crate::plan::step::Step;
 
-pub(super) fn fold_constants(mut step: Step, changed: &mut bool) -> Result<Step> {
+pub(super) fn fold_constants(mut step: Step, device: Device, changed: &mut bool) -> Result<Step> {
     // A join's predicate reads two inputs, and is left as it is.
     let [Step { schema, .. }] = &step.inputs[..] else { return Ok(step) };
-    step.op.exprs_mut().into_iter().try_for_each(|expr| fold_output(expr, schema, changed))?;
+    step.op.exprs_mut().into_iter().try_for_each(|expr| fold_output(expr, schema, device, changed))?;
     if matches!(&step.op, Op::Filter(predicate) if predicate.as_literal().and_then(Literal::as_bool) == Some(true))
     {
         *changed = true;
@@ -25,10 +26,10 @@ pub(super) fn fold_constants(mut step: Step, changed: &mut bool) -> Result<Step>
     Ok(step)
 }
 
-fn fold_output(expr: &mut Expr, schema: &Schema, changed: &mut bool) -> Result<()> {
+fn fold_output(expr: &mut Expr, schema: &Schema, device: Device, changed: &mut bool) -> Result<()> {
     // A bare column would keep its dictionary, and a literal string takes another's layout.
     if let Some(folded) =
-        fold(expr, schema)?.filter(|folded| schema.output_type(folded) == schema.output_type(expr))
+        fold(expr, schema, device)?.filter(|folded| schema.output_type(folded) == schema.output_type(expr))
     {
         (*expr, *changed) = (folded, true);
     }
@@ -36,14 +37,14 @@ fn fold_output(expr: &mut Expr, schema: &Schema, changed: &mut bool) -> Result<(
 }
 
 /// `None` if there is nothing to fold.
-fn fold(expr: &Expr, schema: &Schema) -> Result<Option<Expr>> {
+fn fold(expr: &Expr, schema: &Schema, device: Device) -> Result<Option<Expr>> {
     let Form::Call(call, operands) = expr.form() else { return Ok(None) };
-    if expr.is_constant() && !schema.can_fail(expr) {
+    if device == Device::MayUse && expr.is_constant() && !schema.can_fail(expr) {
         return value_of(expr).map(Some);
     }
     let mut folded = Vec::with_capacity(operands.len());
     for operand in operands {
-        folded.push(fold(operand, schema)?);
+        folded.push(fold(operand, schema, device)?);
     }
     let is_new = folded.iter().any(Option::is_some);
     let operands: Vec<_> =

@@ -61,8 +61,9 @@ def counted(query: pl.LazyFrame) -> tuple[Job, _native.Placement]:
 
 
 def router_table() -> dict[str, Any]:
-    """The adapter's calibration, and Polars' time for each operation. Opens the device."""
-    return {**json.loads(_native.Calibration.of_device()), "polars": dict(_polars_cost.RATES)}
+    """The adapter's calibration, and each side's time for each operation. Opens the device."""
+    rates = {"gpu": dict(_native.gpu_rates()), "polars": dict(_polars_cost.RATES)}
+    return {**json.loads(_native.Calibration.of_device()), **rates}
 
 
 def rules() -> Iterator[dict[str, Any]]:

@@ -14,7 +14,7 @@ from arrowmetal.polars_engine._versions import POLARS_MAJOR
 from arrowmetal.polars_engine.translate import Translation
 
 NAME = f"polars {POLARS_MAJOR}"
-# The seconds of each operation on the reference machine, as benches/fit_cost_model.py gives them.
+# The seconds of each operation on the reference machine, as benches/cost_model/fit.py gives them.
 RATES = {
     "query": 3e-4,
     "step": 5e-4,

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, field
-from functools import partial
 
 from arrowmetal import _native
 from arrowmetal.polars_engine._ir import Node
@@ -21,18 +20,17 @@ class Choice:
     job: Job
     is_taken: bool
     rule: str
+    placement: _native.Placement
+    decision: _native.Decision | None = None
+    """The cost model's, if it was asked. It then learns from the run."""
     groups: list[str] = field(default_factory=list)
-    measured: tuple[_native.Placement, _native.Decision] | None = None
-    """Where the cost model has decided, and so learns from the run."""
 
     def compute(self) -> Computed:
-        if self.measured:
-            return self.measured[0].collect(self.measured[1])
-        return self.job.plan.collect(self.job.sources, True)
+        return self.placement.collect(self.decision)
 
     def note_polars_run(self, nanoseconds: int) -> None:
-        if self.measured:
-            self.measured[0].note_host_run(self.measured[1], nanoseconds)
+        if self.decision:
+            self.placement.note_host_run(self.decision, nanoseconds)
 
 
 class Policy:
@@ -54,26 +52,25 @@ class Policy:
         return None
 
     def decide(self, job: Job, translation: Translation, will_run: bool) -> Choice:
-        choose: Callable[[bool, str], Choice] = partial(Choice, job)
+        """The core checks the plan first, and raises if it refuses it."""
+        placement, rows = _polars_cost.placement(job, translation)
         if rule := self.by_size(job.rows):
-            return choose(False, rule)
-        if self.is_measured:
-            return _by_cost(job, translation, will_run)
+            return Choice(job, False, rule, placement)
+        if not self.is_measured:
+            return Choice(job, *self._by_class(job), placement)
+        is_whole = job.node is translation.context.plan.root
+        penalty = 0 if is_whole else _polars_cost.penalty(translation, rows)
+        decision = placement.decide(penalty) if will_run else placement.predict(penalty)
+        groups = [_groups(node, count) for node, count in rows.items() if node.kind == "GroupBy"]
+        return Choice(job, decision.on_gpu, _rule(job, decision), placement, decision, groups)
+
+    def _by_class(self, job: Job) -> tuple[bool, str]:
         if not self._prefixes:
-            return choose(True, f"{job.rows:,} input rows is at or above min_rows")
+            return True, f"{job.rows:,} input rows is at or above min_rows"
         others = {name for name in job.classes if not name.startswith(self._prefixes)}
         if others == job.classes or others - {"rowwise"}:
-            return choose(False, f"{', '.join(sorted(others))} is not among the shapes")
-        return choose(True, f"{job.label} is among the shapes")
-
-
-def _by_cost(job: Job, translation: Translation, will_run: bool) -> Choice:
-    placement, rows = _polars_cost.placement(job, translation)
-    is_whole = job.node is translation.context.plan.root
-    penalty = 0 if is_whole else _polars_cost.penalty(translation, rows)
-    decision = placement.decide(penalty) if will_run else placement.predict(penalty)
-    groups = [_groups(node, count) for node, count in rows.items() if node.kind == "GroupBy"]
-    return Choice(job, decision.on_gpu, _rule(job, decision), groups, (placement, decision))
+            return False, f"{', '.join(sorted(others))} is not among the shapes"
+        return True, f"{job.label} is among the shapes"
 
 
 def _groups(node: Node, count: float) -> str:
