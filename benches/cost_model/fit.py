@@ -18,11 +18,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import arrowmetal as am
 import numpy as np
 import polars as pl
 import workload
-
-import arrowmetal as am
 from arrowmetal import _native
 from arrowmetal.polars_engine.placement import _polars_cost
 from arrowmetal.polars_engine.placement._cases import counted
@@ -56,6 +55,7 @@ def measure(query: pl.LazyFrame) -> list[dict[str, Any]]:
         "seconds": _timed(query.collect),
     }
     am.clear_import_cache()
+    am.clear_parquet_cache()
     return [in_polars, on_gpu(), on_gpu()]
 
 

@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Literal
 
-import polars as pl
-
 import arrowmetal as am
+import polars as pl
 
 c = pl.col
 KEYS = {"k1": 12, "k2": 2_000, "k3": 100_000, "k4": 3_000_000}

@@ -63,8 +63,8 @@ mod _native {
         },
         parquet_writer::write_parquet,
         placement::{
-            Calibration, Decision, HostEngine, Placement, clear_placement_history, gpu_rates, is_warming_up,
-            placement_obstacle,
+            Calibration, Decision, HostEngine, Placement, clear_placement_history, gpu_rates,
+            is_warming_up, placement_obstacle,
         },
         plan::{Chunk, Plan},
         query::Query,

@@ -17,7 +17,10 @@ use crate::plan::step::Step;
 pub(super) fn fold_constants(mut step: Step, device: Device, changed: &mut bool) -> Result<Step> {
     // A join's predicate reads two inputs, and is left as it is.
     let [Step { schema, .. }] = &step.inputs[..] else { return Ok(step) };
-    step.op.exprs_mut().into_iter().try_for_each(|expr| fold_output(expr, schema, device, changed))?;
+    step.op
+        .exprs_mut()
+        .into_iter()
+        .try_for_each(|expr| fold_output(expr, schema, device, changed))?;
     if matches!(&step.op, Op::Filter(predicate) if predicate.as_literal().and_then(Literal::as_bool) == Some(true))
     {
         *changed = true;
@@ -28,8 +31,8 @@ pub(super) fn fold_constants(mut step: Step, device: Device, changed: &mut bool)
 
 fn fold_output(expr: &mut Expr, schema: &Schema, device: Device, changed: &mut bool) -> Result<()> {
     // A bare column would keep its dictionary, and a literal string takes another's layout.
-    if let Some(folded) =
-        fold(expr, schema, device)?.filter(|folded| schema.output_type(folded) == schema.output_type(expr))
+    if let Some(folded) = fold(expr, schema, device)?
+        .filter(|folded| schema.output_type(folded) == schema.output_type(expr))
     {
         (*expr, *changed) = (folded, true);
     }

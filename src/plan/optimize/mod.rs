@@ -32,7 +32,9 @@ pub(super) fn optimize(bound: &mut Bound, device: Device) -> Result<Vec<&'static
         ("constant_folding", &|bound| each_step(bound, &fold)),
         ("filter_fusion", &|bound| each_step(bound, &fuse_filters::fuse_filters)),
         ("join_key_extraction", &|bound| each_step(bound, &extract_join_keys::extract_join_keys)),
-        ("predicate_pushdown", &|bound| each_tree(bound, push_down_predicates::push_down_predicates)),
+        ("predicate_pushdown", &|bound| {
+            each_tree(bound, push_down_predicates::push_down_predicates)
+        }),
         ("expression_cse", &|bound| each_step(bound, &share_outputs::share_outputs)),
         ("projection_pruning", &prune_columns::prune_columns),
         ("join_reorder", &reorder_joins::reorder_joins),

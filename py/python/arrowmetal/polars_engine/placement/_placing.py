@@ -122,8 +122,6 @@ class Placing:
                 if node in translation.reasons:
                     self.decline(node, translation.reasons[node])
                 return False
-            if choice.is_taken and not will_run:
-                job.plan.schema(job.sources)
         except (DeclinedError, ArrowMetalError) as reason:
             is_refusal = isinstance(reason, ArrowMetalError)
             self.decline(node, f"The GPU refuses it: {reason}" if is_refusal else str(reason))
@@ -189,11 +187,7 @@ class Placing:
         except CorruptFileError:
             raise
         except ArrowMetalError as error:
-            try:
-                job.plan.schema(job.sources)
-                self.decline(job.node, f"The GPU stopped, so Polars answered: {error}")
-            except ArrowMetalError:
-                self.decline(job.node, f"The GPU refuses it: {error}")
+            self.decline(job.node, f"The GPU stopped, so Polars answered: {error}")
             return None
         frame = job.frame(computed)
         self.note(choice, time.perf_counter() - start, frame.height)
