@@ -322,3 +322,11 @@ def test_a_window_that_is_checked_is_computed_once():
 def test_a_window_within_another_keeps_its_partitions():
     assert_runs_on_gpu(of(5, 1, 4, 1, 3, 9).select(v.filter(v > 1).cum_sum().sort().shift()))
     assert_runs_on_gpu(of(5, 1, 4, 1, 3, 9).select(v.cum_sum().filter(v > 1).cum_sum()))
+
+
+def test_a_struct_whose_field_has_a_nul_in_its_name_stays_with_polars():
+    frame = pl.DataFrame({"v": [1, 2], "w": [[{"a\0b": 1}], None]})
+    assert_declined(frame.lazy().filter(v > 1), "cannot go to the GPU")
+    assert am.pin(frame).equals(frame)
+    with pytest.raises(am.UnsupportedError, match="unsupported type"):
+        am.from_polars(frame)

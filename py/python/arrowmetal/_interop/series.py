@@ -38,8 +38,13 @@ def arrow_source(series: pl.Series) -> Any:
     )
 
 
-def is_supported(dtype: pl.DataType) -> bool:
-    return not any(leaf in versions.UNSUPPORTED for leaf in versions.leaves(dtype))
+def is_supported(dtype: Any) -> bool:
+    if isinstance(dtype, pl.Struct):
+        # Polars aborts the process if it has to export a name that holds a NUL.
+        return all("\0" not in field.name and is_supported(field.dtype) for field in dtype.fields)
+    if isinstance(dtype, pl.List | pl.Array):
+        return is_supported(dtype.inner)
+    return dtype not in versions.UNSUPPORTED
 
 
 def carried_source(series: pl.Series) -> Any:

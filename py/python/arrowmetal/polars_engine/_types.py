@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from arrowmetal._interop.polars_versions import chunks as exported_chunks
-from arrowmetal._interop.series import arrow_source
+from arrowmetal._interop.series import arrow_source, is_supported
 from arrowmetal._native import ArrowMetalError, Chunk
 from arrowmetal.polars_engine._ir import DeclinedError
 
@@ -77,7 +77,7 @@ def span(name: str) -> range:
 
 def check_carried(dtype: Any) -> None:
     kind = type(dtype)
-    if kind is pl.Struct and dtype.fields:
+    if kind is pl.Struct and dtype.fields and is_supported(dtype):
         for field in dtype.fields:
             check_carried(field.dtype)
     elif kind is pl.List or (kind is pl.Array and dtype.size):
