@@ -7,10 +7,11 @@ use arrow::array::{ArrayData, ArrayRef, NullArray, make_array, new_empty_array};
 use arrow::buffer::{BooleanBuffer, Buffer as HostBuffer, NullBuffer};
 use arrow::compute::cast;
 use arrow::datatypes::DataType;
+use itertools::iproduct;
 
-use super::{Array, Column, Pass, Vector, is_nested, prefix_sums, spans};
+use super::{Array, Column, Form, Heap, Pass, Vector, is_nested, prefix_sums, spans};
 use crate::error::{Error, Result};
-use crate::gpu::{self, Dispatch, batch};
+use crate::gpu::{self, ClosedSet, Dispatch, Frequency, batch};
 
 /// The bytes of one workgroup in wgsl/column/views_to_bytes.wgsl.
 const BYTES_TILE: usize = 256 * 128;
@@ -98,7 +99,7 @@ fn offsets_and_bytes(strings: &Column, offset_bits: usize) -> Result<Vec<HostBuf
 
     let words = Vector::new(64, (total as usize).div_ceil(8))?;
     let segment_bytes = 8 * words.segment_rows();
-    let pass = Pass::new(Dispatch::new("column/views_to_bytes"))
+    let pass = bytes_kernel(strings.declared_pages()?, offset_bits)
         .input("strings", strings)
         .input("ends", &ends);
     for (launch, rows) in pass.launches(0..strings.len())? {
@@ -115,4 +116,16 @@ fn offsets_and_bytes(strings: &Column, offset_bits: usize) -> Result<Vec<HostBuf
     }
     let bytes = words.download()?.slice_with_length(0, total as usize);
     Ok(vec![offsets, bytes])
+}
+
+fn bytes_kernel(pages: usize, offset_bits: usize) -> Pass {
+    Pass::new(Dispatch::new("column/views_to_bytes"))
+        .form("strings", Form::strings(pages))
+        .form("ends", Form::bits(offset_bits))
+}
+
+pub(super) fn declare_kernels(set: &mut ClosedSet) {
+    for (pages, offset_bits) in iproduct!(Heap::DECLARED_PAGES, [32, 64]) {
+        set.add(Frequency::Common.only_if(pages == 1), bytes_kernel(pages, offset_bits).declared());
+    }
 }

@@ -36,6 +36,9 @@ struct Pages {
 }
 
 impl Heap {
+    /// The numbers of pages that kernels of the closed set are made for.
+    pub const DECLARED_PAGES: [usize; 2] = [1, MAX_PAGES];
+
     /// For views that index `buffers`. One that is listed again reaches the device once.
     pub fn of_views(buffers: Vec<HostBuffer>) -> Self {
         let (mut host, mut end, mut placed) = (Vec::new(), 0, HashMap::new());
@@ -142,10 +145,16 @@ impl Heap {
         Ok(self.bytes.max(1).div_ceil(self.page_bytes()?))
     }
 
+    /// The least of [`DECLARED_PAGES`](Self::DECLARED_PAGES) that holds it.
+    pub fn declared_pages(&self) -> Result<usize> {
+        Ok(if self.page_count()? == 1 { 1 } else { MAX_PAGES })
+    }
+
     /// Binds the heap as `name` of wgsl/lib/heap.wgsl; also returns the number of pages.
     pub fn bind(&self, mut dispatch: Dispatch, name: &str) -> Result<(Dispatch, usize)> {
         let device = self.pages()?;
-        for (index, page) in device.pages.iter().enumerate() {
+        // No address leads to a page that is bound again.
+        for (index, page) in device.pages.iter().cycle().take(self.declared_pages()?).enumerate() {
             dispatch = dispatch.bind(format!("{name}_page{index}"), page);
         }
         let dispatch = dispatch.bind(format!("{name}_starts"), &device.starts);

@@ -9,13 +9,14 @@ use arrow::array::{
 use arrow::buffer::{BooleanBuffer, Buffer as HostBuffer};
 use arrow::compute::cast;
 use arrow::datatypes::DataType;
+use itertools::iproduct;
 
 use super::array::MAX_ROWS;
 use super::host_chunks::as_views;
 use super::vector::Segment;
-use super::{Array, Column, Heap, Kind, Pass, Physical, Vector, check_type, views};
+use super::{Array, Column, Form, Heap, Kind, Pass, Physical, Vector, check_type, views};
 use crate::error::{Error, Result};
-use crate::gpu::{self, Buffer, Dispatch, batch};
+use crate::gpu::{self, Buffer, ClosedSet, Dispatch, Frequency, batch};
 
 /// Checks that `chunks` can be one column, and returns those with rows, or else the first.
 pub(crate) fn check_chunks<'a>(chunks: &[&'a dyn ArrowArray]) -> Result<Vec<&'a dyn ArrowArray>> {
@@ -184,15 +185,11 @@ fn strings_from_offsets<O: OffsetSizeTrait>(chunks: &[ArrayData]) -> Result<Colu
     }
     let heap = Arc::new(Heap::of_offsets(bytes));
     let (starts, ends) = import_offsets::<O>(chunks)?;
-    let (kernel, pages) = heap.bind(
-        with_chunks(
-            Dispatch::new("column/views_from_offsets"),
-            chunks.iter().map(ArrayData::len).zip(shifts),
-        )?,
-        "text",
-    )?;
-    let pass =
-        Pass::new(kernel.define("pages", pages)).input("starts", &starts).input("ends", &ends);
+    let kernel = views_kernel(heap.declared_pages()?, starts.values.bits())
+        .try_with(|kernel| Ok(heap.bind(kernel, "text")?.0))?;
+    let pass = with_chunks(kernel, chunks.iter().map(ArrayData::len).zip(shifts))?
+        .input("starts", &starts)
+        .input("ends", &ends);
     Ok(Column { heap: Some(heap), ..pass.collect(Physical::VIEW, starts.len(), false)? })
 }
 
@@ -203,16 +200,15 @@ pub(crate) fn shift_codes(
     chunks: impl Iterator<Item = (usize, u64)>,
     physical: Physical,
 ) -> Result<Column> {
-    let pass =
-        Pass::new(with_chunks(Dispatch::new("column/codes_shift"), chunks)?).input("codes", codes);
+    let pass = with_chunks(shift_kernel(), chunks)?.input("codes", codes);
     Ok(Column { validity: codes.validity.clone(), ..pass.collect(physical, codes.len(), false)? })
 }
 
 /// Binds the table of wgsl/lib/chunks.wgsl, from each chunk's rows and shift.
 pub(super) fn with_chunks(
-    kernel: Dispatch,
+    kernel: Pass,
     chunks: impl Iterator<Item = (usize, u64)>,
-) -> Result<Dispatch> {
+) -> Result<Pass> {
     let mut end_row = 0;
     let entry = |(rows, shift)| {
         end_row += rows as u64;
@@ -220,5 +216,27 @@ pub(super) fn with_chunks(
     };
     let table: Vec<_> = chunks.map(entry).collect();
     let buffer = Buffer::holding(&[bytemuck::cast_slice(&table)], 16)?;
-    Ok(kernel.param("chunk_count", table.len()).bind("chunks", &buffer))
+    Ok(kernel.with(|kernel| kernel.param("chunk_count", table.len()).bind("chunks", &buffer)))
+}
+
+fn views_kernel(pages: usize, offset_bits: usize) -> Pass {
+    Pass::new(Dispatch::new("column/views_from_offsets").define("pages", pages))
+        .forms(&["starts", "ends"], Form::bits(offset_bits))
+}
+
+fn shift_kernel() -> Pass {
+    Pass::new(Dispatch::new("column/codes_shift")).form("codes", Form::ANY_INTEGER.nullable(true))
+}
+
+pub(super) fn declare_kernels(set: &mut ClosedSet) {
+    for (pages, offset_bits) in iproduct!(Heap::DECLARED_PAGES, [32, 64]) {
+        let kernel = views_kernel(pages, offset_bits).declared_writing(128, false);
+        set.add(Frequency::Common.only_if(pages == 1), kernel);
+    }
+    for bits in [8, 16, 32, 64] {
+        set.add(
+            Frequency::Common.only_if(bits >= 32),
+            shift_kernel().declared_writing(bits, false),
+        );
+    }
 }

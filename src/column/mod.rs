@@ -2,6 +2,7 @@
 
 mod array;
 mod export;
+mod form;
 mod gather;
 mod heap;
 mod host_chunks;
@@ -23,6 +24,7 @@ pub use array::Array;
 pub use scalar::{NativeType, Scalar};
 
 pub(crate) use array::{MAX_ROWS, same_length};
+pub(crate) use form::Form;
 pub(crate) use gather::{Allocator, gather, gather_into};
 pub(crate) use heap::Heap;
 pub(crate) use host_chunks::{compacted, device_bytes, map_buffers};
@@ -37,7 +39,7 @@ pub(crate) use types::{Kind, Physical, check_type, decimal_scale, is_nested};
 pub(crate) use vector::{Vector, copy_bits, segment_rows, small_rows, spans};
 
 use crate::error::Result;
-use crate::gpu::Dispatch;
+use crate::gpu::{ClosedSet, Dispatch, Frequency};
 
 /// What kernels read and write: values of a physical type, without their Arrow meaning.
 #[derive(Clone, PartialEq)]
@@ -72,7 +74,7 @@ impl Column {
 
     /// 0, 1, 2, ... as 32-bit indices.
     pub fn row_numbers(len: usize) -> Result<Self> {
-        Pass::new(Dispatch::new("column/row_numbers")).collect(Physical::INDEX, len, false)
+        row_numbers_kernel().collect(Physical::INDEX, len, false)
     }
 
     /// A column of 32-bit values computed on the host, as input for the trial of an override.
@@ -107,6 +109,11 @@ impl Column {
         Self { heap: None, ..self.clone() }
     }
 
+    /// The pages of a kernel that reads its strings' bytes, for [`Form::strings`].
+    pub fn declared_pages(&self) -> Result<usize> {
+        self.heap.as_deref().map_or(Ok(0), Heap::declared_pages)
+    }
+
     /// For a kernel that only moves values: all types of one width then share its code.
     pub fn opaque(&self) -> Self {
         Self { kind: Kind::Unsigned, ..self.without_heap() }
@@ -127,4 +134,19 @@ impl Column {
             heap: self.heap.clone(),
         })
     }
+}
+
+fn row_numbers_kernel() -> Pass {
+    Pass::new(Dispatch::new("column/row_numbers"))
+}
+
+pub(crate) fn declare_kernels(set: &mut ClosedSet) {
+    set.add(Frequency::Always, row_numbers_kernel().declared_writing(32, false));
+    set.add(Frequency::Always, Dispatch::new("column/copy"));
+    export::declare_kernels(set);
+    gather::declare_kernels(set);
+    import::declare_kernels(set);
+    scan::declare_kernels(set);
+    selection::declare_kernels(set);
+    views::declare_kernels(set);
 }

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::{Column, Physical, Vector, segment_rows, spans};
+use super::{Column, Form, Physical, Vector, segment_rows, spans};
 use crate::error::{Error, Result};
-use crate::gpu::{Dispatch, defines};
+use crate::gpu::{Define, Dispatch, defines};
 
 /// The rows of one workgroup in wgsl/lib/map.wgsl and wgsl/formula/evaluate.wgsl.
 const MAP_TILE: usize = 8192;
@@ -16,6 +16,8 @@ pub(crate) const EACH_ROW_TILE: usize = 4096;
 #[must_use]
 pub(crate) struct Pass {
     dispatch: Dispatch,
+    /// The inputs whose form is fixed. The kernel is fitted to the columns of any others.
+    forms: Vec<(&'static str, Form)>,
     inputs: Vec<Input>,
     /// How many of the inputs are in the template's `columns` list.
     listed: usize,
@@ -39,7 +41,38 @@ impl Pass {
     ];
 
     pub fn new(dispatch: Dispatch) -> Self {
-        Self { dispatch, inputs: Vec::new(), listed: 0, max_rows: 1 << 32 }
+        Self { dispatch, forms: Vec::new(), inputs: Vec::new(), listed: 0, max_rows: 1 << 32 }
+    }
+
+    /// Fixes the form of an input, whatever column it is then given.
+    pub fn form(mut self, name: &'static str, form: Form) -> Self {
+        self.forms.push((name, form));
+        self
+    }
+
+    /// Fixes the form of each of these inputs.
+    pub fn forms(self, names: &[&'static str], form: Form) -> Self {
+        names.iter().fold(self, |pass, name| pass.form(name, form))
+    }
+
+    /// Sets what every launch shares.
+    pub fn with(self, change: impl FnOnce(Dispatch) -> Dispatch) -> Self {
+        Self { dispatch: change(self.dispatch), ..self }
+    }
+
+    /// As [`with`](Self::with), for a change that can fail.
+    pub fn try_with(self, change: impl FnOnce(Dispatch) -> Result<Dispatch>) -> Result<Self> {
+        Ok(Self { dispatch: change(self.dispatch)?, ..self })
+    }
+
+    /// The variant that it launches if every input has a form, for the closed set.
+    pub fn declared(self) -> Dispatch {
+        define_inputs(self.dispatch, &self.forms)
+    }
+
+    /// As [`declared`](Self::declared), for [`write`](Self::write) into such a column.
+    pub fn declared_writing(self, bits: usize, nullable: bool) -> Dispatch {
+        self.declared().define("out", output_shape(bits, nullable))
     }
 
     /// Cuts launches at multiples of `rows`, a power of two from 64 up.
@@ -131,7 +164,7 @@ impl Pass {
 
     /// Runs a kernel built on wgsl/lib/map.wgsl into `rows` of `out`, which start at a multiple of 32.
     pub fn write(&self, out: &Column, rows: Range<usize>) -> Result<()> {
-        let shape = defines! { bits: out.values.bits(), nullable: out.nullable() };
+        let shape = output_shape(out.values.bits(), out.nullable());
         for (dispatch, span) in self.launches_of(rows, out.values.segment_rows())? {
             bind(dispatch.define("out", shape.clone()), "out", out, &span)
                 .run(span.len().div_ceil(MAP_TILE))?;
@@ -158,28 +191,35 @@ impl Pass {
         Ok(())
     }
 
-    /// Gives the template each input's type, and binds the string heaps, which are the same for
-    /// every span.
+    /// Gives the template each input's form, and the kernel what is the same for every span.
     fn describe_inputs(&self) -> Result<Dispatch> {
-        let mut dispatch = self.dispatch.clone();
-        let (mut all, mut listed) = (Vec::new(), Vec::new());
+        let (mut dispatch, mut forms) = (self.dispatch.clone(), self.forms.clone());
         for Input { name, column, .. } in &self.inputs {
-            let mut pages = 0;
-            if let Some(heap) = &column.heap {
-                (dispatch, pages) = heap.bind(dispatch, name)?;
-            }
-            let shape = defines! {
-                name: *name, pages: pages, kind: column.kind.name(), bits: column.values.bits(), nullable: column.nullable(),
+            let form = match self.forms.iter().find(|(formed, _)| formed == name) {
+                Some(&(_, form)) => form,
+                None => Form::fitted_to(column).inspect(|&form| forms.push((name, form)))?,
             };
-            all.push(shape.clone());
-            if Self::LISTED.contains(name) {
-                listed.push(shape);
-            } else {
-                dispatch = dispatch.define(name, shape);
-            }
+            dispatch = form.complete(dispatch, name, column)?;
         }
-        Ok(dispatch.define("inputs", all).define("columns", listed))
+        Ok(define_inputs(dispatch, &forms))
     }
+}
+
+fn define_inputs(mut dispatch: Dispatch, forms: &[(&'static str, Form)]) -> Dispatch {
+    let (mut all, mut listed) = (Vec::new(), Vec::new());
+    for &(name, form) in forms {
+        all.push(form.define(name));
+        if Pass::LISTED.contains(&name) {
+            listed.push(form.define(name));
+        } else {
+            dispatch = dispatch.define(name, form.define(name));
+        }
+    }
+    dispatch.define("inputs", all).define("columns", listed)
+}
+
+fn output_shape(bits: usize, nullable: bool) -> Define {
+    defines! { bits: bits, nullable: nullable }
 }
 
 fn bind(dispatch: Dispatch, name: &str, column: &Column, rows: &Range<usize>) -> Dispatch {

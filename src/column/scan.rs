@@ -1,8 +1,8 @@
 //! Prefix sums, by reduce-then-scan: no workgroup waits on another.
 
-use super::{Column, Kind, Pass, Physical};
+use super::{Column, Form, Kind, Pass, Physical};
 use crate::error::Result;
-use crate::gpu::{self, Buffer, Dispatch};
+use crate::gpu::{self, Buffer, ClosedSet, Dispatch, Frequency};
 
 const TILE: usize = 4096;
 
@@ -14,13 +14,10 @@ pub(crate) fn prefix_sums(items: &Column, out_bits: usize) -> Result<(Column, u6
     let count = items.values.spans().map(|rows| rows.len().div_ceil(TILE)).sum();
     let (tiles, is_alone) = (Buffer::new(8 * count)?, count == 1);
     let each_tile = |out_bits: usize| -> Result<()> {
-        let kernel =
-            Dispatch::new("column/scan_tiles").define("out_bits", out_bits).bind("tiles", &tiles);
-        let kernel = kernel.param("is_alone", is_alone.into());
+        let pass = tiles_kernel(items.physical(), out_bits)
+            .with(|kernel| kernel.bind("tiles", &tiles).param("is_alone", is_alone.into()));
         let mut first_tile = 0;
-        for (launch, rows) in
-            Pass::new(kernel).input("items", &items.without_heap()).launches(0..items.len())?
-        {
+        for (launch, rows) in pass.input("items", items).launches(0..items.len())? {
             let target = out.values.window(&rows);
             let launch = launch.bind("out", &target.buffer).param("out_offset", target.offset);
             launch.param("first_tile", first_tile).run(rows.len().div_ceil(TILE))?;
@@ -36,4 +33,22 @@ pub(crate) fn prefix_sums(items: &Column, out_bits: usize) -> Result<(Column, u6
     }
     each_tile(out_bits)?;
     Ok((out, gpu::read::<u64>(&total, 1)?[0]))
+}
+
+/// With `out_bits` of zero, it writes only the sum of each tile.
+fn tiles_kernel(items: Physical, out_bits: usize) -> Pass {
+    Pass::new(Dispatch::new("column/scan_tiles").define("out_bits", out_bits))
+        .form("items", Form::exactly(items).nullable(items.kind != Kind::Unsigned))
+}
+
+pub(super) fn declare_kernels(set: &mut ClosedSet) {
+    set.add(Frequency::Always, Dispatch::new("column/scan_totals"));
+    let lengths = Physical { kind: Kind::Signed, bits: 32 };
+    for (often, items, widths) in [
+        (Frequency::Always, Physical::INDEX, &[0, 32][..]),
+        (Frequency::Common, lengths, &[0, 64]),
+        (Frequency::Common, Physical::VIEW, &[0, 32, 64]),
+    ] {
+        widths.iter().for_each(|&bits| set.add(often, tiles_kernel(items, bits).declared()));
+    }
 }

@@ -3,9 +3,11 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use super::{Column, EACH_ROW_TILE, Pass, Physical, gather, prefix_sums, segment_rows, spans};
+use super::{
+    Column, EACH_ROW_TILE, Form, Pass, Physical, gather, prefix_sums, segment_rows, spans,
+};
 use crate::error::Result;
-use crate::gpu::Dispatch;
+use crate::gpu::{ClosedSet, Dispatch, Frequency};
 
 /// A mask that has been counted, ready to be applied to any number of columns.
 pub(crate) struct Selection {
@@ -23,9 +25,7 @@ impl Selection {
     pub fn new(mask: &Column) -> Result<Self> {
         let rows = mask.len();
         let words = Column::new(Physical::INDEX, rows.div_ceil(32), false)?;
-        for (launch, span) in
-            Pass::new(Dispatch::new("ops/filter/words")).input("mask", mask).launches(0..rows)?
-        {
+        for (launch, span) in words_kernel(mask.nullable()).input("mask", mask).launches(0..rows)? {
             let out = words.values.window(&words_of(&span));
             launch
                 .bind("out", &out.buffer)
@@ -50,7 +50,7 @@ impl Selection {
             return gather(column, &self.row_numbers()?);
         }
         let validity = column.valid_rows().map(|valid| self.apply(&valid)).transpose()?;
-        let values = self.compact(Some(&column.without_validity().opaque()))?;
+        let values = self.compact(Some(column))?;
         Ok(Column { validity: validity.map(|valid| valid.values), ..values.typed_as(column) })
     }
 
@@ -66,7 +66,7 @@ impl Selection {
     pub fn positions(&self) -> Result<Column> {
         let out = Column::new(Physical::INDEX, self.rows, false)?;
         for span in out.values.spans() {
-            self.pass(Dispatch::new("ops/filter/positions"), &span).write(&out, span)?;
+            self.pass(positions_kernel(), &span).write(&out, span)?;
         }
         Ok(out)
     }
@@ -75,7 +75,7 @@ impl Selection {
         let physical = source.map_or(Physical::INDEX, Column::physical);
         let out = Column::new(physical, self.count, false)?;
         for span in spans(0..self.rows, segment_rows(physical.bits)?) {
-            let pass = self.pass(Dispatch::new("ops/filter/compact"), &span);
+            let pass = self.pass(compact_kernel(source.map(|source| source.values.bits())), &span);
             let pass = source.into_iter().fold(pass, |pass, source| pass.input("source", source));
             let launch = pass.launch(span.clone())?;
             // A row never moves to a later position.
@@ -89,9 +89,9 @@ impl Selection {
         Ok(out)
     }
 
-    /// A pass over `span` that can use wgsl/lib/selection.wgsl.
-    fn pass(&self, kernel: Dispatch, span: &Range<usize>) -> Pass {
-        Pass::new(kernel).window("words", &self.words, words_of(span)).window(
+    /// Gives a [`selection_kernel`] the selection over `span`.
+    fn pass(&self, kernel: Pass, span: &Range<usize>) -> Pass {
+        kernel.window("words", &self.words, words_of(span)).window(
             "ends",
             &self.ends,
             words_of(span),
@@ -101,4 +101,33 @@ impl Selection {
 
 fn words_of(rows: &Range<usize>) -> Range<usize> {
     rows.start / 32..rows.end.div_ceil(32)
+}
+
+fn words_kernel(nullable: bool) -> Pass {
+    Pass::new(Dispatch::new("ops/filter/words")).form("mask", Form::bits(1).nullable(nullable))
+}
+
+/// A kernel built on wgsl/lib/selection.wgsl.
+fn selection_kernel(name: &'static str) -> Pass {
+    Pass::new(Dispatch::new(name)).forms(&["words", "ends"], Form::INDEX)
+}
+
+fn positions_kernel() -> Pass {
+    selection_kernel("ops/filter/positions")
+}
+
+/// For a source of this width, or else for row numbers.
+fn compact_kernel(bits: Option<usize>) -> Pass {
+    let kernel = selection_kernel("ops/filter/compact");
+    bits.into_iter().fold(kernel, |kernel, bits| kernel.form("source", Form::bits(bits)))
+}
+
+pub(super) fn declare_kernels(set: &mut ClosedSet) {
+    for kernel in [words_kernel(false), words_kernel(true), compact_kernel(None)] {
+        set.add(Frequency::Always, kernel.declared());
+    }
+    for bits in [32, 64, 128] {
+        set.add(Frequency::Common, compact_kernel(Some(bits)).declared());
+    }
+    set.add(Frequency::Common, positions_kernel().declared_writing(32, false));
 }

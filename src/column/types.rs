@@ -49,6 +49,15 @@ impl Physical {
     pub const F64: Self = Self { kind: Kind::Float, bits: 64 };
     pub const VIEW: Self = Self { kind: Kind::String, bits: 128 };
 
+    /// The storage of every Arrow type.
+    pub fn all() -> impl Iterator<Item = Self> {
+        let numbers = [Kind::Signed, Kind::Unsigned, Kind::Float]
+            .into_iter()
+            .flat_map(|kind| [8, 16, 32, 64].map(|bits| Self { kind, bits }))
+            .filter(|&number| number != Self { kind: Kind::Float, bits: 8 });
+        numbers.chain([Self::BOOL, Self::I128, Self::VIEW])
+    }
+
     /// The storage of `data_type`; for a dictionary, that of its codes. A nested type has none that
     /// could be computed on.
     pub fn of(data_type: &DataType) -> Result<Self> {
@@ -85,6 +94,12 @@ impl Physical {
     /// Whether it is an integer of up to 64 bits.
     pub fn is_integer(self) -> bool {
         matches!(self.kind, Kind::Signed | Kind::Unsigned)
+    }
+
+    /// Unsigned, if it is an integer or Boolean. A kernel writes those of a width alike.
+    pub fn signless(self) -> Self {
+        let is_whole = self.is_integer() || self.kind == Kind::Bool;
+        if is_whole { Self { kind: Kind::Unsigned, ..self } } else { self }
     }
 
     /// A unique name for use in WGSL, such as `signed32`.

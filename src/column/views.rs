@@ -12,9 +12,9 @@ use rayon::prelude::*;
 
 use super::host_chunks::{copy_strings, used_bytes};
 use super::import::{fixed_width, import_validity, with_chunks};
-use super::{Column, Heap, Kind, Pass, Physical, spans};
+use super::{Column, Form, Heap, Kind, Pass, Physical, spans};
 use crate::error::Result;
-use crate::gpu::{self, Dispatch};
+use crate::gpu::{self, ClosedSet, Dispatch, Frequency};
 
 /// The strings are compacted if their heap is this many times as large as the strings and their
 /// views. A core copies one string in about the time that the bus takes to upload four.
@@ -90,10 +90,17 @@ fn upload(
     let mut views = Column::plain(Kind::String, fixed_width(&data, 128, 0)?);
     if shifts.iter().any(|&shift| shift != 0) {
         let lengths = chunks.iter().map(|chunk| chunk.len());
-        let kernel = with_chunks(Dispatch::new("column/views_renumber"), lengths.zip(shifts))?;
-        views =
-            Pass::new(kernel).input("views", &views).collect(Physical::VIEW, views.len(), false)?;
+        let kernel = with_chunks(renumber_kernel(), lengths.zip(shifts))?;
+        views = kernel.input("views", &views).collect(Physical::VIEW, views.len(), false)?;
     }
     let heap = Some(Arc::new(Heap::of_views(buffers)));
     Ok(Column { validity: import_validity(&data)?, heap, ..views })
+}
+
+fn renumber_kernel() -> Pass {
+    Pass::new(Dispatch::new("column/views_renumber")).form("views", Form::bits(128))
+}
+
+pub(super) fn declare_kernels(set: &mut ClosedSet) {
+    set.add(Frequency::Common, renumber_kernel().declared_writing(128, false));
 }

@@ -2,6 +2,7 @@
 
 use wgpu::{DeviceType, Features};
 
+use super::exit;
 use super::overrides::OverrideStatus;
 use super::portability::{APPLE_BUFFERS, APPLE_WORKGROUP_BYTES};
 use super::settings::{Settings, label};
@@ -78,7 +79,7 @@ pub(super) fn choose(settings: &Settings) -> Result<wgpu::Adapter> {
     descriptor = descriptor.with_env();
     let backend = settings.backend.as_deref();
     descriptor.backends = backend.map(wgpu::Backends::from_comma_list).unwrap_or_default();
-    let instance = wgpu::Instance::new(descriptor);
+    let instance = exit::checkpoint(wgpu::Instance::new(descriptor))?;
     let mut adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
     if adapters.is_empty() {
         let backend = backend.map(|name| format!(" for {}={name}", label("backend")));

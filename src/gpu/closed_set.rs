@@ -6,7 +6,6 @@ use super::variants::Variant;
 
 /// How often queries launch a variant. The set is compiled in this order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-#[allow(dead_code)]
 pub(crate) enum Frequency {
     /// Most queries do. Every process loads it as the device opens, so keep these few.
     Always,
@@ -14,11 +13,17 @@ pub(crate) enum Frequency {
     Rare,
 }
 
+impl Frequency {
+    /// `self` for the usual variants of a kernel, and `Rare` for the others.
+    pub fn only_if(self, is_usual: bool) -> Self {
+        if is_usual { self } else { Self::Rare }
+    }
+}
+
 /// The declarations for one adapter.
 pub(crate) struct ClosedSet {
     #[allow(dead_code)]
     pub info: DeviceInfo,
-    #[allow(dead_code)]
     pub limits: Limits,
     variants: Vec<(Frequency, Variant)>,
 }

@@ -176,8 +176,7 @@ impl Gpu {
 }
 
 fn open(settings: Settings, pool: Option<Arc<Pool>>) -> Result<Gpu> {
-    let adapter = adapter::choose(&settings)?;
-    exit::check()?;
+    let adapter = exit::checkpoint(adapter::choose(&settings)?)?;
     let (info, limits) = adapter::describe(&adapter, &settings);
     let (device, queue) = host_memory::open(&adapter, &adapter::request(&adapter, &settings))
         .map_err(|error| Error::Device(format!("{} did not open: {error}", info.name)))?;

@@ -17,6 +17,7 @@ use crate::error::{Error, Result};
 const PATIENCE: Duration = Duration::from_secs(3);
 
 static EXITING: AtomicBool = AtomicBool::new(false);
+static HAS_USED_DRIVER: AtomicBool = AtomicBool::new(false);
 static TASKS: AtomicUsize = AtomicUsize::new(0);
 static CALLS: AtomicUsize = AtomicUsize::new(0);
 
@@ -37,6 +38,19 @@ impl Drop for MainThreadGuard {
         }
     }
 }
+
+/// Guards the thread that loads the library, which is the main one unless a binding is imported
+/// elsewhere. The driver adds its handlers while it loads, so an exit in the middle of
+/// `open_in_background` would run them before any that we could add.
+#[used]
+#[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
+#[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
+static GUARD_AT_LOAD: extern "C" fn() = {
+    extern "C" fn guard() {
+        guard_exit();
+    }
+    guard
+};
 
 fn is_main_thread() -> bool {
     // SAFETY: these calls only read the thread's identity.
@@ -74,14 +88,15 @@ extern "C" fn finish() {
     while TASKS.load(Ordering::SeqCst) > 0 || has_calls() {
         std::thread::sleep(Duration::from_millis(1));
     }
-    let Some(gpu) = opened() else { return };
     // The software adapter compiles a kernel as it first runs it, on a thread of its own.
-    if gpu.info.software {
+    if let Some(gpu) = opened().filter(|gpu| gpu.info.software) {
         // wgpu uses thread-local values, and this thread's may be gone.
         let waiter = std::thread::Builder::new().spawn(|| wait_until_idle(gpu));
         let _ = waiter.map(JoinHandle::join);
     }
-    keep_driver_loaded();
+    if HAS_USED_DRIVER.load(Ordering::SeqCst) {
+        keep_driver_loaded();
+    }
 }
 
 /// NVIDIA's driver unloads its libraries at exit, while its own threads for each device run in them.
@@ -100,6 +115,14 @@ fn keep_driver_loaded() {
 /// Fails once the process is ending.
 pub(super) fn check() -> Result<()> {
     if EXITING.load(Ordering::SeqCst) { Err(Error::Interrupted) } else { Ok(()) }
+}
+
+/// Goes between two long calls of the driver, with the result of the first. If the process is
+/// ending, that is leaked, since freeing it would be another long call.
+pub(super) fn checkpoint<T>(made: T) -> Result<T> {
+    let made = ManuallyDrop::new(made);
+    watch();
+    check().map(|()| ManuallyDrop::into_inner(made))
 }
 
 /// Runs `work`, which may use the driver, unless the process is ending. An exit waits for it.
@@ -132,6 +155,7 @@ pub(super) struct Task(());
 impl Task {
     pub fn begin() -> Self {
         watch();
+        HAS_USED_DRIVER.store(true, Ordering::SeqCst);
         TASKS.fetch_add(1, Ordering::SeqCst);
         Self(())
     }

@@ -52,9 +52,9 @@ pub use readiness::{DeviceState, KernelState, Readiness, readiness};
 pub use settings::{Config, Settings, cache_dir};
 pub use stats::{Stats, count_host_fallback, stats};
 
+pub(crate) use adapter::Limits;
 pub(crate) use batch::{Deferred, ErrorWord, InFlight, Outcome, apart, wait};
 pub(crate) use buffer::Buffer;
-#[allow(unused_imports)]
 pub(crate) use closed_set::{ClosedSet, Frequency, declare_kernels};
 pub(crate) use define::{Define, defines};
 pub(crate) use device::{adapter_info, limits, memory_limit, spare_bytes};

@@ -7,12 +7,15 @@
 use std::ops::Range;
 
 use arrow::datatypes::{DECIMAL128_MAX_PRECISION, DataType};
+use itertools::iproduct;
 
 use super::aggregate::within_digits;
-use crate::column::{Array, Column, Kind, Pass, Physical, decimal_scale, segment_rows, spans};
+use crate::column::{
+    Array, Column, Form, Kind, Pass, Physical, decimal_scale, segment_rows, spans,
+};
 use crate::error::{Error, Result};
 use crate::expr::types::check_number;
-use crate::gpu::{Dispatch, batch};
+use crate::gpu::{ClosedSet, Dispatch, Frequency, batch};
 
 /// The rows of one thread in wgsl/lib/running.wgsl, and of one workgroup.
 const BLOCK: usize = 32;
@@ -37,14 +40,20 @@ pub(super) fn running(
     heads: Option<&Column>,
     result: Physical,
 ) -> Result<Column> {
-    let name = match (op, values.kind) {
-        (Running::Sum, Kind::Float) => "float_sum",
-        (Running::Sum, _) => "sum",
-        (Running::Product, Kind::Float) => "float_product",
-        (Running::Product, _) => "product",
-        (Running::Min | Running::Max, _) => "extreme",
-    };
-    Level { op, name, items: values, heads, result }.scan()
+    Level { op, name: op.name(values.kind), items: values, heads, result }.scan()
+}
+
+impl Running {
+    /// The `op` of wgsl/lib/running.wgsl for values of this kind.
+    fn name(self, kind: Kind) -> &'static str {
+        match (self, kind) {
+            (Self::Sum, Kind::Float) => "float_sum",
+            (Self::Sum, _) => "sum",
+            (Self::Product, Kind::Float) => "float_product",
+            (Self::Product, _) => "product",
+            (Self::Min | Self::Max, _) => "extreme",
+        }
+    }
 }
 
 /// The rows of a scan, or the states of the blocks of the level below.
@@ -59,16 +68,18 @@ struct Level<'a> {
 impl Level<'_> {
     fn scan(&self) -> Result<Column> {
         let out = Column::new(self.result, self.items.len(), false)?;
-        let checked = self.op == Running::Sum && self.result.kind == Kind::Decimal;
-        let mut kernel = Dispatch::new("ops/cumulative/scan").define("checked", checked);
-        if checked {
-            kernel = within_digits(kernel)?;
+        let mut kernel =
+            self.with_inputs(scan_kernel(self.name, self.items.physical(), self.result))?;
+        if is_checked(self.name, self.result) {
+            kernel = kernel.try_with(within_digits)?;
         }
         let carried = self.carried()?;
         for rows in self.spans()? {
-            let kernel = bind_output(kernel.clone(), "out", &out, &rows);
-            let pass = self.pass(kernel).window("carried", &carried, blocks_of(&rows));
-            pass.launch(rows.clone())?.run(rows.len().div_ceil(TILE))?;
+            let launch = kernel
+                .clone()
+                .window("carried", &carried, blocks_of(&rows))
+                .launch(rows.clone())?;
+            bind_output(launch, "out", &out, &rows).run(rows.len().div_ceil(TILE))?;
         }
         Ok(out)
     }
@@ -80,31 +91,87 @@ impl Level<'_> {
             return Column::zeros(STATE, blocks);
         }
         let totals = Column::new(STATE, blocks, false)?;
-        let heads = self.heads.map(|_| Column::new(Physical::INDEX, blocks, false)).transpose()?;
+        let heads = Column::new(Physical::INDEX, self.heads.map_or(0, |_| blocks), false)?;
+        let kernel = self.with_inputs(reduce_kernel(self.name, self.items.physical()))?;
         for rows in self.spans()? {
             let blocks = blocks_of(&rows);
-            let mut kernel =
-                bind_output(Dispatch::new("ops/cumulative/reduce"), "totals", &totals, &blocks);
-            if let Some(heads) = &heads {
-                kernel = bind_output(kernel, "total_heads", heads, &blocks);
-            }
-            self.pass(kernel).launch(rows.clone())?.run(rows.len().div_ceil(TILE))?;
+            let launch = bind_output(kernel.launch(rows.clone())?, "totals", &totals, &blocks);
+            bind_output(launch, "total_heads", &heads, &self.heads.map_or(0..0, |_| blocks))
+                .run(rows.len().div_ceil(TILE))?;
         }
-        Level { items: &totals, heads: heads.as_ref(), result: STATE, ..*self }.scan()
+        Level { items: &totals, heads: self.heads.and(Some(&heads)), result: STATE, ..*self }.scan()
     }
 
     fn spans(&self) -> Result<impl Iterator<Item = Range<usize>>> {
         Ok(spans(0..self.items.len(), segment_rows(self.result.bits)?))
     }
 
-    fn pass(&self, kernel: Dispatch) -> Pass {
-        let kernel = kernel
-            .define("op", self.name)
-            .define("of_states", self.result == STATE)
-            .define("result", self.result.define("result"))
-            .bits("flip", if self.op == Running::Min { u32::MAX.into() } else { 0 });
-        let pass = Pass::new(kernel).input("items", self.items);
-        self.heads.into_iter().fold(pass, |pass, heads| pass.input("heads", heads))
+    fn with_inputs(&self, kernel: Pass) -> Result<Pass> {
+        let ones = u64::MAX >> (64 - self.items.values.bits().min(64));
+        let flip = if self.op == Running::Min { ones.into() } else { 0 };
+        let pass = kernel
+            .with(|kernel| {
+                kernel.bits("flip", flip).param("has_heads", self.heads.is_some().into())
+            })
+            .input("items", self.items);
+        Ok(match self.heads {
+            Some(heads) => pass.input("heads", heads),
+            None => pass.window("heads", &Column::new(Physical::INDEX, 0, false)?, 0..0),
+        })
+    }
+}
+
+fn is_checked(op: &str, result: Physical) -> bool {
+    op == "sum" && result.kind == Kind::Decimal
+}
+
+/// A thread's rows are adjacent, so these kernels wait for their loads, and parameters for the
+/// width of integers, for nulls and for heads cost little.
+fn kernel(name: &'static str, op: &'static str, items: Physical) -> Pass {
+    let form = match items.kind {
+        _ if items == STATE => Form::exactly(STATE),
+        Kind::Bool | Kind::Signed | Kind::Unsigned => Form::ANY_INTEGER.nullable(true),
+        Kind::Float | Kind::Decimal | Kind::String => Form::exactly(items).nullable(true),
+    };
+    Pass::new(Dispatch::new(name).define("op", op).define("of_states", items == STATE))
+        .form("items", form)
+        .form("heads", Form::ANY_INTEGER)
+}
+
+fn reduce_kernel(op: &'static str, items: Physical) -> Pass {
+    kernel("ops/cumulative/reduce", op, items)
+}
+
+fn scan_kernel(op: &'static str, items: Physical, result: Physical) -> Pass {
+    let checked = is_checked(op, result);
+    kernel("ops/cumulative/scan", op, items)
+        .with(|kernel| {
+            kernel.define("checked", checked).define("result", result.signless().define("result"))
+        })
+        .form("carried", Form::exactly(STATE))
+}
+
+pub(super) fn declare_kernels(set: &mut ClosedSet) {
+    let values = Physical::all().filter(|items| items.kind != Kind::String);
+    for (items, op) in iproduct!(values, [Running::Sum, Running::Product, Running::Max]) {
+        let results = match (op, items.kind) {
+            (Running::Product, Kind::Decimal) => continue,
+            (Running::Product, Kind::Float) => vec![Physical::F64],
+            (Running::Product, _) => vec![Physical::U64],
+            // Decimals of up to 64 bits are stored as integers.
+            (Running::Sum, Kind::Signed) => vec![items, Physical::I128],
+            _ => vec![items],
+        };
+        let (name, is_usual) = (op.name(items.kind), op != Running::Product && items.bits >= 32);
+        let scans = results.into_iter().map(|result| scan_kernel(name, items, result));
+        let others = [
+            reduce_kernel(name, items),
+            reduce_kernel(name, STATE),
+            scan_kernel(name, STATE, STATE),
+        ];
+        scans
+            .chain(others)
+            .for_each(|kernel| set.add(Frequency::Common.only_if(is_usual), kernel.declared()));
     }
 }
 

@@ -3,12 +3,13 @@
 use std::num::NonZero;
 use std::sync::LazyLock;
 
+use itertools::iproduct;
 use lru::LruCache;
 use parking_lot::Mutex;
 
-use crate::column::{Column, Kind, Pass, Physical};
+use crate::column::{Column, Form, Kind, Pass, Physical};
 use crate::error::Result;
-use crate::gpu::{self, Buffer, Dispatch};
+use crate::gpu::{self, Buffer, ClosedSet, Dispatch, Frequency};
 
 const WORKGROUPS: usize = 1024;
 /// Added to binary exponents, so that they are never negative.
@@ -139,18 +140,9 @@ fn scan(columns: &[(&Column, Probe)]) -> Result<Vec<Extent>> {
             1 => (extents.clone(), index),
             _ => (Buffer::new(count * size_of::<Extent>())?, 0),
         };
-        let kernel = Dispatch::new("ops/extent/scan").bind("out", &partials);
-        let kernel = match probe {
-            Probe::SortKeys(nan) => {
-                kernel.define("exponents", false).param("nan_place", nan as usize)
-            }
-            Probe::Exponents => {
-                kernel.define("exponents", true).param("exponent_bias", EXPONENT_BIAS)
-            }
-        };
-        for (launch, rows) in
-            Pass::new(kernel).input("source", &column.without_heap()).launches(0..column.len())?
-        {
+        let pass = kernel(column.physical(), column.nullable(), probe);
+        let pass = pass.with(|kernel| kernel.bind("out", &partials)).input("source", column);
+        for (launch, rows) in pass.launches(0..column.len())? {
             launch.param("out_index", written).run(workgroups(rows.len()))?;
             written += workgroups(rows.len());
         }
@@ -160,6 +152,27 @@ fn scan(columns: &[(&Column, Probe)]) -> Result<Vec<Extent>> {
         }
     }
     gpu::read(&extents, columns.len())
+}
+
+fn kernel(source: Physical, nullable: bool, probe: Probe) -> Pass {
+    let kernel = Dispatch::new("ops/extent/scan").define("exponents", probe == Probe::Exponents);
+    let kernel = match probe {
+        Probe::SortKeys(nan) => kernel.param("nan_place", nan as usize),
+        Probe::Exponents => kernel.param("exponent_bias", EXPONENT_BIAS),
+    };
+    Pass::new(kernel).form("source", Form::of(source).nullable(nullable))
+}
+
+pub(super) fn declare_kernels(set: &mut ClosedSet) {
+    set.add(Frequency::Always, Dispatch::new("ops/extent/fold"));
+    for (source, nullable) in iproduct!(Physical::all(), [false, true]) {
+        let often = if nullable { Frequency::Common } else { Frequency::Always };
+        let often = often.only_if(source.bits >= 32);
+        set.add(often, kernel(source, nullable, Probe::SortKeys(NanPlace::ByBits)).declared());
+        if source.kind == Kind::Float {
+            set.add(often, kernel(source, nullable, Probe::Exponents).declared());
+        }
+    }
 }
 
 #[cfg(test)]

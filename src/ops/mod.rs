@@ -64,3 +64,12 @@ pub(crate) use search::check_rows;
 pub(crate) use sort::TRIAL as SORT_TRIAL;
 pub(crate) use unify::united;
 pub(crate) use window::{Carry, Direction, FrameAggregate, Over};
+
+pub(crate) fn declare_kernels(set: &mut crate::gpu::ClosedSet) {
+    cumulative::declare_kernels(set);
+    extent::declare_kernels(set);
+    join::declare_kernels(set);
+    keys::declare_kernels(set);
+    sort::declare_kernels(set);
+    take::declare_kernels(set);
+}

@@ -3,19 +3,21 @@
 //! No kernel sees all segments, so there is one pass over the indices for each segment of the
 //! column that they point into.
 
-use crate::column::{Allocator, Array, Column, Pass, Vector, gather_into};
+use itertools::iproduct;
+
+use crate::column::{Allocator, Array, Column, Form, Pass, Physical, Vector, gather_into};
 use crate::error::{Error, Result};
-use crate::gpu::{Dispatch, ErrorWord, batch};
+use crate::gpu::{ClosedSet, Dispatch, ErrorWord, Frequency, batch};
 
 /// `out[indices] = source`, for 32-bit values and distinct indices. `out` must be scratch that
 /// this operation allocated.
 pub(crate) fn scatter(out: &Column, indices: &Column, source: &Column) -> Result<()> {
     out.values.spans().try_for_each(|rows| {
-        let kernel = Dispatch::new("ops/take/scatter")
-            .bind("out", &out.values.window(&rows).buffer)
-            .param("out_first", rows.start)
-            .param("out_rows", rows.len());
-        Pass::new(kernel).input("indices", indices).input("source", source).visit(0..indices.len())
+        let buffer = out.values.window(&rows).buffer;
+        let pass = scatter_kernel().with(|kernel| {
+            kernel.bind("out", &buffer).param("out_first", rows.start).param("out_rows", rows.len())
+        });
+        pass.input("indices", indices).input("source", source).visit(0..indices.len())
     })
 }
 
@@ -24,6 +26,26 @@ pub(crate) fn permute(source: &Column, permutation: &Column) -> Result<Column> {
     let out = Column::new(source.physical(), source.len(), false)?;
     scatter(&out, permutation, source)?;
     Ok(out)
+}
+
+fn scatter_kernel() -> Pass {
+    Pass::new(Dispatch::new("ops/take/scatter")).forms(&["indices", "source"], Form::INDEX)
+}
+
+fn check_kernel(indices: Physical, nullable: bool) -> Pass {
+    let form = if indices.bits >= 32 && !nullable {
+        Form::of(indices)
+    } else {
+        Form::ANY_INTEGER.nullable(true)
+    };
+    Pass::new(Dispatch::new("ops/take/check")).form("indices", form)
+}
+
+pub(super) fn declare_kernels(set: &mut ClosedSet) {
+    set.add(Frequency::Common, scatter_kernel().declared());
+    for (indices, nullable) in iproduct!([Physical::INDEX, Physical::U64], [false, true]) {
+        set.add(Frequency::Common, check_kernel(indices, nullable).declared());
+    }
 }
 
 impl Array {
@@ -54,8 +76,9 @@ impl Array {
                     !word
                 ))
             })?;
-            let check = Dispatch::new("ops/take/check").param("limit", rows).raises("error", error);
-            Pass::new(check).input("indices", &indices).visit(0..indices.len())?;
+            let check = check_kernel(indices.physical(), indices.nullable())
+                .with(|kernel| kernel.param("limit", rows).raises("error", error));
+            check.input("indices", &indices).visit(0..indices.len())?;
             self.gathered(&indices)
         })
     }

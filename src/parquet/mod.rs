@@ -34,7 +34,7 @@ pub use options::{Decompression, ReadOptions, ReadStats};
 pub use write::{WriteOptions, write_parquet};
 
 pub(crate) use condition::Condition;
-pub(crate) use decode::SNAPPY_TRIAL;
+pub(crate) use decode::{SNAPPY_TRIAL, declare_kernels};
 pub(crate) use predicate::Predicate;
 pub(crate) use scan::{ChunkSize, ChunkSummary, Scan};
 pub(crate) use selection::RowSelection;

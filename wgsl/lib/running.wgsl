@@ -1,12 +1,17 @@
 // The running state of `op` over the input `items`, for the kernels of ops/cumulative/. A state is
 // 128 bits, all zero before the first value. Each op defines `state_of(value)`, `combine(a, b)` and
-// `result_of(state)`, of type `result`. If `of_states`, the items are themselves states. With the
-// input `heads`, a row whose head is not zero starts afresh. Nothing here loops.
+// `result_of(state)`, if there is a type `result`. If `of_states`, the items are themselves states. If
+// it `has_heads`, a row whose entry of `heads` is not zero starts afresh. Nothing here loops.
 #from "lib/types.wgsl" import value_functions
 #include "lib/rows.wgsl"
 #include "lib/f64.wgsl"
 #include "lib/extended.wgsl"
+#set has_result = result is defined and not of_states
+#if result is defined
 ${value_functions(result)}
+#endif
+
+param has_heads: u32;
 
 alias State = vec4<u32>;
 // The rows of one thread.
@@ -21,18 +26,19 @@ fn is_below(a: U128, b: U128) -> bool { return a.high < b.high || (a.high == b.h
 
 #elif op == "extreme"
 // The state is the greatest key so far. A NaN has the key 0, which no number has.
-// All ones for the least value, or zero.
-param flip: u32;
+// For the least value, a one for each bit of an item, up to 64; or else zero.
+param flip: u64;
 
 fn combine(a: State, b: State) -> State { return select(a, b, is_below(to_u128(a), to_u128(b))); }
 
 #if items.bits == 128
-fn state_of(value: State) -> State { return value ^ vec4(0u, 0u, 0u, 0x80000000u) ^ vec4(params.flip); }
+fn state_of(value: State) -> State { return value ^ vec4(0u, 0u, 0u, 0x80000000u) ^ vec4(u32(params.flip)); }
 fn result_of(state: State) -> State { return state_of(state); }
 #else
-fn flipped(key: u64) -> u64 { return key ^ select(0lu, items_MASK, params.flip != 0u); }
-fn state_of(value: items_t) -> State { return to_state(U128(0lu, select(flipped(items_order(value)), 0lu, items_is_nan(value)))); }
-fn result_of(state: State) -> result_t { return result_from_order(flipped(to_u128(state).low)); }
+fn state_of(value: items_t) -> State { return to_state(U128(0lu, select(items_order(value) ^ params.flip, 0lu, items_is_nan(value)))); }
+#if has_result
+fn result_of(state: State) -> result_t { return result_t(items_from_order(to_u128(state).low ^ params.flip)); }
+#endif
 #endif
 
 #elif op == "product"
@@ -57,11 +63,13 @@ fn state_of(value: items_t) -> State {
     return vec4(words, vec2(sign_fill(words.y)));
 }
 #endif
+#if has_result
 fn result_of(state: State) -> result_t { return ${"state" if result.bits == 128 else "result_t(to_u128(state).low & result_MASK)"}; }
+#endif
 #endif
 
 fn is_head(row: u32) -> bool {
-    return ${"heads_get(row) != 0u" if heads is defined else "false"};
+    return params.has_heads != 0u && heads_get(row) != 0lu;
 }
 
 // The state after `row`, from the state before it.

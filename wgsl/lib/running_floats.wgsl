@@ -48,7 +48,9 @@ fn state_of(value: items_t) -> State {
     let parts = unpack_float(items_magnitude(value), items_FRACTION_BITS, items_BIAS);
     return pack(extended(negative, U128(parts.mantissa, 0lu), parts.exponent - 64), 0u);
 }
+#endif
 
+#if has_result
 fn result_of(state: State) -> result_t {
     let flags = state.x & FLAGS;
     if flags != 0u {

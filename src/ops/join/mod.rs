@@ -20,6 +20,7 @@ pub(crate) use as_of::AsOfBuild;
 pub(super) use index::Index;
 pub(crate) use index::Key;
 pub(crate) use residual::Residual;
+pub(super) use table::declare_kernels;
 
 use self::buckets::Buckets;
 use self::perfect_hash::PerfectHash;

@@ -3,11 +3,13 @@
 
 use std::ops::Range;
 
-use crate::column::{Column, Pass, Physical, segment_rows, small_rows, spans};
+use itertools::iproduct;
+
+use crate::column::{Column, Form, Pass, Physical, segment_rows, small_rows, spans};
 use crate::error::{Error, Result};
 use crate::formula::{CompareOp, Formula, Function, Program, UnaryOp, fit_together};
 use crate::function::Scope;
-use crate::gpu::{self, Buffer, Deferred, Dispatch};
+use crate::gpu::{self, Buffer, ClosedSet, Deferred, Dispatch, Frequency};
 
 /// Keys index the table directly if it then has at most this many slots a row, or is small.
 const DIRECT_SLOTS: usize = 8;
@@ -49,9 +51,9 @@ impl Table {
                 let hashed = (HASHED_SLOTS * rows.len()).clamp(1, segment);
                 let slots =
                     Column::zeros(Physical::INDEX, if direct { limit as usize } else { hashed })?;
-                let kernel = bind(Dispatch::new("ops/join/insert"), &slots, seed);
-                let kernel = kernel.define("direct", direct).bind("flags", &flags);
-                Pass::new(kernel).input("keys", &keys).visit(rows.clone())?;
+                let pass = insert_kernel(direct, keys.nullable())
+                    .with(|kernel| bind(kernel, &slots, seed).bind("flags", &flags));
+                pass.input("keys", &keys).visit(rows.clone())?;
                 Ok(Part { rows: rows.clone(), slots })
             };
             let parts = cuts.iter().map(insert).collect::<Result<Vec<_>>>()?;
@@ -109,4 +111,15 @@ pub(super) fn small_slots() -> Result<usize> {
 fn bind(kernel: Dispatch, slots: &Column, seed: usize) -> Dispatch {
     let buffer = slots.values.window(&(0..slots.len())).buffer;
     kernel.bind("slots", &buffer).param("slot_count", slots.len()).param("seed", seed * 0x3c6e_f372)
+}
+
+fn insert_kernel(direct: bool, nullable: bool) -> Pass {
+    Pass::new(Dispatch::new("ops/join/insert").define("direct", direct))
+        .form("keys", Form::bits(64).nullable(nullable))
+}
+
+pub(in crate::ops) fn declare_kernels(set: &mut ClosedSet) {
+    for (direct, nullable) in iproduct!([true, false], [false, true]) {
+        set.add(Frequency::Always, insert_kernel(direct, nullable).declared());
+    }
 }

@@ -1,12 +1,16 @@
 //! Hash grouping with linear probing: finds equal rows, one span of rows at a time.
 
-use super::{Classes, TRIAL};
-use crate::column::{Column, EACH_ROW_TILE, Pass, Physical, segment_rows, small_rows};
+use itertools::iproduct;
+
+use super::{Classes, PLANE_COUNTS, TRIAL, over_planes, with_planes};
+use crate::column::{
+    Column, EACH_ROW_TILE, Form, Heap, Kind, Pass, Physical, segment_rows, small_rows,
+};
 use crate::error::Result;
 use crate::formula::{CompareOp, Formula, Function, UnaryOp};
 use crate::function::Scope;
 use crate::gpu::overrides::{self, Route};
-use crate::gpu::{self, Buffer, Dispatch};
+use crate::gpu::{self, Buffer, ClosedSet, Dispatch, Frequency};
 
 /// Probing this far means that the small table is about three quarters full.
 pub(super) const CROWDED_PROBES: usize = 96;
@@ -83,15 +87,22 @@ pub(super) fn insert(
     let table = Column::zeros(Physical::INDEX, rows.div_ceil(span_rows) * slots)?;
     let codes = Column::new(Physical::INDEX, rows, false)?;
     let gave_up = Buffer::zeroed(4)?;
-    let kernel = Dispatch::new("ops/keys/hash")
-        .param("planes", columns.len())
-        .param("slots", slots)
-        .param("most_probes", max_probes)
-        .param("most_steps", gpu::limits()?.divergent_steps);
-    for (launch, span) in Pass::new(kernel.bind("gave_up", &gave_up))
-        .list(columns)?
-        .launches_of(0..rows, span_rows)?
-    {
+    let pass = match columns {
+        [strings] if strings.kind == Kind::String => {
+            strings_kernel(strings.declared_pages()?, strings.nullable()).list(columns)?
+        }
+        planes => with_planes(kernel(), planes)?,
+    };
+    let max_steps = gpu::limits()?.divergent_steps;
+    let pass = pass.with(|kernel| {
+        kernel
+            .param("planes", columns.len())
+            .param("slots", slots)
+            .param("most_probes", max_probes)
+            .param("most_steps", max_steps)
+            .bind("gave_up", &gave_up)
+    });
+    for (launch, span) in pass.launches_of(0..rows, span_rows)? {
         let first_slot = span.start / span_rows * slots;
         let (table, codes) =
             (table.values.window(&(first_slot..first_slot + slots)), codes.values.window(&span));
@@ -104,4 +115,21 @@ pub(super) fn insert(
         route.run(launch, span.len().div_ceil(EACH_ROW_TILE))?;
     }
     Ok((gpu::read::<u32>(&gave_up, 1)? == [0]).then_some(FilledTable { table, codes }))
+}
+
+fn kernel() -> Pass {
+    Pass::new(Dispatch::new("ops/keys/hash"))
+}
+
+fn strings_kernel(pages: usize, nullable: bool) -> Pass {
+    kernel().form(Pass::LISTED[0], Form::strings(pages).nullable(nullable))
+}
+
+pub(super) fn declare_kernels(set: &mut ClosedSet) {
+    for count in PLANE_COUNTS {
+        set.add(Frequency::Common, over_planes(kernel(), count).declared());
+    }
+    for (pages, nullable) in iproduct!(Heap::DECLARED_PAGES, [false, true]) {
+        set.add(Frequency::Common.only_if(pages == 1), strings_kernel(pages, nullable).declared());
+    }
 }

@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
-use super::{Plane, bits_for, strings};
-use crate::column::{Column, Kind, Pass, Physical, gather, spans};
+use itertools::iproduct;
+
+use super::{Plane, bits_for, over_planes, strings};
+use crate::column::{Column, Form, Kind, Pass, Physical, gather, spans};
 use crate::error::Result;
-use crate::gpu::Dispatch;
+use crate::gpu::{ClosedSet, Dispatch, Frequency};
 use crate::ops::extent::{Extent, NanPlace, Probe, measure};
 use crate::ops::sort::{FloatOrder, SortOptions};
 
@@ -164,15 +166,21 @@ impl Layout {
             if field_bits.start.max(bits.start) >= field_bits.end.min(bits.end) {
                 continue;
             }
-            let kernel = Dispatch::new("ops/keys/pack")
-                .define("part", field.part)
-                .define("resume", field_bits.start > bits.start)
-                .param("nan_place", field.nan as usize)
-                .param("right", bits.start.saturating_sub(field_bits.start))
-                .param("left", field_bits.start.saturating_sub(bits.start))
-                .param("mask", (1 << bits.len()) - 1);
-            Pass::new(field.describe(kernel))
-                .input("source", &self.columns[field.column])
+            let column = &self.columns[field.column];
+            let source = column.valid_rows().filter(|_| field.part == "null");
+            let source = source.as_ref().unwrap_or(column);
+            let place = |kernel| {
+                field
+                    .describe(kernel)
+                    .param("nan_place", field.nan as usize)
+                    .param("right", bits.start.saturating_sub(field_bits.start))
+                    .param("left", field_bits.start.saturating_sub(bits.start))
+                    .param("mask", (1 << bits.len()) - 1)
+            };
+            let resume = field_bits.start > bits.start;
+            pack_kernel(field.part, source.physical(), source.nullable(), resume)
+                .with(place)
+                .input("source", source)
                 .write(&out, 0..self.rows)?;
         }
         Ok(Plane { column: out, bits: bits.len() })
@@ -186,10 +194,15 @@ impl Layout {
     /// The values whose packed keys are `planes`, in any order.
     pub fn unpack(&self, planes: &[Column]) -> Result<Column> {
         let physical = self.columns[0].physical();
-        let kernel = Dispatch::new("ops/keys/unpack")
-            .define("target", physical.define("target"))
-            .bits("constant_bits", self.constant_bits.unwrap_or_default().into());
-        Pass::new(self.fields[0].describe(kernel)).list(planes)?.collect(physical, self.rows, false)
+        let sign_bit = u128::from(physical.kind == Kind::Signed) << (physical.bits - 1);
+        let describe = |kernel| {
+            self.fields[0]
+                .describe(kernel)
+                .bits("sign_bit", sign_bit)
+                .bits("constant_bits", self.constant_bits.unwrap_or_default().into())
+        };
+        let pass = unpack_kernel(physical, planes.len()).with(describe);
+        pass.list(planes)?.collect(physical, self.rows, false)
     }
 }
 
@@ -222,5 +235,39 @@ fn nan_place(options: &SortOptions) -> NanPlace {
         // NaN lies next to the nulls, whichever the direction.
         FloatOrder::Ieee if options.descending != options.nulls_first => NanPlace::Below,
         FloatOrder::Ieee | FloatOrder::NanLargest => NanPlace::Above,
+    }
+}
+
+/// The source of a `"null"` field is the key's validity bitmap.
+fn pack_kernel(part: &'static str, source: Physical, nullable: bool, resume: bool) -> Pass {
+    Pass::new(Dispatch::new("ops/keys/pack").define("part", part).define("resume", resume))
+        .form("source", Form::of(source).nullable(nullable))
+}
+
+fn unpack_kernel(target: Physical, planes: usize) -> Pass {
+    let kernel =
+        Dispatch::new("ops/keys/unpack").define("target", target.signless().define("target"));
+    over_planes(Pass::new(kernel), planes)
+}
+
+pub(super) fn declare_kernels(set: &mut ClosedSet) {
+    let keys = Physical::all().map(|source| ("key", source));
+    let fields = keys.chain([("low", Physical::I128), ("high", Physical::I128)]);
+    for ((part, source), nullable, resume) in iproduct!(fields, [false, true], [false, true]) {
+        let kernel = pack_kernel(part, source, nullable, resume).declared_writing(32, false);
+        let often = if nullable { Frequency::Common } else { Frequency::Always };
+        set.add(often.only_if(part == "key" && source.bits >= 32), kernel);
+    }
+    for resume in [false, true] {
+        let kernel = pack_kernel("null", Physical::BOOL, false, resume);
+        set.add(Frequency::Common, kernel.declared_writing(32, false));
+    }
+    for target in Physical::all().filter(|target| target.bits <= 64) {
+        for planes in 1..=target.bits.div_ceil(32) {
+            set.add(
+                Frequency::Rare,
+                unpack_kernel(target, planes).declared_writing(target.bits, false),
+            );
+        }
     }
 }

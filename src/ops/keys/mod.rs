@@ -19,8 +19,12 @@ pub(crate) use trial::TRIAL;
 
 use arrow::datatypes::DataType;
 
-use crate::column::{Array, Column, Kind, Physical, gather, same_length};
+use crate::column::{Array, Column, Form, Kind, Pass, Physical, gather, same_length};
 use crate::error::{Error, Result};
+use crate::gpu::ClosedSet;
+
+/// The numbers of planes that kernels are made for.
+pub(super) const PLANE_COUNTS: [usize; 8] = [1, 2, 3, 4, 6, 8, 12, Pass::LISTED.len()];
 
 /// 32 bits of a packed key for every row. Lists of planes start with the least significant.
 #[derive(Clone)]
@@ -39,6 +43,19 @@ impl Plane {
     pub fn gathered(&self, rows: &Column) -> Result<Self> {
         Ok(Self { column: gather(&self.column, rows)?, bits: self.bits })
     }
+}
+
+/// A kernel whose `columns` are `count` planes.
+pub(super) fn over_planes(kernel: Pass, count: usize) -> Pass {
+    kernel.forms(&Pass::LISTED[..count], Form::INDEX)
+}
+
+/// Gives `kernel` at least one plane as its `columns`. The last is repeated up to one of
+/// [`PLANE_COUNTS`], which changes neither order nor equality.
+pub(super) fn with_planes(kernel: Pass, planes: &[Column]) -> Result<Pass> {
+    let count = PLANE_COUNTS.into_iter().find(|&count| count >= planes.len()).unwrap_or(0);
+    let repeats = planes.last().into_iter().cycle().take(count.saturating_sub(planes.len()));
+    over_planes(kernel, count).list(planes.iter().chain(repeats))
 }
 
 /// The bits that hold every value up to `most`.
@@ -75,4 +92,10 @@ pub(super) fn as_int32(ids: Column, count: usize) -> Result<Array> {
         return Err(Error::Unsupported(format!("Int32 numbers for {count} distinct keys")));
     }
     Ok(Array::new(DataType::Int32, Column { kind: Kind::Signed, ..ids }))
+}
+
+pub(super) fn declare_kernels(set: &mut ClosedSet) {
+    hash::declare_kernels(set);
+    layout::declare_kernels(set);
+    strings::declare_kernels(set);
 }

@@ -5,10 +5,10 @@
 
 use super::classes::run_starts;
 use super::{Classes, hash};
-use crate::column::{Column, Kind, Pass, Physical, Selection, Vector, gather};
+use crate::column::{Column, Form, Heap, Kind, Pass, Physical, Selection, Vector, gather};
 use crate::error::Result;
 use crate::formula::{CompareOp, Formula, Logic};
-use crate::gpu::{self, Buffer, Dispatch};
+use crate::gpu::{self, Buffer, ClosedSet, Dispatch, Frequency};
 use crate::ops::sort::{SortOptions, is_few, lesser_strings, sort_columns};
 use crate::ops::take::scatter;
 
@@ -72,8 +72,7 @@ fn sort(strings: &Column) -> Result<(Column, Column)> {
     loop {
         let rows = gather(&order, &positions)?;
         let tied = gather(strings, &rows)?;
-        let word = Pass::new(Dispatch::new("ops/keys/string_word").param("depth", depth))
-            .input("strings", &tied);
+        let word = word_kernel(tied.declared_pages()?, depth).input("strings", &tied);
         let words = word.collect(Physical::U64, tied.len(), false)?;
         let moves =
             sort_columns(&[runs.clone(), words.clone()].map(|key| (key, SortOptions::default())))?;
@@ -100,13 +99,12 @@ fn sort(strings: &Column) -> Result<(Column, Column)> {
 /// The first byte from `depth` on at which two neighbours in a run may differ, if any do.
 fn first_mismatch(strings: &Column, starts: &Column, depth: usize) -> Result<Option<usize>> {
     let (rows, nearest) = (strings.len(), Buffer::zeroed(4)?);
-    Pass::new(
-        Dispatch::new("ops/keys/string_mismatch").param("depth", depth).bind("nearest", &nearest),
-    )
-    .input("earlier", &strings.slice(0..rows - 1)?)
-    .input("later", &strings.slice(1..rows)?)
-    .input("starts", &starts.slice(1..rows)?)
-    .visit(0..rows - 1)?;
+    mismatch_kernel(strings.declared_pages()?, depth)
+        .with(|kernel| kernel.bind("nearest", &nearest))
+        .input("earlier", &strings.slice(0..rows - 1)?)
+        .input("later", &strings.slice(1..rows)?)
+        .input("starts", &starts.slice(1..rows)?)
+        .visit(0..rows - 1)?;
     let complement = gpu::read::<u32>(&nearest, 1)?[0];
     Ok((complement != 0).then_some(!complement as usize))
 }
@@ -117,4 +115,24 @@ fn shares_a_run(starts: &Column) -> Result<Column> {
     let (first, rest) = (starts.values.slice(0..1)?, starts.values.slice(1..starts.len())?);
     let next_starts = Column::plain(Kind::Bool, Vector::concat(&[&rest, &first])?);
     (!Formula::column(starts.clone()).logic(Logic::And, Formula::column(next_starts))).evaluate()
+}
+
+fn word_kernel(pages: usize, depth: usize) -> Pass {
+    Pass::new(Dispatch::new("ops/keys/string_word").param("depth", depth))
+        .form("strings", Form::strings(pages).nullable(true))
+}
+
+fn mismatch_kernel(pages: usize, depth: usize) -> Pass {
+    Pass::new(Dispatch::new("ops/keys/string_mismatch").param("depth", depth))
+        .form("earlier", Form::strings(pages))
+        .form("later", Form::strings(pages).nullable(true))
+        .form("starts", Form::bits(1))
+}
+
+pub(super) fn declare_kernels(set: &mut ClosedSet) {
+    for pages in Heap::DECLARED_PAGES {
+        let often = Frequency::Common.only_if(pages == 1);
+        set.add(often, word_kernel(pages, 0).declared_writing(64, false));
+        set.add(often, mismatch_kernel(pages, 0).declared());
+    }
 }

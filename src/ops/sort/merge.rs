@@ -4,10 +4,12 @@
 
 use std::ops::Range;
 
+use itertools::iproduct;
+
 use super::radix::{MAX_SEGMENTS, radix_sort};
-use crate::column::{Column, Pass, Physical};
+use crate::column::{Column, Form, Pass, Physical};
 use crate::error::Result;
-use crate::gpu::{self, Dispatch};
+use crate::gpu::{self, ClosedSet, Dispatch, Frequency};
 use crate::ops::keys::Plane;
 use crate::ops::take::scatter;
 
@@ -50,10 +52,12 @@ pub(super) fn sort_planes(
     for (index, run) in runs.iter().enumerate() {
         let positions = Column::new(Physical::INDEX, run[0].len(), false)?;
         for (turn, other) in (0..runs.len()).filter(|&other| other != index).enumerate() {
-            let search = search(&run[..planes], &runs[other][..planes], other < index, turn > 0);
+            let search = |step| search(&run[..planes], &runs[other][..planes], other < index, step);
             let count = run[0].len().div_ceil(GAP) + 1;
-            let marks = search.collect(Physical::INDEX, count, false)?;
-            search.window("marks", &marks, 0..count).write(&positions, 0..positions.len())?;
+            let marks = search(Step::Mark).collect(Physical::INDEX, count, false)?;
+            search(if turn == 0 { Step::Start } else { Step::Resume })
+                .window("marks", &marks, 0..count)
+                .write(&positions, 0..positions.len())?;
         }
         for (out, source) in merged.iter().zip(&run[wanted.clone()]) {
             scatter(out, &positions, source)?;
@@ -62,15 +66,44 @@ pub(super) fn sort_planes(
     Ok(merged)
 }
 
-/// wgsl/ops/sort/merge.wgsl, for the sorted planes of two segments.
-fn search(run: &[Column], other: &[Column], is_earlier: bool, resume: bool) -> Pass {
-    let kernel = Dispatch::new("ops/sort/merge")
-        .define("gap", GAP)
-        .define("resume", resume)
-        .param("run_rows", run[0].len())
-        .param("other_rows", other[0].len())
-        .param("earlier", is_earlier.into());
-    let halves = [(run, ["run_high", "run_low"]), (other, ["other_high", "other_low"])];
-    let planes = halves.into_iter().flat_map(|(planes, names)| planes.iter().rev().zip(names));
-    planes.fold(Pass::new(kernel), |pass, (plane, name)| pass.window(name, plane, 0..plane.len()))
+/// What a launch of wgsl/ops/sort/merge.wgsl writes.
+#[derive(Clone, Copy, PartialEq)]
+enum Step {
+    /// The results of one row in [`GAP`].
+    Mark,
+    /// Each row's position among two segments.
+    Start,
+    /// Its position once a further segment is included.
+    Resume,
+}
+
+/// The kernel's names for the planes of its two segments, the most significant first.
+const PLANES: [[&str; 2]; 2] = [["run_high", "run_low"], ["other_high", "other_low"]];
+
+/// The search of `other` for the rows of `run`, which are the sorted planes of two segments.
+fn search(run: &[Column], other: &[Column], is_earlier: bool, step: Step) -> Pass {
+    let pass = kernel(run.len(), step).with(|kernel| {
+        kernel
+            .param("run_rows", run[0].len())
+            .param("other_rows", other[0].len())
+            .param("earlier", is_earlier.into())
+    });
+    let halves = [run, other].into_iter().zip(PLANES);
+    let planes = halves.flat_map(|(planes, names)| planes.iter().rev().zip(names));
+    planes.fold(pass, |pass, (plane, name)| pass.window(name, plane, 0..plane.len()))
+}
+
+fn kernel(planes: usize, step: Step) -> Pass {
+    let kernel =
+        Dispatch::new("ops/sort/merge").define("gap", GAP).define("resume", step == Step::Resume);
+    let pass = Pass::new(kernel)
+        .forms(&PLANES[0][..planes], Form::INDEX)
+        .forms(&PLANES[1][..planes], Form::INDEX);
+    if step == Step::Mark { pass } else { pass.form("marks", Form::INDEX) }
+}
+
+pub(super) fn declare_kernels(set: &mut ClosedSet) {
+    for (planes, step) in iproduct!([1, 2], [Step::Mark, Step::Start, Step::Resume]) {
+        set.add(Frequency::Rare, kernel(planes, step).declared_writing(32, false));
+    }
 }

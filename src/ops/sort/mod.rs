@@ -20,7 +20,7 @@ use super::keys::{Layout, Plane, bits_for, check_keys, key_column};
 use super::take::permute;
 use crate::column::{Array, Column, Pass, gather};
 use crate::error::{Error, Result};
-use crate::gpu::{batch, overrides};
+use crate::gpu::{ClosedSet, batch, overrides};
 
 /// The number of 32-bit values that fit easily in a large GPU's cache.
 const CACHED_ROWS: usize = 4 << 20;
@@ -84,6 +84,13 @@ pub(super) fn permute_far(source: &Column, permutation: &Column) -> Result<Colum
     let (places, moved) =
         radix::sort_digit(&route, permutation, shift, std::slice::from_ref(source), true)?;
     permute(&moved[0].clone().typed_as(source), places.as_ref().unwrap_or(permutation))
+}
+
+pub(super) fn declare_kernels(set: &mut ClosedSet) {
+    count::declare_kernels(set);
+    merge::declare_kernels(set);
+    radix::declare_kernels(set);
+    top_k::declare_kernels(set);
 }
 
 fn sort_layout(layout: &Layout) -> Result<Column> {

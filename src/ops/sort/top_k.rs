@@ -2,10 +2,10 @@
 //! leading digits, and then sorts the few that are left.
 
 use super::{count, is_few, sort_layout, sort_order};
-use crate::column::{Column, Kind, Pass, Physical, Selection, Vector, gather};
+use crate::column::{Column, Form, Kind, Pass, Physical, Selection, Vector, gather};
 use crate::error::Result;
 use crate::formula::{CompareOp, Formula, Function, UnaryOp};
-use crate::gpu::Dispatch;
+use crate::gpu::{ClosedSet, Dispatch, Frequency};
 use crate::ops::aggregate::rows_in_each;
 use crate::ops::keys::{Layout, Plane, bits_for};
 
@@ -58,10 +58,9 @@ fn bucket_count(rows: usize) -> Result<usize> {
 fn within_bound(layout: &Layout, k: usize, buckets: usize) -> Result<Selection> {
     let leading = layout.plane(layout.bits().saturating_sub(32)..layout.bits())?.column;
     let complements = Column::zeros(Physical::INDEX, buckets)?;
-    let kernel =
-        Dispatch::new("ops/sort/least").define("tile", MINIMA_TILE).param("buckets", buckets);
-    let kernel = kernel.bind("out", &complements.values.window(&(0..buckets)).buffer);
-    for (launch, span) in Pass::new(kernel).input("keys", &leading).launches(0..leading.len())? {
+    let out = complements.values.window(&(0..buckets)).buffer;
+    let pass = minima_kernel().with(|kernel| kernel.param("buckets", buckets).bind("out", &out));
+    for (launch, span) in pass.input("keys", &leading).launches(0..leading.len())? {
         launch.run(span.len().div_ceil(MINIMA_TILE))?;
     }
     let order = count::order(&[Plane { column: complements.clone(), bits: 32 }])?;
@@ -69,6 +68,14 @@ fn within_bound(layout: &Layout, k: usize, buckets: usize) -> Result<Selection> 
         Formula::take(order, &Formula::literal(Physical::INDEX, Some((buckets - k) as u128)));
     let bound = Formula::take(complements, &bucket).apply(Function::Unary(UnaryOp::BitNot));
     Selection::new(&Formula::column(leading).compare(CompareOp::Le, bound).evaluate()?)
+}
+
+fn minima_kernel() -> Pass {
+    Pass::new(Dispatch::new("ops/sort/least").define("tile", MINIMA_TILE)).form("keys", Form::INDEX)
+}
+
+pub(super) fn declare_kernels(set: &mut ClosedSet) {
+    set.add(Frequency::Common, minima_kernel().declared());
 }
 
 fn radix_select(layout: &Layout, k: usize, spare: usize) -> Result<Column> {

@@ -3,13 +3,15 @@
 use std::mem::offset_of;
 use std::ops::Range;
 
+use itertools::iproduct;
+
 use super::shape::Conversion;
 use super::table::{BAD_COMPRESSION, Entry, constants};
 use super::trial::TRIAL;
 use crate::column::{Column, Pass, spans};
 use crate::error::Result;
 use crate::gpu::overrides::{self, Route};
-use crate::gpu::{self, Buffer, Dispatch, ErrorWord};
+use crate::gpu::{self, Buffer, ClosedSet, Dispatch, ErrorWord, Frequency};
 
 /// The bytes reserved for a page's `State` in wgsl/lib/parquet/walk.wgsl.
 const STATE_BYTES: usize = 64;
@@ -75,9 +77,8 @@ impl Kernels {
         })
     }
 
-    fn dispatch(&self, name: &'static str) -> Dispatch {
-        Dispatch::new(name)
-            .define("constants", constants())
+    fn dispatch(&self, kernel: Dispatch) -> Dispatch {
+        kernel
             .param("page_count", self.page_count)
             .bind("bytes", &self.bytes)
             .bind("pages", &self.pages)
@@ -103,8 +104,7 @@ impl Kernels {
 
     pub fn decompress(&self, route: &Route, codec: &'static str, rounds: usize) -> Result<()> {
         let kernel = self
-            .dispatch("parquet/decompress")
-            .define("codec", codec)
+            .dispatch(page_kernel("parquet/decompress").define("codec", codec))
             .param("entry_words", size_of::<Entry>() / 4)
             .param("source_word", offset_of!(Entry, source) / 4)
             .param("cause", BAD_COMPRESSION);
@@ -112,27 +112,33 @@ impl Kernels {
     }
 
     pub fn runs(&self, of_levels: bool, rounds: usize) -> Result<()> {
-        self.walk(self.dispatch("parquet/runs").define("of_levels", of_levels), rounds)
+        self.walk(self.dispatch(page_kernel("parquet/runs").define("of_levels", of_levels)), rounds)
     }
 
     /// From the runs of levels to each row's validity and rank. No page has more than `max_rows`.
     pub fn ranks(&self, words: usize, max_rows: usize, is_nullable: bool) -> Result<()> {
-        threads(self.dispatch("parquet/levels").param("words", words), words)?;
-        let kernel = self.dispatch("parquet/ranks").param("is_nullable", is_nullable.into());
+        threads(self.dispatch(page_kernel("parquet/levels")).param("words", words), words)?;
+        let kernel =
+            self.dispatch(page_kernel("parquet/ranks")).param("is_nullable", is_nullable.into());
         self.walk(kernel, max_rows.div_ceil(32 * 2048))
     }
 
     pub fn strings(&self, rounds: usize) -> Result<()> {
-        self.walk(self.dispatch("parquet/strings"), rounds)
+        self.walk(self.dispatch(page_kernel("parquet/strings")), rounds)
     }
 
     pub fn delta(&self, stream: &'static str, max_rows: usize) -> Result<()> {
-        self.walk(self.dispatch("parquet/delta").define("stream", stream), max_rows.div_ceil(2048))
+        self.walk(
+            self.dispatch(page_kernel("parquet/delta").define("stream", stream)),
+            max_rows.div_ceil(2048),
+        )
     }
 
     pub fn unsplit(&self, blocks: usize, width: usize) -> Result<()> {
         threads(
-            self.dispatch("parquet/unsplit").param("blocks", blocks).param("width", width),
+            self.dispatch(page_kernel("parquet/unsplit"))
+                .param("blocks", blocks)
+                .param("width", width),
             blocks,
         )
     }
@@ -152,12 +158,12 @@ impl Kernels {
             threads(kernel, nodes)?;
             (first_child, first_node) = (first_node, first_node + nodes);
         }
-        let kernel = self.dispatch("parquet/rebuild").bind("minima", &minima);
+        let kernel = self.dispatch(page_kernel("parquet/rebuild")).bind("minima", &minima);
         threads(kernel.param("slot_count", self.slot_count).param("blocks", blocks), blocks)
     }
 
     pub fn check_utf8(&self, blocks: usize) -> Result<()> {
-        threads(self.dispatch("parquet/utf8").param("blocks", blocks), blocks)
+        threads(self.dispatch(page_kernel("parquet/utf8")).param("blocks", blocks), blocks)
     }
 
     /// Writes `rows` of `out`, from a table of spans and its length.
@@ -169,9 +175,7 @@ impl Kernels {
         rows: Range<usize>,
     ) -> Result<()> {
         let kernel = self
-            .dispatch("parquet/assemble")
-            .define("conversion", conversion.name())
-            .define("tick", conversion.tick())
+            .dispatch(assemble_kernel(conversion))
             .bind("spans", table)
             .param("span_count", span_count)
             .param("width", width)
@@ -184,4 +188,54 @@ fn threads(kernel: Dispatch, count: usize) -> Result<()> {
     spans(0..count, MAX_THREADS).try_for_each(|span| {
         kernel.clone().param("first_thread", span.start).run(span.len().div_ceil(256))
     })
+}
+
+/// A kernel built on wgsl/lib/parquet/pages.wgsl.
+fn page_kernel(name: &'static str) -> Dispatch {
+    Dispatch::new(name).define("constants", constants())
+}
+
+fn assemble_kernel(conversion: Conversion) -> Dispatch {
+    page_kernel("parquet/assemble")
+        .define("conversion", conversion.name())
+        .define("tick", conversion.tick())
+}
+
+pub(crate) fn declare_kernels(set: &mut ClosedSet) {
+    use Frequency::{Always, Common, Rare};
+    for (often, codec) in [(Always, "snappy"), (Common, "lz4")] {
+        set.add(often, page_kernel("parquet/decompress").define("codec", codec));
+    }
+    for of_levels in [false, true] {
+        set.add(Always, page_kernel("parquet/runs").define("of_levels", of_levels));
+    }
+    for name in ["parquet/levels", "parquet/ranks", "parquet/strings", "parquet/utf8"] {
+        set.add(Always, page_kernel(name));
+    }
+    for stream in ["numbers", "prefixes", "lengths"] {
+        set.add(Rare, page_kernel("parquet/delta").define("stream", stream));
+    }
+    for kernel in [
+        page_kernel("parquet/unsplit"),
+        page_kernel("parquet/rebuild"),
+        Dispatch::new("parquet/minima"),
+    ] {
+        set.add(Rare, kernel);
+    }
+    let int96 = [1, 1_000, 1_000_000, 1_000_000_000].map(Conversion::Int96);
+    let int96 = int96.into_iter().chain([Conversion::CappedInt96]);
+    let others = [
+        (Always, Conversion::Number, &[32, 64, 128][..]),
+        (Always, Conversion::View, &[128]),
+        (Always, Conversion::Code, &[32]),
+        (Common, Conversion::Bit, &[1]),
+        (Common, Conversion::Number, &[8, 16]),
+        (Common, Conversion::BigEndian, &[128]),
+        (Rare, Conversion::BigEndian, &[32, 64]),
+    ];
+    for (often, conversion, widths) in int96.map(|time| (Rare, time, &[64][..])).chain(others) {
+        for (&bits, nullable) in iproduct!(widths, [false, true]) {
+            set.add(often, Pass::new(assemble_kernel(conversion)).declared_writing(bits, nullable));
+        }
+    }
 }

@@ -15,6 +15,8 @@ use arrow::datatypes::DataType;
 use polars_parquet_format::Encoding;
 use rayon::prelude::*;
 
+pub(crate) use self::kernels::declare_kernels;
+
 use self::batch::{Batch, Target};
 use self::shape::{Conversion, Shape};
 use super::handle::Handle;

@@ -1,14 +1,12 @@
 // The up-sweep of a reduce-then-scan: folds each block of `items` into its entry of `totals`, and
-// with `heads` notes in `total_heads` whether the block has one. A thread takes one block of 32
+// if it `has_heads` notes in `total_heads` whether the block has one. A thread takes one block of 32
 // rows.
 #include "lib/running.wgsl"
 
 param totals_offset: u32;
 var<storage, read_write> totals: array<State>;
-#if heads is defined
 param total_heads_offset: u32;
 var<storage, read_write> total_heads: array<u32>;
-#endif
 
 @compute @workgroup_size(256)
 fn main(@builtin(global_invocation_id) thread: vec3<u32>) {
@@ -23,7 +21,7 @@ fn main(@builtin(global_invocation_id) thread: vec3<u32>) {
         has_head = has_head || is_head(row);
     }
     totals[params.totals_offset + thread.x] = state;
-#if heads is defined
-    total_heads[params.total_heads_offset + thread.x] = u32(has_head);
-#endif
+    if params.has_heads != 0u {
+        total_heads[params.total_heads_offset + thread.x] = u32(has_head);
+    }
 }

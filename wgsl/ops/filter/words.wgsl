@@ -28,7 +28,9 @@ fn main(@builtin(global_invocation_id) thread: vec3<u32>) {
     let count = min(32u, params.rows - first);
     var word = mask_values_bits(params.mask_offset + first, count);
 #if mask.nullable
-    word &= mask_validity_bits(params.mask_validity_offset + first, count);
+    if params.mask_validity_mask != 0u {
+        word &= mask_validity_bits(params.mask_validity_offset + first, count);
+    }
 #endif
     out[params.out_offset + thread.x] = word;
 }

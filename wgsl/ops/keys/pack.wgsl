@@ -1,5 +1,6 @@
 // Adds one field of `source` to a 32-bit plane of the packed key: the field's bits from `right`
-// up land at bit `left`. With `resume` the plane already holds other fields.
+// up land at bit `left`. With `resume` the plane already holds other fields. The `source`
+// of the `part` "null" is a validity bitmap.
 #include "lib/map.wgsl"
 #include "lib/sort_key.wgsl"
 
@@ -15,7 +16,7 @@ param descending: u32;
 
 fn value(row: u32) -> u32 {
 #if part == "null"
-    let key = u64(!source_valid(row));
+    let key = u64(source_get(row) ^ 1u);
 #elif part == "low"
     let key = sort_key(source_get(row)) ^ SIGN64;
 #elif part == "high"
@@ -25,8 +26,6 @@ fn value(row: u32) -> u32 {
 #endif
     let ascending = (key >> params.shift) - params.least;
     var field = select(ascending, params.most - ascending, params.descending == 1u);
-#if part != "null"
     field = select(0lu, field, source_valid(row));
-#endif
     return ((u32(field >> params.right) << params.left) & params.mask)${" | previous(row)" if resume else ""};
 }
