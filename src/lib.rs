@@ -36,6 +36,7 @@ pub use self::parquet::{
     ParquetDataset, ParquetFile, ParquetFilter, ReadOptions, ReadStats, WriteOptions,
     clear_parquet_cache, parquet_cache_info, parquet_cache_limit, read_parquet, write_parquet,
 };
+pub use closed_set::precompile;
 pub use column::{Array, NativeType, Scalar};
 pub use error::{Error, Result};
 pub use expr::{
@@ -50,8 +51,8 @@ pub use function::{
 pub use gpu::{
     Batch, Config, DeviceInfo, DeviceState, KernelState, KernelTiming, Memory, OverrideStatus,
     Profiler, Readiness, Settings, Stats, batch, cache_dir, configure, count_host_fallback,
-    device_info, device_name, guard_exit, interruptible, memory, open_in_background, precompile,
-    profile, readiness, settings, stats,
+    device_info, device_name, guard_exit, interruptible, memory, open_in_background, profile,
+    readiness, settings, stats,
 };
 pub use ops::{
     AsOfStrategy, Datum, DistinctOrder, ExplodeOptions, FloatOrder, GroupBy, HostColumn,

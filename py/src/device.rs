@@ -58,6 +58,18 @@ pub fn check_overrides(py: Python<'_>) -> PyResult<Vec<Override>> {
     detached(py, arrowmetal::check_overrides).map(described)
 }
 
+/// `progress` is called with the kernels that are done and their total. If it raises, the call ends.
+#[pyfunction]
+pub fn precompile(py: Python<'_>, progress: Py<PyAny>) -> PyResult<usize> {
+    let mut raised = None;
+    let report = |done: usize, total: usize| {
+        raised = Python::try_attach(|py| progress.call1(py, (done, total)).err()).flatten();
+        raised.as_ref().map_or(Ok(()), |_| Err(arrowmetal::Error::Interrupted))
+    };
+    let kernels = detached(py, || arrowmetal::precompile(report));
+    raised.map_or(kernels, Err)
+}
+
 #[pyfunction]
 pub fn memory(py: Python<'_>) -> Option<(u64, u64)> {
     py.detach(arrowmetal::memory).map(|memory| (memory.limit, memory.free_for_downloads))

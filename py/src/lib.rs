@@ -51,7 +51,7 @@ mod _native {
         column::{Column, filter_columns},
         device::{
             Batch, Profiler, cache_dir, check_overrides, configure, count_host_fallback,
-            device_info, memory, processor, settings, stats, version,
+            device_info, memory, precompile, processor, settings, stats, version,
         },
         elementwise::call_function,
         expr::Expr,

@@ -10,11 +10,11 @@ use parking_lot::Mutex;
 use wgpu::BufferUsages as Usage;
 
 use super::device::{Gpu, guarded};
-use super::exit;
 use super::faults::{Fault, strikes};
 use super::reclaim;
 use super::stats::STATS;
 use super::wait::{is_done_within, wait_for};
+use super::{exit, host_memory};
 use crate::error::{Error, Result};
 
 /// A buffer that nobody has asked for in this long goes back to the driver.
@@ -243,6 +243,11 @@ fn size_class(bytes: u64) -> u64 {
 }
 
 fn create(gpu: &Gpu, purpose: Purpose, size: u64) -> Result<wgpu::Buffer> {
+    if purpose == Purpose::Upload
+        && let Some(raw) = host_memory::uncleared_staging(gpu, size)
+    {
+        return Ok(raw);
+    }
     let storage = Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST;
     let usage = match purpose {
         // Not `MAP_WRITE`: Metal makes such memory write-combined, which is slow to read.

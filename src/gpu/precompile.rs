@@ -36,17 +36,8 @@ impl Build {
     }
 }
 
-/// Compiles every kernel that a query can need, and keeps the results in the
-/// [cache folder](crate::cache_dir), so that no later process on this machine waits for the
-/// compiler. Returns the number of kernels. `progress` is told how many are done, and of how many.
-///
-/// Without this call, the first processes that use the GPU do the same in the background.
-///
-/// ```no_run
-/// arrowmetal::precompile(|done, total| eprint!("\r{done} of {total} kernels"))?;
-/// # Ok::<(), arrowmetal::Error>(())
-/// ```
-pub fn precompile(mut progress: impl FnMut(usize, usize)) -> Result<usize> {
+/// Compiles and saves the whole set on all cores, and returns its size.
+pub(crate) fn precompile(mut progress: impl FnMut(usize, usize) -> Result<()>) -> Result<usize> {
     let gpu = gpu()?;
     let variants: Vec<_> = gpu.variants.closed_set().map(|(_, variant)| variant).collect();
     let report = |done| progress(done, variants.len());
@@ -85,12 +76,12 @@ fn give_up(gpu: &Gpu) {
 }
 
 /// Of the processes that start together, one compiles at a time, and the next goes on from there.
-pub(super) fn build_missing(gpu: &'static Gpu) -> Result<()> {
+fn build_missing(gpu: &'static Gpu) -> Result<()> {
     let lock = gpu.disk_cache.as_ref().and_then(|cache| cache.lock().ok());
     let variants = gpu.variants.closed_set().map(|(_, variant)| variant);
     let missing: Vec<_> = variants.filter(|variant| !is_saved(gpu, variant)).collect();
     // A kernel that the driver refuses fails the queries that need it, and holds up no others.
-    let built = compile(gpu, &missing, background::thread_count().div_ceil(2), |_| ());
+    let built = compile(gpu, &missing, background::thread_count().div_ceil(2), |_| Ok(()));
     let recorded = built.and_then(|_| record(gpu));
     // A forked child shares the file, so closing it is not enough.
     lock.iter().for_each(|lock| _ = lock.unlock());
@@ -120,7 +111,7 @@ fn compile(
     gpu: &'static Gpu,
     variants: &[&Variant],
     threads: usize,
-    mut progress: impl FnMut(usize),
+    mut progress: impl FnMut(usize) -> Result<()>,
 ) -> Result<Vec<Error>> {
     let (next, is_stopped) = (AtomicUsize::new(0), AtomicBool::new(false));
     let (sender, outcomes) = mpsc::channel();
@@ -149,7 +140,7 @@ fn compile(
                 }
             }
             done += 1;
-            progress(done);
+            progress(done)?;
             interrupt::check()?;
         }
         Ok(refusals)

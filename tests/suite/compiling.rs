@@ -8,7 +8,10 @@ use std::time::{Duration, Instant};
 
 use arrow::array::{AsArray, Int32Array, Int64Array};
 use arrow::datatypes::Int64Type;
-use arrowmetal::{Agg, Aggregation, Array, Batch, Error, Expr, Plan, Result, Source, col, stats};
+use arrowmetal::{
+    Agg, Aggregation, Array, Batch, DeviceState, Error, Expr, KernelState, Plan, Result, Source,
+    col, open_in_background, precompile, readiness, stats,
+};
 
 use crate::check::*;
 use crate::child::{cache_folder, in_child, in_children};
@@ -38,6 +41,85 @@ fn files(folder: &Path) -> Vec<PathBuf> {
 /// The apple profile leaves a file for each kernel that it compiles.
 const WITH_MSL: [(&str, &str); 2] =
     [("ARROWMETAL_PROFILE", "apple"), ("ARROWMETAL_MSL_DIR", "$CACHE/msl")];
+
+fn kernel_files() -> Vec<PathBuf> {
+    let folders = files(&cache_folder().join("kernels"));
+    let sets = folders.iter().map(|folder| folder.join("set")).filter(|set| set.exists());
+    sets.flat_map(|set| files(&set)).collect()
+}
+
+#[test]
+fn precompiling_builds_the_closed_set_for_later_processes() {
+    let stopped = || {
+        assert_eq!(readiness().kernels, KernelState::Absent);
+        let stop = |done, _| if done < 5 { Ok(()) } else { Err(Error::Interrupted) };
+        assert_eq!(precompile(stop), Err(Error::Interrupted));
+    };
+    let build = || {
+        assert!(kernel_files().len() >= 5);
+        assert_eq!(readiness().kernels, KernelState::Absent);
+        let mut reports = Vec::new();
+        let total = precompile(|done, total| {
+            reports.push((done, total));
+            Ok(())
+        });
+        let total = total.unwrap();
+        assert_eq!(reports, Vec::from_iter((1..=total).map(|done| (done, total))));
+        assert_eq!((kernel_files().len(), readiness().kernels), (total, KernelState::Built));
+        assert_eq!(stats().kernels_compiled, 0);
+    };
+    let damaged = || {
+        assert_eq!(
+            (readiness().device, readiness().kernels),
+            (DeviceState::Closed, KernelState::Built)
+        );
+        kernel_files().iter().for_each(|file| fs::write(file, "damaged").unwrap());
+        assert_sum();
+        assert_eq!(
+            (readiness().device, readiness().kernels),
+            (DeviceState::Open, KernelState::Built)
+        );
+        let rewritten =
+            kernel_files().into_iter().filter(|file| fs::read(file).unwrap() != b"damaged");
+        assert!(rewritten.count() >= 3);
+    };
+    // The apple profile also checks that Metal could run each of them.
+    in_children(&[("ARROWMETAL_PROFILE", "apple")], &[&stopped, &build, &damaged]);
+}
+
+/// The state that the device reaches once it is no longer opening.
+fn opened_in_background() -> DeviceState {
+    assert_eq!(readiness().device, DeviceState::Closed);
+    (0..3).for_each(|_| open_in_background());
+    let start = Instant::now();
+    while readiness().device == DeviceState::Opening {
+        assert!(start.elapsed() < Duration::from_secs(60));
+        thread::sleep(Duration::from_millis(1));
+    }
+    readiness().device
+}
+
+#[test]
+fn the_device_opens_in_the_background_or_says_why_not() {
+    in_child(&[("WGPU_ADAPTER_NAME", "no such card")], || {
+        let DeviceState::Unusable(error) = opened_in_background() else { panic!("it opened") };
+        assert!(error.to_string().contains("no adapter matches"), "{error}");
+        assert_eq!(arrowmetal::device_name(), Err(error));
+        arrowmetal::configure(arrowmetal::Config::new().adapter_name("")).unwrap();
+        assert_eq!(opened_in_background(), DeviceState::Open);
+        assert_sum();
+    });
+}
+
+#[test]
+fn a_process_can_end_while_the_device_opens() {
+    for milliseconds in ["0", "2", "10", "30", "100"] {
+        in_child(&[("ARROWMETAL_TEST_STEP", milliseconds)], || {
+            open_in_background();
+            thread::sleep(Duration::from_millis(milliseconds.parse().unwrap()));
+        });
+    }
+}
 
 #[test]
 fn a_cache_folder_that_cannot_be_made_is_done_without() {
@@ -100,13 +182,7 @@ fn a_process_can_end_while_it_compiles() {
 
 #[test]
 fn a_process_saves_its_kernels_before_it_ends() {
-    let saved = || {
-        let folders = files(&cache_folder().join("kernels"));
-        let [folder] = &Vec::from_iter(folders.iter().filter(|path| path.is_dir()))[..] else {
-            panic!("{folders:?}")
-        };
-        assert!(files(&folder.join("set")).len() >= 2);
-    };
+    let saved = || assert!(kernel_files().len() >= 2);
     in_children(&[], &[&assert_still_computes, &saved]);
 }
 

@@ -13,7 +13,7 @@ param first_row: u32;
 #if c.kind == "integer"
 alias ${c.name}_t = ${stored(c.bits or 64)};
 // Zero for an unsigned type.
-param ${c.name}_sign_bit: ${stored(c.bits or 64)};
+param ${c.name}_sign_bit: ${c.name}_t;
 
 fn ${c.name}_order(value: ${c.name}_t) -> u64 { return u64(value ^ params.${c.name}_sign_bit); }
 fn ${c.name}_from_order(key: u64) -> ${c.name}_t { return ${c.name}_t(key) ^ params.${c.name}_sign_bit; }

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, TypedDict, cast
 
 from arrowmetal import _native
-from arrowmetal._common.arguments import flag, instance, integer, text
+from arrowmetal._common.arguments import flag, instance, integer, text, wrong
 
 
 class OverrideStatus(TypedDict):
@@ -101,6 +101,17 @@ def device_info() -> DeviceInfo:
 def device_name() -> str:
     """The name of the adapter in use. Opens the device."""
     return device_info()["name"]
+
+
+def precompile(progress: Callable[[int, int], object] | None = None) -> int:
+    """Compiles every kernel that a query can need, for this process and all later ones.
+
+    Returns the number of kernels. `progress` is called with how many are done, and of how many.
+    Without this call, the first processes that use the GPU compile them in the background.
+    """
+    if progress is not None and not callable(progress):
+        raise wrong("progress", "a function or None", progress)
+    return _native.precompile(progress or (lambda done, total: None))
 
 
 def stats() -> dict[str, float]:

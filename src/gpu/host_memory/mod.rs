@@ -57,6 +57,26 @@ unsafe fn wrap_pages(
     Ok(Some((Buffer::wrapping(gpu, raw, pages as usize, bytes.clone()), offset)))
 }
 
+/// A staging buffer with arbitrary contents, or `None` if the driver refuses. wgpu would zero a new
+/// one from a single thread, which takes longer than all cores take to fill it.
+pub(super) fn uncleared_staging(gpu: &Gpu, size: u64) -> Option<wgpu::Buffer> {
+    use wgpu::{BufferUsages, BufferUses};
+    let uses =
+        BufferUses::MAP_WRITE | BufferUses::STORAGE_READ_ONLY | BufferUses::STORAGE_READ_WRITE;
+    let memory_flags = wgpu::hal::MemoryFlags::empty();
+    let request = wgpu::hal::BufferDescriptor { label: None, size, usage: uses, memory_flags };
+    let usage = BufferUsages::MAP_WRITE | BufferUsages::STORAGE;
+    let descriptor = wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false };
+    gpu.check().ok()?;
+    // SAFETY: the buffer is this device's, with this size and usage, and wgpu frees it. The host
+    // only writes it, and a kernel may read any bits.
+    unsafe {
+        let (raw, _) = gpu.device.as_hal::<backend::Api>()?.create_buffer(&request).ok()?;
+        let adopt = || gpu.device.create_buffer_from_hal::<backend::Api>(raw, &descriptor);
+        guarded(&gpu.device, "allocating a staging buffer", adopt).ok()
+    }
+}
+
 /// The host address of a pooled buffer that the host can read.
 ///
 /// wgpu refuses a mapped buffer in a submission, so this bypasses its mapping state, and the column
