@@ -17,7 +17,7 @@ from arrowmetal.bench.suites import script
 # Where arrowmetal, NVIDIA's driver and Mesa keep what they have compiled or learned.
 _CACHES = ("ARROWMETAL_CACHE_DIR", "__GL_SHADER_DISK_CACHE_PATH", "MESA_SHADER_CACHE_DIR")
 _PREPARE = """import arrowmetal as am
-if not am.device_info()["software"] and hasattr(am, "precompile"): am.precompile()"""
+if not am.device_info()["software"]: am.precompile()"""
 
 
 def _python(*arguments: str | Path, caches: Path | None = None) -> str:
