@@ -13,7 +13,7 @@ import pyarrow as pa
 import pytest
 
 import arrowmetal as am
-from support import LAYOUTS, column, output_of
+from support import LAYOUTS, column, output_of, python
 
 NO_ADAPTER = {"WGPU_ADAPTER_NAME": "no such adapter"}
 
@@ -197,3 +197,31 @@ def test_settings_as_a_service_file_has_them(tmp_path: Path) -> None:
     code = "import arrowmetal as am; print(am._native.cache_dir(), am.array([1, 2]).sum())"
     settings = {"ARROWMETAL_CACHE_DIR": "~/kept", "WGPU_BACKEND": "", "HOME": str(tmp_path)}
     assert output_of(code, **settings) == [f"{tmp_path / 'kept'} 3"]
+
+
+def test_precompile_reports_its_progress_and_stops_at_an_exception(tmp_path: Path) -> None:
+    code = """
+        import arrowmetal as am
+        def stop(done, total):
+            print(done, total > 100)
+            if done == 2:
+                raise KeyError("enough")
+        try:
+            am.precompile(stop)
+        except KeyError as error:
+            print(error)
+        """
+    assert output_of(code, ARROWMETAL_CACHE_DIR=str(tmp_path)) == ["1 True", "2 True", "'enough'"]
+    done = python("-m", "arrowmetal", "precompile", ARROWMETAL_CACHE_DIR=str(tmp_path))
+    kernels = len(list(tmp_path.glob("kernels/*/set/*")))
+    assert done.stdout.startswith(f"{kernels} kernels are ready"), done.stderr
+    assert f"{kernels} of {kernels} kernels" in done.stderr
+    with pytest.raises(am.ArrowMetalError, match="progress must be a function"):
+        am.precompile(3)
+
+
+def test_precompile_fails_if_it_cannot_keep_the_kernels(tmp_path: Path) -> None:
+    (tmp_path / "file").touch()
+    done = python("-m", "arrowmetal", "precompile", ARROWMETAL_CACHE_DIR=str(tmp_path / "file"))
+    assert done.returncode == 1
+    assert "cannot be kept" in done.stderr

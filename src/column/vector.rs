@@ -96,6 +96,11 @@ impl Vector {
         })
     }
 
+    /// The bytes of each buffer that [`new`](Self::new) would allocate.
+    pub fn segment_bytes(bits: usize, len: usize) -> Result<impl Iterator<Item = usize>> {
+        Ok(spans(0..len, segment_rows(bits)?).map(move |rows| (rows.len() * bits).div_ceil(8)))
+    }
+
     /// Equally wide `vectors`, at least one, copied end to end.
     pub fn concat(vectors: &[&Self]) -> Result<Self> {
         let out = Self::new(vectors[0].bits, vectors.iter().map(|vector| vector.len).sum())?;

@@ -48,6 +48,12 @@ impl Buffer {
         Self::pooled(Purpose::Storage, bytes)
     }
 
+    /// As [`new`](Self::new), for a buffer that is soon dropped, and so may as well be a much larger
+    /// one that is free.
+    pub fn scratch(bytes: usize) -> Result<Self> {
+        Self::new(gpu()?.pool.roomy_size(bytes as u64).map_or(bytes, |size| size as usize))
+    }
+
     /// Storage that starts with `bytes` zeros.
     pub fn zeroed(bytes: usize) -> Result<Self> {
         let (buffer, quads) = (Self::new(bytes)?, bytes.div_ceil(16));

@@ -9,10 +9,12 @@ use parking_lot::Mutex;
 use wgpu::ErrorFilter;
 
 use super::adapter::{self, DeviceInfo, Limits};
+use super::batch::batch;
+use super::buffer::Buffer;
 use super::disk_cache::DiskCache;
 use super::link::Link;
 use super::overrides::Gate;
-use super::pool::{Memory, Pool};
+use super::pool::{Memory, Pool, Purpose};
 use super::precompile::{self, Build};
 use super::queue::{Queue, Rules};
 use super::readiness::DeviceState;
@@ -86,7 +88,7 @@ fn open_first() -> Result<&'static Gpu> {
 }
 
 /// Starts to open the device on another thread, and returns at once. That thread also loads the
-/// commonest kernels. It does nothing unless [`readiness`](crate::readiness()) says that the device
+/// commonest kernels and makes the first allocations. It does nothing unless [`readiness`](crate::readiness()) says that the device
 /// is closed. The settings are fixed from then on, and a forked child cannot use the GPU.
 ///
 /// ```
@@ -101,11 +103,26 @@ pub fn open_in_background() {
     exit::watch();
     let mut state = STATE.lock();
     if *state != DeviceState::Opening {
-        let started = background::thread().spawn(|| _ = gpu());
+        let started = background::thread().spawn(|| _ = gpu().and_then(warm_up));
         if started.is_ok() && *state == DeviceState::Closed {
             *state = DeviceState::Opening;
         }
     }
+}
+
+/// Makes the allocations that any first query needs: a block of each kind of memory, by a small
+/// upload, and a full staging buffer if memory is plentiful.
+fn warm_up(gpu: &'static Gpu) -> Result<()> {
+    let staging_bytes = gpu.pool.staging_bytes(gpu);
+    if gpu.info.software {
+        return Ok(());
+    }
+    batch(|| {
+        if !gpu.info.unified_memory && 32 * staging_bytes as u64 <= gpu.pool.spare_bytes() {
+            Buffer::pooled(Purpose::Upload, staging_bytes)?;
+        }
+        Buffer::holding(&[&[0; 4]], 4).map(drop)
+    })
 }
 
 pub(super) fn state() -> DeviceState {
@@ -178,6 +195,7 @@ impl Gpu {
 fn open(settings: Settings, pool: Option<Arc<Pool>>) -> Result<Gpu> {
     let adapter = exit::checkpoint(adapter::choose(&settings)?)?;
     let (info, limits) = adapter::describe(&adapter, &settings);
+    let variants = Variants::new(&settings, &info, limits);
     let (device, queue) = host_memory::open(&adapter, &adapter::request(&adapter, &settings))
         .map_err(|error| Error::Device(format!("{} did not open: {error}", info.name)))?;
     exit::watch();
@@ -193,7 +211,7 @@ fn open(settings: Settings, pool: Option<Arc<Pool>>) -> Result<Gpu> {
         working_set: offered.unwrap_or(u64::MAX),
         one_pass: settings.is_apple_profile() || adapter.get_info().backend == wgpu::Backend::Metal,
     };
-    let (variants, disk_cache) = (Variants::new(&info, limits), DiskCache::new(&device, &settings));
+    let disk_cache = DiskCache::new(&device, &settings);
     Ok(Gpu {
         pool: pool.unwrap_or_else(|| {
             Pool::shared(settings.memory_limit.unwrap_or(u64::MAX).min(rules.working_set))

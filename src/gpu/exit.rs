@@ -43,7 +43,7 @@ impl Drop for MainThreadGuard {
 /// elsewhere. The driver adds its handlers while it loads, so an exit in the middle of
 /// `open_in_background` would run them before any that we could add.
 #[used]
-#[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
+#[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func,mod_init_funcs"))]
 #[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
 static GUARD_AT_LOAD: extern "C" fn() = {
     extern "C" fn guard() {

@@ -11,6 +11,7 @@ use wgpu::BufferUsages as Usage;
 
 use super::device::{Gpu, guarded};
 use super::faults::{Fault, strikes};
+use super::preallocation::{LARGE_BYTES, Pending};
 use super::reclaim;
 use super::stats::STATS;
 use super::wait::{is_done_within, wait_for};
@@ -63,8 +64,16 @@ struct State {
     /// Oldest first.
     free: Vec<Free>,
     free_bytes: u64,
+    /// Storage buffers that have been announced, and not yet asked for.
+    expected: Vec<Arc<Pending>>,
     used_bytes: u64,
     peak_used_bytes: u64,
+}
+
+enum Supply {
+    Free(wgpu::Buffer),
+    Expected(Arc<Pending>),
+    New,
 }
 
 struct Free {
@@ -76,7 +85,7 @@ struct Free {
 }
 
 impl Pool {
-    fn new(limit: u64) -> Self {
+    pub fn new(limit: u64) -> Self {
         Self { limit, state: Mutex::default() }
     }
 
@@ -119,19 +128,53 @@ impl Pool {
             .min(gpu.limits.binding_bytes)
     }
 
-    pub fn take(&self, gpu: &'static Gpu, purpose: Purpose, bytes: u64) -> Result<wgpu::Buffer> {
-        let largest = match purpose {
-            // Any other buffer may be bound, so rounding up must not take it past the binding
-            // limit.
-            Purpose::Download if bytes > gpu.limits.binding_bytes as u64 => {
-                gpu.device.limits().max_buffer_size / 4 * 4
+    /// The size of a free storage buffer that is at most four times as large as `bytes`, if making a
+    /// new one would be slow and memory is plentiful.
+    pub fn roomy_size(&self, bytes: u64) -> Option<u64> {
+        let state = (bytes >= LARGE_BYTES).then(|| self.state.lock())?;
+        let free = state.free.iter().filter(|buffer| buffer.purpose == Purpose::Storage);
+        let size = free.map(|buffer| buffer.raw.size()).filter(|&size| size >= bytes).min()?;
+        (size <= 4 * bytes && state.used_bytes + size <= self.limit / 2).then_some(size)
+    }
+
+    /// Lists a new storage buffer for each of `sizes` that no free one has, unless the pool would
+    /// then hold over half of its limit.
+    pub fn expect(&self, gpu: &'static Gpu, sizes: &[u64]) -> Vec<Weak<Pending>> {
+        self.update(|state| {
+            let mut sizes =
+                Vec::from_iter(sizes.iter().map(|&bytes| rounded(gpu, Purpose::Storage, bytes)));
+            for free in &state.free {
+                if let Some(at) = sizes.iter().position(|&size| free.fits(Purpose::Storage, size)) {
+                    sizes.remove(at);
+                }
             }
-            _ => gpu.limits.binding_bytes as u64,
+            if state.held_bytes() + sizes.iter().sum::<u64>() > self.limit / 2 {
+                return Vec::new();
+            }
+            let first = state.expected.len();
+            state.expected.extend(sizes.into_iter().map(|size| Pending::new(gpu, size)));
+            state.expected[first..].iter().map(Arc::downgrade).collect()
+        })
+    }
+
+    pub fn cancel(&self, buffers: &[Weak<Pending>]) {
+        let is_among = |pending: &Arc<Pending>| {
+            buffers.iter().any(|weak| weak.as_ptr() == Arc::as_ptr(pending))
         };
-        let size = size_class(bytes).min(largest).max(bytes);
+        self.update(|state| state.expected.retain(|pending| !is_among(pending)));
+    }
+
+    pub fn take(&self, gpu: &'static Gpu, purpose: Purpose, bytes: u64) -> Result<wgpu::Buffer> {
+        let size = rounded(gpu, purpose, bytes);
         let may_reuse = purpose != Purpose::Upload || self.frees_staging(gpu, size)?;
-        if let Some(raw) = self.reserve(purpose, size, may_reuse)? {
-            return Ok(raw);
+        match self.reserve(purpose, size, may_reuse)? {
+            Supply::Free(raw) => return Ok(raw),
+            Supply::Expected(pending) => {
+                if let Ok(raw) = pending.buffer.finish() {
+                    return Ok(raw.clone());
+                }
+            }
+            Supply::New => {}
         }
         create(gpu, purpose, size)
             .or_else(|_| {
@@ -172,16 +215,12 @@ impl Pool {
     }
 
     pub fn empty(&self) {
+        self.state.lock().expected.clear();
         self.release_older_than(Duration::ZERO);
     }
 
-    /// Books `size` bytes as used, and returns a free buffer of that size if there is one.
-    fn reserve(
-        &self,
-        purpose: Purpose,
-        size: u64,
-        may_reuse: bool,
-    ) -> Result<Option<wgpu::Buffer>> {
+    /// Books `size` bytes as used, and says where a buffer of that size is to come from.
+    fn reserve(&self, purpose: Purpose, size: u64, may_reuse: bool) -> Result<Supply> {
         self.update(|state| {
             let is_refused = strikes(Fault::Allocation) || strikes(Fault::Exhaustion);
             if is_refused || state.used_bytes + size > self.limit {
@@ -195,13 +234,20 @@ impl Pool {
             let mut fitting = (0..state.free.len()).filter(|&at| state.free[at].fits(purpose, size));
             let index = if purpose == Purpose::Upload { fitting.next() } else { fitting.next_back() };
             if let Some(index) = index.filter(|_| may_reuse) {
-                return Ok(Some(state.remove(index)));
+                return Ok(Supply::Free(state.remove(index)));
+            }
+            let is_expected = |pending: &Arc<Pending>| purpose == Purpose::Storage && pending.size == size;
+            if let Some(index) = state.expected.iter().position(is_expected) {
+                return Ok(Supply::Expected(state.expected.remove(index)));
+            }
+            if state.held_bytes() > self.limit {
+                state.expected.clear();
             }
             let keep = ALWAYS_KEPT.max(2 * state.peak_used_bytes).min(self.limit - state.used_bytes);
             while state.free_bytes > keep {
                 state.remove(0);
             }
-            Ok(None)
+            Ok(Supply::New)
         })
     }
 
@@ -217,7 +263,7 @@ impl Pool {
         let mut state = self.state.lock();
         let result = change(&mut state);
         let mut stats = STATS.lock();
-        stats.device_bytes = state.used_bytes + state.free_bytes;
+        stats.device_bytes = state.held_bytes();
         stats.peak_device_bytes = stats.peak_device_bytes.max(stats.device_bytes);
         result
     }
@@ -230,11 +276,29 @@ impl Free {
 }
 
 impl State {
+    fn held_bytes(&self) -> u64 {
+        self.used_bytes
+            + self.free_bytes
+            + self.expected.iter().map(|pending| pending.size).sum::<u64>()
+    }
+
     fn remove(&mut self, index: usize) -> wgpu::Buffer {
         let raw = self.free.remove(index).raw;
         self.free_bytes -= raw.size();
         raw
     }
+}
+
+fn rounded(gpu: &Gpu, purpose: Purpose, bytes: u64) -> u64 {
+    let largest = match purpose {
+        // Any other buffer may be bound, so rounding up must not take it past the binding
+        // limit.
+        Purpose::Download if bytes > gpu.limits.binding_bytes as u64 => {
+            gpu.device.limits().max_buffer_size / 4 * 4
+        }
+        _ => gpu.limits.binding_bytes as u64,
+    };
+    size_class(bytes).min(largest).max(bytes)
 }
 
 /// Rounds up to one of eight sizes per power of two, which wastes at most an eighth.

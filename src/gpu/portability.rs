@@ -151,7 +151,7 @@ fn has_narrowed_bool(module: &Module, info: &FunctionInfo, function: &Function) 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::gpu::kernel::parse;
+    use crate::gpu::shader::parse;
 
     fn check(declarations: &str, body: &str) -> Result<String, String> {
         let source = format!(

@@ -7,7 +7,6 @@ use std::thread;
 
 use parking_lot::Mutex;
 
-use super::closed_set::Frequency;
 use super::device::{Gpu, gpu};
 use super::disk_cache::{DiskCache, KernelFile};
 use super::readiness::KernelState;
@@ -46,15 +45,17 @@ pub(crate) fn precompile(mut progress: impl FnMut(usize, usize) -> Result<()>) -
     refusals.into_iter().next().map_or(recorded, Err).map(|()| variants.len())
 }
 
-/// For a device that has just opened: loads the commonest kernels, and compiles those that are not
-/// on disk. A software adapter gains nothing from either, since it compiles a kernel as it runs it.
+/// For a device that has just opened: loads the commonest kernels, or else compiles those that are
+/// not on disk. A software adapter gains nothing from either, since it compiles a kernel as it runs it.
 pub(super) fn start(gpu: &'static Gpu) {
     let note_use = || gpu.disk_cache.iter().for_each(|cache| _ = cache.note_use());
     if gpu.info.software {
         return note_use();
     }
-    let commonest = gpu.variants.closed_set().take_while(|&(often, _)| often == Frequency::Always);
-    commonest.for_each(|(_, variant)| gpu.variants.entry(gpu, variant, None).start());
+    // Compiling them on every core would slow whatever else the process is doing.
+    if gpu.build.state() == KernelState::Built {
+        gpu.variants.preload(gpu);
+    }
     let work = move || {
         note_use();
         if gpu.build.state() == KernelState::Building {

@@ -325,8 +325,9 @@ mod tests {
              @group(0) @binding(2) var<storage, read_write> out: array<u32>;
              @compute @workgroup_size({threads}) fn main() {{ out[0] = given[0] + 1u; }}"
         );
+        let shader = gpu()?.variants.target.shader("successor", &source)?;
         let (kernel, out) =
-            (Kernel::from_wgsl(gpu()?, "successor", &source, None)?, Buffer::new(4)?);
+            (Kernel::from_shader(gpu()?, "successor", shader, None)?, Buffer::new(4)?);
         Dispatch::new("successor").bind("given", from).bind("out", &out).queue(kernel.into(), 1)?;
         Ok(out)
     }

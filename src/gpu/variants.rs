@@ -20,6 +20,8 @@ use super::define::Define;
 use super::device::Gpu;
 use super::disk_cache::hex_hash;
 use super::kernel::Kernel;
+use super::settings::Settings;
+use super::shader::{Shader, Target};
 use super::source;
 use super::stats::STATS;
 use crate::error::Result;
@@ -50,10 +52,18 @@ pub(super) struct Entry {
 
 /// Every launch hashes its variant. A variant holds no text from the user, so a fast hash is safe.
 pub(super) struct Variants {
+    pub target: Arc<Target>,
     /// The closed set, the commonest first.
     declared: Vec<(Frequency, Arc<Variant>)>,
-    closed: FxHashMap<Arc<Variant>, Mutex<Option<Arc<Entry>>>>,
+    closed: FxHashMap<Arc<Variant>, Mutex<Slot>>,
     fused: Mutex<Segments>,
+}
+
+#[derive(Default)]
+struct Slot {
+    /// The first stage of the next entry, if it was begun before the device was open.
+    shader: Option<Arc<Job<Shader>>>,
+    entry: Option<Arc<Entry>>,
 }
 
 struct Segments {
@@ -66,13 +76,21 @@ struct Segments {
 }
 
 impl Variants {
-    pub fn new(adapter: &DeviceInfo, limits: Limits) -> Self {
+    /// Begins to parse the commonest kernels, which other cores do while the device opens.
+    pub fn new(settings: &Settings, adapter: &DeviceInfo, limits: Limits) -> Self {
         let probation = if adapter.software { MAX_PROBATION_IN_SOFTWARE } else { MAX_PROBATION };
         let declared = ClosedSet::list(adapter, limits).into_iter();
         let declared: Vec<_> =
             declared.map(|(often, variant)| (often, Arc::new(variant))).collect();
+        let target = Arc::new(Target::new(settings, adapter, limits));
+        let slot = |(often, variant): &(Frequency, Arc<Variant>)| {
+            let is_preloaded = *often == Frequency::Always && !adapter.software;
+            let shader = is_preloaded.then(|| parse_in_background(target.clone(), variant.clone()));
+            (variant.clone(), Slot { shader, entry: None }.into())
+        };
         Self {
-            closed: declared.iter().map(|(_, variant)| (variant.clone(), None.into())).collect(),
+            closed: declared.iter().map(slot).collect(),
+            target,
             declared,
             fused: Mutex::new(Segments {
                 probation: LruCache::with_hasher(probation, FxBuildHasher),
@@ -98,21 +116,29 @@ impl Variants {
         let Some(slot) = self.closed.get(variant) else {
             return self.fused_entry(gpu, variant, batch);
         };
-        let mut slot = slot.lock();
-        let _failed = slot.take_if(|entry| entry.has_failed());
-        slot.get_or_insert_with(|| Entry::new(gpu, variant, false)).clone()
+        let Slot { shader, entry } = &mut *slot.lock();
+        let _failed = entry.take_if(|entry| entry.has_failed());
+        entry.get_or_insert_with(|| Entry::new(gpu, variant, false, shader.take())).clone()
+    }
+
+    /// Has the driver load the kernels that are being parsed, in the background.
+    pub fn preload(&self, gpu: &'static Gpu) {
+        let parsed =
+            self.closed_set().filter(|(_, variant)| self.closed[*variant].lock().shader.is_some());
+        parsed.for_each(|(_, variant)| self.entry(gpu, variant, None).start());
     }
 
     fn fused_entry(&self, gpu: &'static Gpu, variant: &Variant, batch: Option<u64>) -> Arc<Entry> {
         let mut segments = self.fused.lock();
         if let Some(entry) = segments.protected.get_mut(variant) {
             if entry.has_failed() {
-                *entry = Entry::new(gpu, variant, true);
+                *entry = Entry::new(gpu, variant, true, None);
             }
             return entry.clone();
         }
         let known = segments.probation.pop(variant).filter(|(entry, _)| !entry.has_failed());
-        let (entry, first_batch) = known.unwrap_or_else(|| (Entry::new(gpu, variant, true), None));
+        let (entry, first_batch) =
+            known.unwrap_or_else(|| (Entry::new(gpu, variant, true, None), None));
         let is_reused = first_batch.zip(batch).is_some_and(|(first, now)| first != now);
         let displaced = if is_reused || segments.evicted.pop(&entry.hash).is_some() {
             segments.protected.push(entry.variant.clone(), entry.clone()).map(|(_, oldest)| oldest)
@@ -130,21 +156,42 @@ impl Variants {
     }
 
     pub fn clear(&self) {
-        self.closed.values().for_each(|slot| *slot.lock() = None);
+        self.closed.values().for_each(|slot| *slot.lock() = Slot::default());
         let mut segments = self.fused.lock();
         segments.probation.clear();
         segments.protected.clear();
     }
 }
 
+impl Variant {
+    fn shader(&self, target: &Target) -> Result<Shader> {
+        target.shader(self.name, &source::render(self.name, &self.defines)?)
+    }
+}
+
+fn parse_in_background(target: Arc<Target>, variant: Arc<Variant>) -> Arc<Job<Shader>> {
+    let job = Arc::new(Job::new(variant.name, move || variant.shader(&target)));
+    let started = job.clone();
+    background::spawn(move || _ = started.attempt());
+    job
+}
+
 impl Entry {
-    fn new(gpu: &'static Gpu, variant: &Variant, is_fused: bool) -> Arc<Self> {
+    fn new(
+        gpu: &'static Gpu,
+        variant: &Variant,
+        is_fused: bool,
+        shader: Option<Arc<Job<Shader>>>,
+    ) -> Arc<Self> {
         let variant = Arc::new(variant.clone());
         let compiled = variant.clone();
         let kernel = Job::new(variant.name, move || {
-            let source = source::render(compiled.name, &compiled.defines)?;
+            let shader = match shader {
+                Some(parsed) => parsed.finish()?.clone(),
+                None => compiled.shader(&gpu.variants.target)?,
+            };
             let file = gpu.disk_cache.as_ref().and_then(|cache| cache.file(&compiled, is_fused));
-            Kernel::from_wgsl(gpu, compiled.name, &source, file).map(Arc::new)
+            Kernel::from_shader(gpu, compiled.name, shader, file).map(Arc::new)
         });
         let hash = FxBuildHasher.hash_one(&variant);
         Arc::new(Self { variant, hash, is_fused, is_counted: false.into(), kernel })

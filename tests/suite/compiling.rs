@@ -87,6 +87,25 @@ fn precompiling_builds_the_closed_set_for_later_processes() {
     in_children(&[("ARROWMETAL_PROFILE", "apple")], &[&stopped, &build, &damaged]);
 }
 
+#[test]
+fn a_gpu_builds_the_closed_set_in_the_background_and_a_software_adapter_does_not() {
+    let expected = || match arrowmetal::device_info().unwrap().software {
+        true => KernelState::Absent,
+        false => KernelState::Built,
+    };
+    let until_built = || {
+        assert_sum();
+        let start = Instant::now();
+        while readiness().kernels == KernelState::Building {
+            assert!(start.elapsed() < Duration::from_secs(600));
+            thread::sleep(Duration::from_millis(20));
+        }
+        assert_eq!(readiness().kernels, expected());
+    };
+    let while_closed = || assert_eq!(readiness().kernels, expected());
+    in_children(&[], &[&assert_still_computes, &until_built, &while_closed]);
+}
+
 /// The state that the device reaches once it is no longer opening.
 fn opened_in_background() -> DeviceState {
     assert_eq!(readiness().device, DeviceState::Closed);

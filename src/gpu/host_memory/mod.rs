@@ -5,7 +5,8 @@
 #[cfg_attr(not(target_vendor = "apple"), path = "vulkan.rs")]
 mod backend;
 
-use wgpu::hal::Device as _;
+use wgpu::hal::{Device as _, MemoryFlags};
+use wgpu::{BufferUsages, BufferUses};
 
 pub(super) use backend::{device_bytes, open};
 
@@ -47,7 +48,7 @@ unsafe fn wrap_pages(
     let descriptor = wgpu::BufferDescriptor {
         label: None,
         size: size as u64,
-        usage: wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC,
+        usage: BufferUsages::STORAGE | BufferUsages::COPY_SRC,
         mapped_at_creation: false,
     };
     let raw = guarded(&gpu.device, "wrapping host memory", || {
@@ -60,20 +61,39 @@ unsafe fn wrap_pages(
 /// A staging buffer with arbitrary contents, or `None` if the driver refuses. wgpu would zero a new
 /// one from a single thread, which takes longer than all cores take to fill it.
 pub(super) fn uncleared_staging(gpu: &Gpu, size: u64) -> Option<wgpu::Buffer> {
-    use wgpu::{BufferUsages, BufferUses};
-    let uses =
-        BufferUses::MAP_WRITE | BufferUses::STORAGE_READ_ONLY | BufferUses::STORAGE_READ_WRITE;
-    let memory_flags = wgpu::hal::MemoryFlags::empty();
+    let usage = (BufferUsages::MAP_WRITE, BufferUses::MAP_WRITE);
+    uncleared(gpu, size, usage, MemoryFlags::empty())
+}
+
+/// Storage on a discrete card, or `None` if the driver refuses. wgpu holds its allocator's lock for
+/// as long as the driver takes, so this uses its second allocator, and delays no other thread's
+/// small buffers.
+pub(super) fn uncleared_storage(gpu: &Gpu, size: u64) -> Option<wgpu::Buffer> {
+    let usage = (
+        BufferUsages::COPY_SRC | BufferUsages::COPY_DST,
+        BufferUses::COPY_SRC | BufferUses::COPY_DST,
+    );
+    uncleared(gpu, size, usage, MemoryFlags::TRANSIENT)
+}
+
+/// A buffer that kernels can bind. Its further usage is given in the terms of both layers of wgpu.
+fn uncleared(
+    gpu: &Gpu,
+    size: u64,
+    (usage, uses): (BufferUsages, BufferUses),
+    memory_flags: MemoryFlags,
+) -> Option<wgpu::Buffer> {
+    let uses = uses | BufferUses::STORAGE_READ_ONLY | BufferUses::STORAGE_READ_WRITE;
     let request = wgpu::hal::BufferDescriptor { label: None, size, usage: uses, memory_flags };
-    let usage = BufferUsages::MAP_WRITE | BufferUsages::STORAGE;
+    let usage = usage | BufferUsages::STORAGE;
     let descriptor = wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false };
     gpu.check().ok()?;
     // SAFETY: the buffer is this device's, with this size and usage, and wgpu frees it. The host
-    // only writes it, and a kernel may read any bits.
+    // never reads it, and a kernel may read any bits.
     unsafe {
         let (raw, _) = gpu.device.as_hal::<backend::Api>()?.create_buffer(&request).ok()?;
         let adopt = || gpu.device.create_buffer_from_hal::<backend::Api>(raw, &descriptor);
-        guarded(&gpu.device, "allocating a staging buffer", adopt).ok()
+        guarded(&gpu.device, "allocating a buffer", adopt).ok()
     }
 }
 
@@ -82,7 +102,7 @@ pub(super) fn uncleared_staging(gpu: &Gpu, size: u64) -> Option<wgpu::Buffer> {
 /// wgpu refuses a mapped buffer in a submission, so this bypasses its mapping state, and the column
 /// stays usable while the host reads it.
 pub(super) fn contents(gpu: &Gpu, raw: &wgpu::Buffer) -> Option<usize> {
-    if !raw.usage().contains(wgpu::BufferUsages::MAP_READ) || gpu.check().is_err() {
+    if !raw.usage().contains(BufferUsages::MAP_READ) || gpu.check().is_err() {
         return None;
     }
     // SAFETY: nothing is destroyed through these handles. Both backends keep host-visible memory

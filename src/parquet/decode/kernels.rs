@@ -65,10 +65,10 @@ impl Kernels {
         error: ErrorWord,
     ) -> Result<Self> {
         Ok(Self {
-            bytes: Buffer::new(bytes)?,
+            bytes: Buffer::scratch(bytes)?,
             pages: Buffer::new(page_count * size_of::<Entry>())?,
             page_count,
-            slots: Buffer::new(8 * slot_count)?,
+            slots: Buffer::scratch(8 * slot_count)?,
             slot_count,
             states: Buffer::new(page_count * STATE_BYTES)?,
             error,

@@ -6,11 +6,11 @@ use arrow::array::{Array as _, new_null_array};
 use arrow::datatypes::{DataType, FieldRef, Schema};
 
 use super::{Scan, output_type};
-use crate::column::{Array, Column, Physical, check_type, shift_codes};
+use crate::column::{Array, Column, Kind, Physical, Vector, check_type, shift_codes};
 use crate::error::{Error, Result};
 use crate::expr::col;
 use crate::expr::types::value_type;
-use crate::gpu::{adapter_info, batch};
+use crate::gpu::{Preallocation, adapter_info, batch, preallocate};
 use crate::ops::{Frame, check_rows};
 use crate::parquet::columns::{DatasetColumn, Origin};
 use crate::parquet::decode::{Dictionaries, Reader};
@@ -103,6 +103,7 @@ impl Scan {
             false => Err(self.fields[field].data_type()),
         });
         let wanted: Vec<_> = asked.chain(self.filter_columns(fields).into_iter().map(Ok)).collect();
+        let _outputs = self.preallocate(wanted.iter().flatten(), selection, residency.is_some())?;
         let frame = wanted.iter().try_fold(Frame::new(selection.rows(), []), |frame, wanted| {
             Ok::<_, Error>(frame.append_columns(match *wanted {
                 Ok(at) => self.column(
@@ -123,6 +124,26 @@ impl Scan {
         let position = |column| wanted.iter().position(|at| *at == Ok(column));
         let position = |column| position(column).expect("the filter's columns were read");
         Ok(self.filtered(frame?, position)?.pick(0..fields.len()))
+    }
+
+    /// Has the device's memory for these columns allocated while the first pages are read. Whether
+    /// strings will be views or codes is not known yet.
+    fn preallocate<'a>(
+        &self,
+        columns: impl Iterator<Item = &'a usize>,
+        selection: &RowSelection,
+        uses_cache: bool,
+    ) -> Result<Preallocation> {
+        let mut sizes = Vec::new();
+        for &at in columns {
+            if let Ok(physical) = Physical::of(&output_type(&self.columns[at], &self.options))
+                && physical.kind != Kind::String
+                && !(uses_cache && self.resident_share(at, selection) > 0.0)
+            {
+                sizes.extend(Vector::segment_bytes(physical.bits, selection.rows())?);
+            }
+        }
+        preallocate(sizes)
     }
 
     /// `position` says where each of the scan's columns is in `frame`.

@@ -12,7 +12,7 @@ use crate::gpu::overrides::route::Program;
 use crate::gpu::overrides::signature::Signature;
 use crate::gpu::overrides::trial_result::LAPSE;
 use crate::gpu::overrides::{Answer, Timed, noise};
-use crate::gpu::{Buffer, Dispatch, TEST_TURN, batch, kernel, portability, profile, read};
+use crate::gpu::{Buffer, Dispatch, TEST_TURN, batch, portability, profile, read, shader};
 
 const NAME: &str = "radix_sort";
 
@@ -66,7 +66,7 @@ fn spirv(source: &Source, signature: &Signature, first_row: u32) -> Result<Progr
         signature.threads,
         source.name,
     );
-    let (module, info) = kernel::parse(&text, portability::CAPABILITIES).unwrap();
+    let (module, info) = shader::parse(&text, portability::CAPABILITIES).unwrap();
     let options = spv::Options { fake_missing_bindings: true, ..Default::default() };
     let words = spv::write_vec(&module, &info, &options, None).unwrap();
     let code =
