@@ -96,12 +96,40 @@ def test_what_polars_does_as_fast_as_the_upload_is_left_to_it(pretend, large):
         large.filter(v > 5).head(3),
         large.filter(v < 1_000).sort(k),
         in_order.sort(v),
+        large.select(v.shift()),
+        large.reverse(),
         pl.concat([large, large.select(w=v + 1)], how="horizontal"),
     ]:
         report = explained(lf)
         assert report.taken == []
         assert ": rule: " in report.fallbacks[0]
     assert explained(large.sort(v), min_rows=10**8).taken == []
+
+
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.Float64, pl.Decimal(20, 2)])
+def test_a_join_that_polars_answers_by_searching_is_left_to_it(dtype, pretend):
+    pretend()
+    points = pl.LazyFrame({"v": drawn(1_000_000, 10**9, pl.Int64).cast(dtype)})
+    starts = drawn(10_000, 10**9, pl.Int64, 1)
+    ranges = pl.LazyFrame({"low": starts, "high": starts + 1_000}).cast(dtype)
+    low, high = pl.col("low"), pl.col("high")
+    for conditions in [[v >= low, v < high], [v.is_between(low, high)], [v + 10**9 < high]]:
+        report = explained(points.join_where(ranges, *conditions).select(v.max()))
+        assert report.taken == []
+        assert ": rule: " in report.fallbacks[0]
+    assert explained(points.join_where(ranges, (v - low).abs() < 5).select(v.max())).taken
+
+
+def test_joins_that_square_an_estimate_leave_the_times_finite(pretend):
+    pretend()
+    lf = pl.LazyFrame({"k": drawn(1_000_000, 1_000), "v": drawn(1_000_000, 10**9, seed=1)})
+    for offset in range(8):
+        lf = lf.cache()
+        lf = lf.join(lf.select(k, w=v), "k").filter(v == pl.col("w") + offset).select(k, v)
+    report = explained(lf)
+    assert re.search(
+        r"\d ms against Polars' \d", (report.fallbacks or [report.taken[0]["rule"]])[0]
+    )
 
 
 @pytest.mark.parametrize("groups", [10, 100_000])

@@ -21,7 +21,7 @@ use super::schema::Schema;
 use super::source::Source;
 use super::step::{Step, pair_schema};
 use crate::error::Result;
-use crate::expr::Expr;
+use crate::expr::{Expr, WindowFunction};
 use crate::source::distribution::Distribution;
 
 /// For keys of which nothing is known.
@@ -29,6 +29,8 @@ const ROWS_PER_GROUP: f64 = 10.0;
 const ITEMS_PER_LIST: f64 = 4.0;
 /// A stream of unknown length is taken to be long, so that joins probe with it and do not hold it.
 const UNKNOWN_ROWS: f64 = u32::MAX as f64;
+/// Each join can square an estimate, and an infinite one would make the costs NaN.
+const MAX_ROWS: f64 = 1e18;
 /// Keys that seem to cover each other may not, so an anti join is taken to keep this much at least.
 const MIN_UNMATCHED: f64 = 0.1;
 
@@ -70,7 +72,7 @@ impl Cardinality {
     }
 
     fn sized(&self, rows: f64, kept: f64) -> Self {
-        let rows = rows.max(kept);
+        let (rows, kept) = (rows.max(kept).min(MAX_ROWS), kept.min(MAX_ROWS));
         Self { rows, selectivity: if rows > 0.0 { kept / rows } else { 1.0 }, ..self.clone() }
     }
 
@@ -163,7 +165,11 @@ impl Estimator {
                     .sized(rows, rows)
             }
             Op::Window(windows) => input().with_columns(schema, |name| {
-                input().column(name).filter(|_| windows.iter().all(|new| new.name != name)).cloned()
+                let Some(new) = windows.iter().find(|new| new.name == name) else {
+                    return input().column(name).cloned();
+                };
+                (new.function == WindowFunction::RowNumber && new.is_over_all_rows())
+                    .then(|| Lineage { order: Order::Sorted, ..Lineage::unknown() })
             }),
             Op::Explode(list, _) => {
                 let known = |name: &str| input().column(name).filter(|_| name != list).cloned();
@@ -259,6 +265,12 @@ impl Estimator {
         if let Some(predicate) = &join.predicate {
             let both = paired(&pair_schema(&step.inputs, &join.on)?, left, right);
             pairs *= selectivity(self, &both, predicate);
+            // No sample can tell one pair in a thousand from the one match that a row may have.
+            let one_each = left.kept().max(right.kept());
+            if join.on.is_empty() && pairs > one_each {
+                self.has_guessed.set(true);
+                pairs = if self.guess == Guess::Likely { pairs } else { one_each };
+            }
         }
         let matched = pairs.min(left.kept()).min(match counts[1].is_nan() || join.on.is_empty() {
             true => f64::INFINITY,

@@ -25,6 +25,11 @@ pub struct Window {
 }
 
 impl Window {
+    /// Whether it has neither partitions nor an order.
+    pub(in crate::plan) fn is_over_all_rows(&self) -> bool {
+        self.partition_by.is_empty() && self.order_by.is_empty()
+    }
+
     /// Over all rows, in their order.
     pub fn new(name: &str, function: WindowFunction) -> Self {
         Self { name: name.into(), function, operand: None, partition_by: vec![], order_by: vec![] }

@@ -6,9 +6,11 @@ use super::operation::Amounts;
 use super::operation::Operation::*;
 use crate::expr::types::Family;
 use crate::expr::{Agg, Expr, Form, WindowFunction};
-use crate::function::{AggregateCost, FunctionCost};
+use crate::formula::CompareOp;
+use crate::function::{AggregateCost, FunctionCost, PredicateKind};
 use crate::plan::estimate::{Cardinality, Estimator};
-use crate::plan::op::{Op, Window};
+use crate::plan::op::{Join, Op, Window};
+use crate::plan::pushdown::reads_only_side;
 use crate::plan::schema::Schema;
 use crate::plan::step::Step;
 
@@ -28,7 +30,8 @@ pub(super) struct StepWork<'a> {
     pub width: f64,
     /// How many of its first rows a limit above it keeps.
     pub limit: f64,
-    /// Whether keys that are in order already make a sort or a hash table cheap.
+    /// Whether keys that are in order already make a sort or a hash table cheap, a join on an
+    /// inequality searches one side, and a row is found by its position.
     pub exploits_order: bool,
     pub amounts: Amounts,
 }
@@ -63,8 +66,7 @@ impl StepWork<'_> {
             Op::Sort(_) => self.sorting(&step.op.keys(0), self.width),
             Op::Window(windows) => self.windows(windows),
             Op::Join(join) => {
-                let pairs = if join.on.is_empty() { rows * self.inputs[1].kept() } else { 0.0 };
-                self.expressions(pairs.max(self.output_rows), &step.schema);
+                self.expressions(self.tested_pairs(join).max(self.output_rows), &step.schema);
                 self.joining();
                 self.amounts[Copy] += moved;
             }
@@ -144,6 +146,30 @@ impl StepWork<'_> {
         }
     }
 
+    /// The pairs of rows that a join tests for want of keys.
+    fn tested_pairs(&self, join: &Join) -> f64 {
+        let (left, right) = (self.input_rows, self.inputs[1].kept());
+        match &join.predicate {
+            _ if !join.on.is_empty() => 0.0,
+            Some(predicate) if self.exploits_order && self.is_range(predicate) => left + right,
+            _ => left * right,
+        }
+    }
+
+    /// Whether a join's condition has an inequality between a value of each side.
+    fn is_range(&self, condition: &Expr) -> bool {
+        let is_of = |side, value: &Expr| {
+            !value.is_constant() && reads_only_side(self.step, &[], side, value)
+        };
+        match condition.as_predicate() {
+            None | Some((PredicateKind::Compare(CompareOp::Eq | CompareOp::Ne), _)) => false,
+            Some((PredicateKind::Compare(_), [a, b])) => {
+                (0..2).any(|side| is_of(side, a) && is_of(1 - side, b))
+            }
+            Some((_, operands)) => operands.iter().any(|operand| self.is_range(operand)),
+        }
+    }
+
     fn joining(&mut self) {
         let sizes = [self.input_rows, self.inputs[1].kept()];
         let probe = usize::from(sizes[0] < sizes[1]);
@@ -159,7 +185,8 @@ impl StepWork<'_> {
     /// Functions over the same partitions and order share them.
     fn windows(&mut self, windows: &[Window]) {
         let mut seen = HashSet::new();
-        for window in windows {
+        let exploits_order = self.exploits_order;
+        for window in windows.iter().filter(|window| !(exploits_order && is_positional(window))) {
             let partition_by: Vec<_> = window.partition_by.iter().collect();
             let order_by: Vec<_> = window.order_by.iter().map(|key| &key.column).collect();
             let has_groups = !partition_by.is_empty();
@@ -177,6 +204,13 @@ impl StepWork<'_> {
             }
         }
     }
+}
+
+/// Whether it needs only the rows' positions, or a slice of its operand.
+fn is_positional(window: &Window) -> bool {
+    use WindowFunction::*;
+    window.is_over_all_rows()
+        && matches!(window.function, RowNumber | Lag(_) | Lead(_) | Whole(Agg::Count))
 }
 
 fn miss_rate(entries: f64) -> f64 {

@@ -142,7 +142,7 @@ class Placing:
             return
         inside = set(root.walk())
         outside = (child for node in self._nodes if node not in inside for child in node.inputs)
-        if _cache_ids(inside) & _cache_ids(outside):
+        if (cached := _cache_ids(inside)) and cached & _cache_ids(outside):
             raise DeclinedError("It shares a cached part with work that is not taken with it")
 
     def leave(self, to_polars: Callable[[], pl.DataFrame | None]) -> pl.DataFrame | None:
