@@ -34,7 +34,7 @@ pub fn configure(py: Python<'_>, given: BTreeMap<String, OsString>) -> PyResult<
 pub fn settings(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
     let settings = detached(py, arrowmetal::settings)?;
     Ok(dict_of!(py, settings;
-        backend adapter_name memory_limit max_binding profile zero_copy overrides cache_dir))
+        backend adapter_name memory_limit max_binding profile zero_copy overrides jit cache_dir))
 }
 
 #[derive(IntoPyObject)]

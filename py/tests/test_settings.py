@@ -13,12 +13,13 @@ def test_code_wins_over_the_environment(tmp_path):
         print(am.settings()["max_binding"], am.settings()["profile"])
         folder = pathlib.Path({str(tmp_path)!r})
         given = dict(memory_limit=2**20, max_binding=4096, profile="apple", zero_copy=False)
-        am.configure(**given, overrides="off", cache_dir=folder)
+        am.configure(**given, overrides="off", jit="off", cache_dir=folder)
         info = am.device_info()
         print(info["max_binding"], info["profile"], info["unified_memory"])
         print(am.scan({{"n": range(300_000)}}).agg(am.agg.max("n")).collect()[0][0])
         print(am.stats()["peak_device_bytes"] <= 2**20, (folder / "kernels").exists())
-        print(am.settings().items() >= (given | dict(overrides="off", cache_dir=folder)).items())
+        given |= dict(overrides="off", jit="off", cache_dir=folder)
+        print(am.settings().items() >= given.items())
         """,
         ARROWMETAL_MAX_BINDING="8192",
         ARROWMETAL_PROFILE="native",
@@ -44,6 +45,7 @@ def test_an_open_device_keeps_its_settings():
         ("profile", "pear"),
         ("zero_copy", "off"),
         ("overrides", True),
+        ("jit", "sometimes"),
         ("cache_dir", 3),
     ],
 )

@@ -155,9 +155,9 @@ impl Pass {
         launches.try_for_each(|(dispatch, span)| dispatch.run(span.len().div_ceil(EACH_ROW_TILE)))
     }
 
-    /// As [`visit`](Self::visit), for a kernel that writes each row of `out`, which has no nulls.
-    pub fn update(&self, out: &Column) -> Result<()> {
-        self.launches(0..out.len())?.into_iter().try_for_each(|(dispatch, span)| {
+    /// As [`visit`](Self::visit), for a kernel that writes these `rows` of `out`, which has no nulls.
+    pub fn update(&self, out: &Column, rows: Range<usize>) -> Result<()> {
+        self.launches(rows)?.into_iter().try_for_each(|(dispatch, span)| {
             bind(dispatch, "out", out, &span).run(span.len().div_ceil(EACH_ROW_TILE))
         })
     }

@@ -1,4 +1,4 @@
-//! Writes the body of `evaluate` in wgsl/lib/formula/formula.wgsl.
+//! Writes the body of `evaluate` in wgsl/lib/program/fused.wgsl.
 //!
 //! The code never depends on a literal's value. Common subexpressions without literals are computed
 //! once, because their code is equal. If a costly call differs from an earlier one only in its
@@ -8,12 +8,11 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use super::program::Needs;
-use super::{CompareOp, Formula, Function, Logic, Memory, Node, Op, UnaryOp, post_order};
-use crate::column::{Kind, Physical, position_or_push};
+use super::code::{self, ALWAYS, Call, Code, outcomes};
+use super::needs::Needs;
+use super::{Formula, Function, Memory, Node, Op, post_order};
+use crate::column::{Physical, position_or_push};
 
-/// The validity of a value that cannot be null.
-const ALWAYS: &str = "true";
 /// A call of at least this weight is worth a branch that skips it.
 const COSTLY: usize = 6;
 
@@ -39,8 +38,7 @@ pub(super) struct Body {
     calls: HashMap<usize, Register>,
 }
 
-/// The names under which the body holds a node's value and its validity. Booleans are `0u` and
-/// `1u`; validity is a `bool`.
+/// The names under which the body holds a node's value and its validity.
 #[derive(Clone)]
 struct Register {
     physical: Physical,
@@ -51,7 +49,7 @@ struct Register {
 }
 
 impl Body {
-    pub fn of(roots: &[Formula], needs: &mut Needs) -> Self {
+    pub fn of(roots: &[Formula], needs: &Needs) -> Self {
         let mut body = Self::default();
         let mut registers: HashMap<*const Node, Register> = HashMap::new();
         for formula in post_order(roots) {
@@ -69,7 +67,7 @@ impl Body {
         body
     }
 
-    fn node(&mut self, formula: &Formula, operands: &[&Register], needs: &mut Needs) -> Register {
+    fn node(&mut self, formula: &Formula, operands: &[&Register], needs: &Needs) -> Register {
         let physical = formula.physical();
         let (mut label, mut content) = (None, Vec::new());
         let mut valid = ALWAYS.to_string();
@@ -104,7 +102,7 @@ impl Body {
                 format!("Memory(LITERALS, {base}.x)")
             }
             Op::Memory(Memory { heap, .. }) => {
-                format!("Memory({}u, 0u)", position_or_push(&mut needs.heaps, heap.clone()))
+                format!("Memory({}u, 0u)", needs.heap(heap))
             }
             Op::Target(_) => "0u".into(),
             Op::Call(function) => {
@@ -112,9 +110,9 @@ impl Body {
                     Function::Routine(routine) => routine.name.into(),
                     _ => format!("{function:?}"),
                 });
-                let value;
-                (value, valid) = self.function(*function, operands, needs);
-                value
+                let code = self.function(*function, operands, needs);
+                valid = code.valid;
+                code.value
             }
         };
         let of_operands =
@@ -127,7 +125,7 @@ impl Body {
         match &formula.0.op {
             Op::Call(function)
                 if matches!(function, Function::Routine(_))
-                    || function.cost(&formula.0.operands).weight >= COSTLY =>
+                    || function.cost(operands[0].physical).weight >= COSTLY =>
             {
                 self.bind_call(register, matches!(function, Function::Routine(_)))
             }
@@ -135,91 +133,59 @@ impl Body {
         }
     }
 
-    /// The value and validity of a call.
-    fn function(
-        &mut self,
-        function: Function,
-        operands: &[&Register],
-        needs: &mut Needs,
-    ) -> (String, String) {
-        let values: Vec<_> = operands.iter().map(|operand| operand.value.as_str()).collect();
-        let all_valid = all(operands.iter().map(|operand| operand.valid.as_str()));
-        let a = operands[0];
-        self.arithmetic |= matches!(
-            function,
-            Function::Arith(_) | Function::Unary(_) | Function::Cast(_) | Function::Holds(_)
-        );
-        let value = match function {
+    /// The code of a call, once the body has all that it needs.
+    fn function(&mut self, function: Function, operands: &[&Register], needs: &Needs) -> Code {
+        let (source, mut target) = (operands[0].physical, String::new());
+        let mut accepted = String::new();
+        match function {
             Function::Compare(op) => {
-                let outcome = self.call(a.physical, "compare", &values);
-                format!("u32(({outcome} & {}.x) != 0u)", self.constant(outcomes(op)))
+                position_or_push(&mut self.types, source);
+                accepted = self.constant(outcomes(op).into()) + ".x";
             }
-            Function::Not => format!("{} ^ 1u", a.value),
-            Function::IsValid => format!("u32({})", a.valid),
-            Function::Logic(op) => return logic(op, a, operands[1], all_valid),
-            Function::Arith(op) => self.call(a.physical, op.name(), &values),
-            Function::Unary(UnaryOp::IsNan) => {
-                format!("u32({})", self.call(a.physical, "is_nan", &values))
-            }
-            Function::Unary(op) => self.call(a.physical, op.name(), &values),
-            Function::Cast(to) => self.cast(a, to).0,
-            Function::Holds(to) => format!("u32({})", self.cast(a, to).1),
-            Function::IfElse => {
-                let (yes, no) = (operands[1], operands[2]);
-                let choose = |yes, no| format!("select({no}, {yes}, {} == 1u)", a.value);
-                let chosen = choose(&yes.valid, &no.valid);
-                return (choose(&yes.value, &no.value), all([a.valid.as_str(), &chosen]));
-            }
-            Function::Coalesce => {
-                let b = operands[1];
-                let value = format!("select({}, {}, {})", b.value, a.value, a.valid);
-                return (value, format!("{} | {}", a.valid, b.valid));
-            }
-            Function::Word(index) => format!("{}[{index}]", a.value),
-            Function::Check(fault) => {
-                let word = position_or_push(&mut needs.faults, fault);
-                let (holds, row) = (values[1], values[2]);
-                let raise = format!("atomicMax(&fault{word}, ~{row});");
-                self.statements.push(format!("if {all_valid} & ({holds} == 0u) {{ {raise} }}"));
-                return (a.value.clone(), a.valid.clone());
+            Function::Arith(_) | Function::Unary(_) => self.use_arithmetic(source),
+            Function::Cast(to) | Function::Holds(to) => {
+                self.use_arithmetic(source);
+                self.use_arithmetic(to);
+                target = to.name();
             }
             Function::Routine(routine) => {
                 position_or_push(&mut self.libraries, routine.library);
                 // Libraries build on the float arithmetic and on the comparison of 128-bit integers.
-                position_or_push(&mut self.types, Physical::I128);
-                self.arithmetic = true;
-                format!("{}({})", routine.name, values.join(", "))
+                self.use_arithmetic(Physical::I128);
             }
+            Function::Logic(_)
+            | Function::Not
+            | Function::IsValid
+            | Function::IfElse
+            | Function::Coalesce
+            | Function::Word(_)
+            | Function::Check(_) => {}
+        }
+        let code = |o: &&Register| Code { value: o.value.clone(), valid: o.valid.clone() };
+        let operands: Vec<_> = operands.iter().map(code).collect();
+        let call = Call {
+            function,
+            operands: &Vec::from_iter(&operands),
+            source: (source, &source.name()),
+            target: &target,
+            outcomes: &accepted,
         };
-        (value, all_valid)
+        if let Function::Check(fault) = function {
+            let raise = format!("atomicMax(&fault{}, ~{});", needs.fault(fault), operands[2].value);
+            self.statements.push(format!("if {} {{ {raise} }}", call.fails()));
+        }
+        call.code()
     }
 
-    /// The value as `to`, and whether that is the same number.
-    fn cast(&mut self, source: &Register, to: Physical) -> (String, String) {
-        let (from, value) = (source.physical, source.value.as_str());
-        if from.kind == Kind::Float {
-            let wide = self.call(from, "to_f64", &[value]);
-            return (self.call(to, "from_f64", &[&wide]), self.call(to, "holds_f64", &[&wide]));
-        }
-        let [wide, negative] = ["widen", "is_negative"].map(|name| self.call(from, name, &[value]));
-        let result = self.call(to, "from_integer", &[&wide, &negative]);
-        let kept = if to.kind == Kind::Float {
-            let float = self.call(to, "to_f64", &[&result]);
-            let [holds, back] =
-                ["holds_f64", "from_f64"].map(|name| self.call(from, name, &[&float]));
-            format!("{holds} & ({back} == {value})")
-        } else {
-            let [new_wide, new_negative] =
-                ["widen", "is_negative"].map(|name| self.call(to, name, &[&result]));
-            format!("({new_wide} == {wide}) & ({new_negative} == {negative})")
-        };
-        (result, kept)
+    fn use_arithmetic(&mut self, physical: Physical) {
+        position_or_push(&mut self.types, physical);
+        self.arithmetic = true;
     }
 
     /// A call of one of `physical`'s functions.
     fn call(&mut self, physical: Physical, function: &str, arguments: &[&str]) -> String {
         position_or_push(&mut self.types, physical);
-        format!("{}_{function}({})", physical.name(), arguments.join(", "))
+        code::call(&physical.name(), function, arguments)
     }
 
     /// A name for `code`, shared by all nodes that compute the same thing.
@@ -270,36 +236,4 @@ impl Body {
 fn number<K: Hash + Eq>(numbers: &mut HashMap<K, usize>, key: K) -> usize {
     let next = numbers.len();
     *numbers.entry(key).or_insert(next)
-}
-
-fn all<'a>(conditions: impl IntoIterator<Item = &'a str>) -> String {
-    let open: Vec<_> = conditions.into_iter().filter(|&condition| condition != ALWAYS).collect();
-    if open.is_empty() { ALWAYS.into() } else { open.join(" & ") }
-}
-
-fn logic(op: Logic, a: &Register, b: &Register, both_valid: String) -> (String, String) {
-    let (x, y) = (&a.value, &b.value);
-    let (value, deciding) = match op {
-        Logic::And => return (format!("{x} & {y}"), both_valid),
-        Logic::Or => return (format!("{x} | {y}"), both_valid),
-        Logic::AndKleene => (format!("{x} & {y}"), "0u"),
-        Logic::OrKleene => (format!("{x} | {y}"), "1u"),
-    };
-    // One valid operand with the deciding value determines the result, whatever bits the other
-    // holds.
-    let decides = |side: &Register| format!("({} & ({} == {deciding}))", side.valid, side.value);
-    (value, format!("({both_valid}) | {} | {}", decides(a), decides(b)))
-}
-
-/// The set of the kernel's `LESS`, `EQUAL`, `GREATER` and `UNORDERED` for which `op` holds.
-fn outcomes(op: CompareOp) -> u128 {
-    let [less, equal, greater, unordered] = [1, 2, 4, 8];
-    match op {
-        CompareOp::Eq => equal,
-        CompareOp::Ne => less | greater | unordered,
-        CompareOp::Lt => less,
-        CompareOp::Le => less | equal,
-        CompareOp::Gt => greater,
-        CompareOp::Ge => greater | equal,
-    }
 }

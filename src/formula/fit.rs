@@ -3,14 +3,13 @@
 
 use std::collections::HashMap;
 
-use super::program::Needs;
+use super::needs::Needs;
 use super::{Formula, Node, Op, Program, post_order};
 use crate::column::{Column, Pass};
 use crate::error::Result;
-use crate::gpu::Dispatch;
 
 /// Metal's 29 buffers, less the parameters.
-const MAX_BUFFERS: usize = 28;
+pub(super) const MAX_BUFFERS: usize = 28;
 /// Beyond this weight, a driver's compile time and register use grow out of proportion. It also
 /// bounds the number of parameters.
 const MAX_WEIGHT: usize = 300;
@@ -54,7 +53,7 @@ pub(crate) fn evaluate_all(formulas: &[Formula], rows: usize) -> Result<Vec<Colu
 
 /// Equivalent formulas that together fit into a kernel that also does other work. The caller
 /// ensures that they would fit if all were materialized as columns.
-pub(crate) fn fit_together(formulas: &[Formula], rows: usize) -> Result<Vec<Formula>> {
+pub(super) fn fit_together(formulas: &[Formula], rows: usize) -> Result<Vec<Formula>> {
     let mut fitted = fit_each(formulas, rows)?;
     while load(&fitted, KERNEL_BUFFERS)? > 1.0 && compute_largest(&mut fitted, rows)?.is_some() {}
     Ok(fitted)
@@ -111,7 +110,7 @@ fn run(formulas: &[Formula], rows: usize) -> Result<Vec<Column>> {
     let outs = formulas.iter().map(|f| Column::new(f.physical(), rows, f.nullable()));
     let outs = outs.collect::<Result<Vec<_>>>()?;
     if rows > 0 {
-        Program::new(formulas).pass(Dispatch::new("formula/evaluate"))?.fill(&outs)?;
+        Program::of_fitted(formulas.to_vec(), rows).fill(&outs)?;
     }
     Ok(outs)
 }

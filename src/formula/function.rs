@@ -38,7 +38,8 @@ pub(crate) enum Function {
     Routine(Routine),
 }
 
-/// A function of a WGSL file.
+/// A function of a WGSL file. The interpreter finds it by its signature, which must be on one line
+/// and have only the types `u32`, `u64`, `vec4<u32>`, `Memory` and `Target`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Routine {
     /// A file of wgsl/lib/formula, without its extension.
@@ -116,10 +117,11 @@ impl Function {
         }
     }
 
-    pub(super) fn cost(self, operands: &[Formula]) -> Cost {
+    /// `operand` is the type of the first.
+    pub(super) fn cost(self, operand: Physical) -> Cost {
         use {ArithOp::*, Function::*, UnaryOp::*};
         let is_float = |physical: Physical| physical.kind == Kind::Float;
-        let (weight, steps) = match (self, is_float(operands[0].physical())) {
+        let (weight, steps) = match (self, is_float(operand)) {
             (Routine(routine), _) => return routine.cost,
             (Arith(Pow) | Unary(Exp | Ln | Log10 | Log2), true) => return Cost::TRANSCENDENTAL,
             (Arith(Rem | FloorMod), true) => (12, 191),

@@ -1,12 +1,20 @@
-//! Element-wise computation over fixed-width values, without their Arrow meaning. A formula
-//! becomes one kernel, or the part of another kernel that loads its rows.
+//! Element-wise computation over fixed-width values, without their Arrow meaning. A formula runs in
+//! one of two tiers, with the same bits: as bytecode for a fixed set of interpreter kernels, or as a
+//! fused kernel that is compiled for it.
 
+mod code;
+mod dynamic_type;
 mod emit;
 mod fit;
 mod function;
+mod fused;
+mod interpret;
 mod maximum;
+mod needs;
 mod operator;
 mod program;
+mod slots;
+mod tier;
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -14,16 +22,24 @@ use std::sync::Arc;
 
 pub use operator::{ArithOp, CompareOp, UnaryOp};
 
-pub(crate) use fit::{evaluate_all, fit_together};
+pub(crate) use dynamic_type::DynamicType;
+pub(crate) use fit::evaluate_all;
 pub(crate) use function::{Cost, Fault, Function, Logic, Routine};
 pub(crate) use program::Program;
+pub(crate) use slots::{Banks, ColumnSpan, Slots};
 
 use crate::column::{Column, Heap, Physical};
 use crate::error::Result;
+use crate::gpu::ClosedSet;
 
 /// Literal memory up to this size is not worth separate bindings. A kernel can bind only two heaps
 /// of many pages, so the tables that are read while a heap is written must stay below this size.
 const SMALL_MEMORY: usize = 64 << 10;
+
+pub(crate) fn declare_kernels(set: &mut ClosedSet) {
+    interpret::declare_kernels(set);
+    maximum::declare_kernels(set);
+}
 
 /// A well-typed expression over equally long columns. A clone is the same node, computed once.
 #[derive(Clone)]
@@ -53,7 +69,7 @@ enum Op {
     Call(Function),
 }
 
-/// Bytes that a routine reads at random, through wgsl/lib/formula/memory.wgsl.
+/// Bytes that a routine reads at random, through wgsl/lib/program/memory.wgsl.
 #[derive(Clone)]
 pub(crate) struct Memory {
     pub heap: Arc<Heap>,
@@ -91,8 +107,8 @@ impl Formula {
         Formula::literal(Physical::U64, Some(value.into()))
     }
 
-    /// A value that is compiled into the kernel, for one that depends only on types. The driver can
-    /// then replace a division by a multiplication.
+    /// A value that is compiled into a fused kernel, for one that depends only on types. The driver
+    /// can then replace a division by a multiplication.
     pub fn constant(physical: Physical, bits: u128) -> Formula {
         Formula::node(physical, false, Op::Constant(bits), vec![])
     }
@@ -221,7 +237,7 @@ impl Formula {
     pub fn is_costly(&self) -> bool {
         post_order(std::slice::from_ref(self)).into_iter().any(|node| match node.0.op {
             Op::Call(Function::Routine(_)) => true,
-            Op::Call(function) => function.cost(&node.0.operands).steps > 0,
+            Op::Call(function) => function.cost(node.0.operands[0].physical()).steps > 0,
             _ => false,
         })
     }

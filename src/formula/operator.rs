@@ -109,6 +109,10 @@ impl ArithOp {
     pub(crate) fn name(self) -> &'static str {
         name_of(self, &Self::NAMES)
     }
+
+    pub(super) fn all() -> impl Iterator<Item = Self> {
+        Self::NAMES.into_iter().filter(|(name, op)| *name == op.name()).map(|(_, op)| op)
+    }
 }
 
 impl FromStr for ArithOp {
@@ -177,6 +181,10 @@ impl UnaryOp {
 
     pub(crate) fn name(self) -> &'static str {
         name_of(self, &Self::NAMES)
+    }
+
+    pub(super) fn all() -> impl Iterator<Item = Self> {
+        Self::NAMES.into_iter().filter(|(name, op)| *name == op.name()).map(|(_, op)| op)
     }
 }
 

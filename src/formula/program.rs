@@ -1,95 +1,36 @@
-//! Gives a kernel the code and the bindings of wgsl/lib/formula/formula.wgsl.
+//! Runs formulas that fit one kernel, in whichever tier is due.
 
-use std::sync::Arc;
+use std::cell::OnceCell;
+use std::ops::Range;
 
-use super::emit::Body;
-use super::{Cost, Fault, Formula, Function, Memory, Op, post_order};
-use crate::column::{Column, Heap, Pass, position_or_push};
-use crate::error::{Error, Result};
-use crate::gpu::{self, Buffer, Define, Dispatch, ErrorWord, defines};
+use super::fit::fit_together;
+use super::fused::{Fused, define_result};
+use super::interpret::Interpreted;
+use super::needs::Needs;
+use super::{Banks, ColumnSpan, Formula, Slots, post_order, tier};
+use crate::column::{Column, Pass, Physical};
+use crate::error::Result;
+use crate::gpu::{Dispatch, defines};
 
-/// Up to this weight, a kernel is bound by its loads, so a thread keeps four rows in flight.
-const LIGHT: usize = 40;
-/// The worst-case instructions per launch, approximately. macOS kills a submission that runs too
-/// long.
-const LAUNCH_INSTRUCTIONS: usize = 1 << 36;
-/// Fewer rows would leave a large GPU idle.
-const FILLING_ROWS: usize = 1 << 23;
-
-/// The bindings and the cost that a set of nodes needs in a kernel.
-#[derive(Default)]
-pub(super) struct Needs {
-    /// Each column, with whether it is read at arbitrary rows rather than row by row.
-    pub columns: Vec<(Column, bool)>,
-    pub heaps: Vec<Arc<Heap>>,
-    pub faults: Vec<Fault>,
-    target: Option<Arc<Heap>>,
-    reads_memory: bool,
-    pub cost: Cost,
-}
-
-impl Needs {
-    pub fn of(nodes: &[&Formula]) -> Self {
-        let mut needs = Self::default();
-        for formula in nodes {
-            let mut cost = Cost { weight: 1, steps: 0 };
-            match &formula.0.op {
-                Op::Column(column) => _ = needs.column(column, false),
-                Op::Take(column) => _ = needs.column(column, true),
-                Op::Memory(Memory { heap, literal }) => {
-                    needs.reads_memory = true;
-                    if !literal {
-                        position_or_push(&mut needs.heaps, heap.clone());
-                    }
-                }
-                Op::Target(heap) => needs.target = Some(heap.clone()),
-                Op::Call(function) => {
-                    cost = function.cost(&formula.0.operands);
-                    if let Function::Check(fault) = function {
-                        position_or_push(&mut needs.faults, *fault);
-                    }
-                }
-                Op::Literal(_) | Op::Constant(_) | Op::Row => {}
-            }
-            needs.cost.weight += cost.weight;
-            needs.cost.steps += cost.steps;
-        }
-        needs
-    }
-
-    /// The index under which `column` is bound.
-    pub fn column(&mut self, column: &Column, whole: bool) -> usize {
-        position_or_push(&mut self.columns, (column.opaque(), whole))
-    }
-
-    pub fn buffers(&self) -> Result<usize> {
-        let mut buffers = self.faults.len() + usize::from(self.reads_memory);
-        buffers += self.columns.iter().map(|(c, _)| 1 + usize::from(c.nullable())).sum::<usize>();
-        for heap in self.heaps.iter().chain(&self.target) {
-            buffers += 1 + heap.page_count()?;
-        }
-        Ok(buffers)
-    }
-}
-
-/// Formulas that fit one kernel, which gets their values from `evaluate(row)` as `v0`, `v1`, ...
+/// Formulas whose values a kernel gets as `v0`, `v1`, ... A fused kernel computes them as it goes.
+/// Otherwise the interpreter stores them, a span of rows at a time, for a kernel of the closed set.
 pub(crate) struct Program {
+    formulas: Vec<Formula>,
+    rows: usize,
     needs: Needs,
-    body: Body,
-    results: Vec<Define>,
+    fused: OnceCell<Fused>,
+    interpreted: OnceCell<Interpreted>,
 }
 
 impl Program {
-    pub fn new(formulas: &[Formula]) -> Self {
-        let mut needs = Needs::of(&post_order(formulas));
-        let body = Body::of(formulas, &mut needs);
-        let describe = |(index, formula): (usize, &Formula)| {
-            let physical = formula.physical();
-            defines! {
-                name: format!("v{index}"), type: physical.define(physical.name()), nullable: formula.nullable(),
-            }
-        };
-        Self { needs, body, results: formulas.iter().enumerate().map(describe).collect() }
+    /// The caller ensures that `formulas` would fit its kernel if all were stored columns.
+    pub fn new(formulas: &[Formula], rows: usize) -> Result<Self> {
+        Ok(Self::of_fitted(fit_together(formulas, rows)?, rows))
+    }
+
+    pub(super) fn of_fitted(formulas: Vec<Formula>, rows: usize) -> Self {
+        let needs = Needs::of(&post_order(&formulas));
+        Self { formulas, rows, needs, fused: OnceCell::new(), interpreted: OnceCell::new() }
     }
 
     /// The maximum loop iterations for one row.
@@ -97,56 +38,96 @@ impl Program {
         self.needs.cost.steps
     }
 
-    /// `kernel` over the formulas' columns.
-    pub fn pass(&self, mut kernel: Dispatch) -> Result<Pass> {
-        let Self { needs, body, results } = self;
-        for (index, &constant) in body.constants.iter().enumerate() {
-            kernel = kernel.bits(format!("k{index}"), constant);
-        }
-        for (index, &fault) in needs.faults.iter().enumerate() {
-            let word = ErrorWord::new(move |word| fault.in_row(!word))?;
-            kernel = kernel.raises(format!("fault{index}"), word);
-        }
-        let mut heaps = Vec::new();
-        for (index, heap) in needs.heaps.iter().enumerate() {
-            let pages;
-            (kernel, pages) = heap.bind(kernel, &format!("h{index}"))?;
-            heaps.push(pages.into());
-        }
-        let mut written_pages = 0;
-        if let Some(heap) = &needs.target {
-            (kernel, written_pages) = heap.bind(kernel, "written")?;
-        }
-        if needs.reads_memory {
-            let (bytes, most) = (body.literal_bytes.len(), gpu::limits()?.binding_bytes);
-            if bytes > most {
-                return Err(Error::Unsupported(format!(
-                    "{bytes} bytes of literals in one kernel; this adapter binds at most {most}"
-                )));
-            }
-            kernel = kernel.bind("literals", &Buffer::holding(&[&body.literal_bytes], 4)?);
-        }
-        let types = body.types.iter().map(|physical| physical.define(physical.name()));
-        let info = gpu::adapter_info()?;
-        kernel = kernel.param("opaque_zero", 0);
-        let formula = defines! {
-            body: body.statements.join("\n"),
-            results: results.clone(),
-            types: types.collect::<Vec<_>>(),
-            arithmetic: body.arithmetic,
-            libraries: body.libraries.iter().map(|&name| name.into()).collect::<Vec<_>>(),
-            constants: body.constants.len(),
-            software: info.software,
-            hardware_f64: info.native_f64 && body.arithmetic,
-            faults: needs.faults.len(),
-            reads_memory: needs.reads_memory,
-            heaps: heaps,
-            written_pages: written_pages,
-            in_flight: if needs.cost.weight <= LIGHT && body.libraries.is_empty() { 4 } else { 1 },
+    /// `pass` as a fused kernel over the formulas' columns, whatever the tier.
+    pub fn fused(&self, pass: Pass) -> Result<Pass> {
+        self.code()
+            .describe(pass, &self.needs)?
+            .try_with(|kernel| self.code().bind(kernel, &self.needs))
+    }
+
+    /// [`fused`](Self::fused), or `None` if the formulas are to be interpreted this time.
+    pub fn fused_if_due(&self, pass: &Pass) -> Result<Option<Pass>> {
+        let mut described = None;
+        let kernel = || {
+            let pass = described.insert(self.code().describe(pass.clone(), &self.needs)?);
+            pass.launch(0..self.rows.min(1))
         };
-        let instructions = 10 * needs.cost.weight + 20 * needs.cost.steps + 1;
-        let rows = (LAUNCH_INSTRUCTIONS / instructions).max(FILLING_ROWS).next_power_of_two();
-        let pass = Pass::new(kernel.define("formula", formula)).at_most(rows);
-        needs.columns.iter().try_fold(pass, |pass, (column, whole)| pass.listed(column, *whole))
+        if self.rows == 0
+            || !tier::is_fused(kernel, || Ok(self.interpreted()?.overhead(self.rows)))?
+        {
+            return Ok(None);
+        }
+        match described {
+            Some(pass) => pass.try_with(|kernel| self.code().bind(kernel, &self.needs)).map(Some),
+            None => self.fused(pass.clone()).map(Some),
+        }
+    }
+
+    /// Interprets the formulas, and gives `consume` their values for one span of rows after another.
+    pub fn each_stored_span(
+        &self,
+        consume: impl FnMut(&[ColumnSpan], Range<usize>) -> Result<()>,
+    ) -> Result<()> {
+        self.interpreted()?.each_span(&self.needs, self.rows, consume)
+    }
+
+    /// Runs a kernel built on wgsl/lib/program/operands.wgsl and wgsl/lib/each_row.wgsl. It may write
+    /// each row of `out`, which has no nulls.
+    pub fn visit(&self, pass: Pass, out: Option<&Column>) -> Result<()> {
+        let run = |pass: &Pass, rows| match out {
+            Some(out) => pass.update(out, rows),
+            None => pass.visit(rows),
+        };
+        if let Some(fused) = self.fused_if_due(&pass)? {
+            return run(&fused, 0..self.rows);
+        }
+        let types: Vec<_> = self.formulas.iter().map(Formula::physical).collect();
+        self.each_stored_span(|columns, rows| {
+            let (mut slots, mut description) = (Slots::inputs(), Slots::ZEROS);
+            let bind = |mut kernel| {
+                for (index, column) in columns.iter().enumerate() {
+                    (kernel, description) = slots.bind(kernel, column);
+                    kernel = kernel.array(format!("v{index}_column"), vec![description]);
+                }
+                Self::reading_stored(kernel, &types)
+            };
+            run(&pass.clone().with(bind), rows)
+        })
+    }
+
+    /// The variant of `pass` that [`visit`](Self::visit) runs on stored values as wide as `types`.
+    pub fn declared(pass: Pass, types: &[Physical]) -> Dispatch {
+        pass.with(|kernel| Self::reading_stored(kernel, types)).declared()
+    }
+
+    fn reading_stored(kernel: Dispatch, types: &[Physical]) -> Dispatch {
+        let (mut banks, mut results) = (Banks::default(), Vec::new());
+        for (index, physical) in types.iter().enumerate() {
+            let opaque = Physical { bits: physical.bits.max(32), ..Physical::INDEX };
+            banks.add(opaque, true);
+            results.push(define_result(index, opaque, true));
+        }
+        let formula = defines! { stored: true, results: results, in_flight: 4 };
+        kernel.define("formula", formula).define("slots", banks.define(1)).with_spares()
+    }
+
+    /// Writes the values to `outs`, which are new. No formula is a plain column.
+    pub(super) fn fill(&self, outs: &[Column]) -> Result<()> {
+        match self.fused_if_due(&Pass::new(Dispatch::new("formula/evaluate")))? {
+            Some(fused) => fused.fill(outs),
+            None => self.interpreted()?.fill(&self.needs, outs),
+        }
+    }
+
+    fn code(&self) -> &Fused {
+        self.fused.get_or_init(|| Fused::new(&self.formulas, &self.needs))
+    }
+
+    fn interpreted(&self) -> Result<&Interpreted> {
+        if let Some(interpreted) = self.interpreted.get() {
+            return Ok(interpreted);
+        }
+        let interpreted = Interpreted::new(&self.formulas, &self.needs)?;
+        Ok(self.interpreted.get_or_init(|| interpreted))
     }
 }

@@ -265,6 +265,11 @@ pub(crate) fn limits() -> Result<Limits> {
     Ok(gpu()?.limits)
 }
 
+/// When formulas run as fused kernels.
+pub(crate) fn jit() -> Result<super::Jit> {
+    Ok(gpu()?.settings.jit_mode())
+}
+
 /// The device memory that no query or result is using, whether it is pooled, cached or neither.
 pub(crate) fn spare_bytes() -> Result<usize> {
     Ok(gpu()?.pool.spare_bytes() as usize)

@@ -1,6 +1,7 @@
 //! One kernel launch, described by the names in its WGSL.
 
 use std::borrow::Cow;
+use std::hash::BuildHasher;
 use std::num::NonZero;
 use std::sync::Arc;
 
@@ -27,15 +28,25 @@ pub(crate) struct Dispatch {
     variant: Variant,
     buffers: Vec<(Name, Buffer)>,
     params: Vec<(Name, u128)>,
+    arrays: Vec<(Name, Vec<[u32; 4]>)>,
     raised: Vec<ErrorWord>,
     share: f64,
+    has_spares: bool,
 }
 
 impl Dispatch {
     /// A launch of wgsl/`name`.wgsl.
     pub fn new(name: &'static str) -> Self {
         let variant = Variant { name, defines: Vec::new() };
-        Self { variant, buffers: Vec::new(), params: Vec::new(), raised: Vec::new(), share: 0.0 }
+        Self {
+            variant,
+            buffers: Vec::new(),
+            params: Vec::new(),
+            arrays: Vec::new(),
+            raised: Vec::new(),
+            share: 0.0,
+            has_spares: false,
+        }
     }
 
     /// Sets a template value. Each distinct set of these is compiled as its own kernel.
@@ -75,6 +86,35 @@ impl Dispatch {
         self
     }
 
+    /// Sets the first elements of a `param` that is an array of `vec4<u32>`. The rest are zero.
+    pub fn array(mut self, name: impl Into<Name>, elements: Vec<[u32; 4]>) -> Self {
+        self.arrays.push((name.into(), elements));
+        self
+    }
+
+    /// For a kernel with more slots than a launch may need: a binding that is not given gets a spare
+    /// buffer, and a parameter zero.
+    pub fn with_spares(self) -> Self {
+        Self { has_spares: true, ..self }
+    }
+
+    /// Identifies its variant, for uses in which a collision only costs time.
+    pub fn variant_hash(&self) -> u64 {
+        rustc_hash::FxBuildHasher.hash_one(&self.variant)
+    }
+
+    /// Whether its fused kernel could run without a wait for the compiler.
+    pub fn is_compiled(&self) -> Result<bool> {
+        Ok(gpu()?.variants.has_compiled(&self.variant))
+    }
+
+    /// Has its kernel compiled in the background.
+    pub fn compile_ahead(&self) -> Result<()> {
+        let gpu = gpu()?;
+        gpu.variants.entry(gpu, &self.variant, None).start();
+        Ok(())
+    }
+
     /// For a launch that runs longer than its buffers' sizes suggest: the fraction of one
     /// submission's time budget that it may take. macOS limits the time of a submission, not of a
     /// launch.
@@ -88,7 +128,8 @@ impl Dispatch {
             return Ok(());
         }
         let kernel = self.kernel(gpu()?)?;
-        self.queue(kernel, workgroups)
+        let launch = if self.has_spares { self.completed(&kernel.interface)? } else { self };
+        launch.queue(kernel, workgroups)
     }
 
     /// The kernel for this variant of the WGSL. Its pipeline may not be compiled yet.
@@ -104,9 +145,15 @@ impl Dispatch {
                 self = self.param(param.name.clone(), 0);
             }
         }
+        // No buffer may be bound both to be read and to be written.
+        let mut spares = [None, None];
         for slot in &interface.buffers {
             if find(&self.buffers, &slot.name).is_none() {
-                self = self.bind(slot.name.clone(), &Buffer::new(16)?);
+                let spare = match &mut spares[usize::from(slot.read_only)] {
+                    Some(spare) => spare,
+                    absent => absent.insert(Buffer::new(16)?),
+                };
+                self = self.bind(slot.name.clone(), spare);
             }
         }
         Ok(self)
@@ -134,6 +181,12 @@ impl Dispatch {
     pub(super) fn arguments(&self, interface: &Interface) -> Result<(Vec<u8>, Vec<&Buffer>)> {
         let mut params = vec![0; interface.params_bytes.max(16)];
         for Param { name, offset, bytes } in &interface.params {
+            if let Some(elements) = find(&self.arrays, name) {
+                let given: &[u8] = bytemuck::cast_slice(elements);
+                let room = params[*offset..][..*bytes].get_mut(..given.len());
+                room.ok_or_else(|| self.lacks(name))?.copy_from_slice(given);
+                continue;
+            }
             let value = find(&self.params, name).ok_or_else(|| self.lacks(name))?.to_le_bytes();
             let (kept, cut) = value.split_at(*bytes);
             if cut.iter().any(|&byte| byte != 0) {

@@ -14,7 +14,7 @@ use crate::error::{Error, Result, choose};
 const MIN_BINDING: u64 = 512;
 
 /// The name of each setting in code, and in the environment.
-const VARIABLES: [(&str, &str); 8] = [
+const VARIABLES: [(&str, &str); 9] = [
     ("backend", "WGPU_BACKEND"),
     ("adapter_name", "WGPU_ADAPTER_NAME"),
     ("memory_limit", "ARROWMETAL_MEMORY_LIMIT"),
@@ -22,6 +22,7 @@ const VARIABLES: [(&str, &str); 8] = [
     ("profile", "ARROWMETAL_PROFILE"),
     ("zero_copy", "ARROWMETAL_ZERO_COPY"),
     ("overrides", "ARROWMETAL_OVERRIDES"),
+    ("jit", "ARROWMETAL_JIT"),
     ("cache_dir", "ARROWMETAL_CACHE_DIR"),
 ];
 
@@ -89,6 +90,12 @@ impl Config {
         self.set("overrides", mode)
     }
 
+    /// `"auto"`, `"off"` or `"always"`: when an expression is compiled into a kernel of its own,
+    /// rather than interpreted.
+    pub fn jit(self, mode: &str) -> Self {
+        self.set("jit", mode)
+    }
+
     /// The folder for compiled pipelines and calibrations.
     pub fn cache_dir(self, folder: impl AsRef<Path>) -> Self {
         self.set("cache_dir", folder.as_ref())
@@ -137,6 +144,8 @@ pub struct Settings {
     pub zero_copy: bool,
     /// `"auto"`, `"off"` or `"force"`.
     pub overrides: &'static str,
+    /// `"auto"`, `"off"` or `"always"`.
+    pub jit: &'static str,
     /// `None` if none is given and the user has no cache folder.
     pub cache_dir: Option<PathBuf>,
     /// Where the apple profile keeps the MSL of each kernel.
@@ -181,6 +190,7 @@ impl Settings {
             "profile" => self.profile = choice(&["native", "apple"])?,
             "zero_copy" => self.zero_copy = choice(&["on", "off"])? == "on",
             "overrides" => self.overrides = choice(&["auto", "off", "force"])?,
+            "jit" => self.jit = choice(&["auto", "off", "always"])?,
             "cache_dir" => self.cache_dir = cache_folder(value),
             _ => unreachable!("{name} is not among the variables"),
         }
@@ -191,6 +201,14 @@ impl Settings {
         self.profile == "apple"
     }
 
+    pub(super) fn jit_mode(&self) -> Jit {
+        match self.jit {
+            "off" => Jit::Off,
+            "always" => Jit::Always,
+            _ => Jit::Auto,
+        }
+    }
+
     pub(super) fn override_mode(&self) -> Mode {
         match self.overrides {
             "off" => Mode::Off,
@@ -198,6 +216,14 @@ impl Settings {
             _ => Mode::Auto,
         }
     }
+}
+
+/// The values of [`Config::jit`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Jit {
+    Auto,
+    Off,
+    Always,
 }
 
 /// The name under which a setting was given, in code or else in the environment, and its value.

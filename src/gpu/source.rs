@@ -54,6 +54,12 @@ pub(super) fn template(kernel: &str) -> Option<&'static [u8]> {
     FILES.get_file(format!("{kernel}.wgsl")).map(|file| file.contents())
 }
 
+/// The files of a folder under wgsl/ as they are written, each with its name less the extension.
+pub(crate) fn templates_in(folder: &str) -> impl Iterator<Item = (&'static str, &'static str)> {
+    let files = FILES.get_dir(folder).into_iter().flat_map(Dir::files);
+    files.filter_map(|file| Some((file.path().file_stem()?.to_str()?, file.contents_utf8()?)))
+}
+
 /// The WGSL of `kernel`, a path under wgsl/ without its extension.
 pub(super) fn render(kernel: &str, defines: &[(&'static str, Define)]) -> Result<String> {
     let text = TEMPLATES

@@ -66,10 +66,12 @@ pub(crate) use unify::united;
 pub(crate) use window::{Carry, Direction, FrameAggregate, Over};
 
 pub(crate) fn declare_kernels(set: &mut crate::gpu::ClosedSet) {
+    aggregate::declare_kernels(set);
     cumulative::declare_kernels(set);
     extent::declare_kernels(set);
     join::declare_kernels(set);
     keys::declare_kernels(set);
+    search::declare_kernels(set);
     sort::declare_kernels(set);
     take::declare_kernels(set);
 }

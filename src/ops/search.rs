@@ -4,11 +4,20 @@
 use std::ops::Range;
 
 use super::cumulative::{Running, running};
-use crate::column::{Column, MAX_ROWS, Physical};
+use crate::column::{Column, Form, MAX_ROWS, Pass, Physical};
 use crate::error::{Error, Result};
-use crate::formula::{ArithOp, Formula, Program, fit_together};
+use crate::formula::{ArithOp, Formula, Program};
 use crate::function::Scope;
-use crate::gpu::Dispatch;
+use crate::gpu::{ClosedSet, Dispatch, Frequency};
+
+fn kernel() -> Pass {
+    Pass::new(Dispatch::new("ops/search")).form("sorted", Form::bits(64))
+}
+
+pub(super) fn declare_kernels(set: &mut ClosedSet) {
+    let operands = [Physical::U64, Physical::INDEX, Physical::INDEX];
+    set.add(Frequency::Common, Program::declared(kernel(), &operands));
+}
 
 /// For each of `rows` rows, how many of the unsigned 64-bit values in rows `first..end` of `sorted`
 /// are below `wanted`, or equal to it if `or_equal`. It is zero if `first` is null.
@@ -19,13 +28,15 @@ pub(super) fn count_below(
     rows: usize,
 ) -> Result<Column> {
     let out = Column::new(Physical::INDEX, rows, false)?;
-    let program = Program::new(&fit_together(&[wanted, first, end], rows)?);
+    let program = Program::new(&[wanted, first, end], rows)?;
     for span in sorted.values.spans().chain((sorted.len() == 0).then_some(0..0)) {
-        let kernel = Dispatch::new("ops/search")
-            .param("sorted_first", span.start)
-            .param("sorted_end", span.end)
-            .param("or_equal", or_equal.into());
-        program.pass(kernel)?.window("sorted", &sorted.opaque(), span).update(&out)?;
+        let pass = kernel().with(|kernel| {
+            kernel
+                .param("sorted_first", span.start)
+                .param("sorted_end", span.end)
+                .param("or_equal", or_equal.into())
+        });
+        program.visit(pass.window("sorted", sorted, span), Some(&out))?;
     }
     Ok(out)
 }

@@ -5,7 +5,7 @@ use arrow::datatypes::DataType::{self, *};
 use arrowmetal::{ArithOp, Error, Operand, UnaryOp, arith, stats};
 
 use crate::check::*;
-use crate::child::in_child;
+use crate::child::{FUSED, in_child};
 use crate::columns::{Column, Generator, Layout, Nulls, Shape, Spread, lengths, types};
 use crate::oracle::value::cells;
 
@@ -94,7 +94,7 @@ fn columns_of_every_length_and_dictionaries_compute() {
 
 #[test]
 fn a_value_stands_on_either_side_and_a_new_one_compiles_nothing() {
-    in_child(&[], || {
+    in_child(&[FUSED], || {
         let column = Column::of(Int32Array::from(vec![Some(7), None, Some(-9), Some(0)]));
         let (rows, op) = (cells(&column.host), ArithOp::FloorDiv);
         let mut compiled = Vec::new();

@@ -8,6 +8,9 @@ use std::process::Command;
 /// Set in a child, to the settings that it was started for.
 const MARKER: &str = "ARROWMETAL_TEST_CHILD";
 
+/// The setting for a test of what fused kernels do.
+pub const FUSED: (&str, &str) = ("ARROWMETAL_JIT", "always");
+
 /// Re-runs the calling test alone with `settings` in its environment, and there runs `body`.
 ///
 /// The child keeps this run's adapter, profile and transfer path, but not its segment limit.

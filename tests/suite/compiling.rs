@@ -14,7 +14,7 @@ use arrowmetal::{
 };
 
 use crate::check::*;
-use crate::child::{cache_folder, in_child, in_children};
+use crate::child::{FUSED, cache_folder, in_child, in_children};
 
 /// Adds up those of `0..rows` that are above `least`. Only `rows` bears on its kernels.
 fn sum_above(name: &str, rows: i32, least: i32) -> Result<Array> {
@@ -230,7 +230,7 @@ fn a_child_forked_during_compilation_is_refused() {
 
 #[test]
 fn kernels_that_are_used_once_are_freed_and_those_in_use_stay() {
-    in_child(&[], || {
+    in_child(&[FUSED], || {
         let values = Array::from_arrow(&Int64Array::from(vec![6, 9])).unwrap();
         let source = Source::new("t", vec![("a".into(), values)]).unwrap();
         // Each number's bits spell another expression. Gives how many kernels it had to compile.

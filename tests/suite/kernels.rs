@@ -105,22 +105,31 @@ fn every_kernel_translates_to_msl_that_compiles() {
     let temporary = tempfile::tempdir().unwrap();
     let folder = env::var("ARROWMETAL_MSL_DIR").ok().filter(|folder| !folder.is_empty());
     let folder = folder.unwrap_or_else(|| temporary.path().display().to_string());
-    let settings = [
-        ("ARROWMETAL_PROFILE", "apple"),
-        ("ARROWMETAL_MAX_BINDING", "4096"),
-        ("ARROWMETAL_MSL_DIR", &folder),
-    ];
-    in_child(&settings, || {
-        let ((), timings) = arrowmetal::profile(|| {
-            workload();
-            Ok(())
-        })
-        .unwrap();
-        let run: BTreeSet<_> = timings.iter().map(|timing| timing.kernel.to_owned()).collect();
-        let written = kernels_in(Path::new(""));
-        let odd: Vec<_> = written.symmetric_difference(&run).collect();
-        assert!(odd.is_empty(), "the workload and wgsl/ differ in {odd:?}");
-        assert_eq!(arrowmetal::stats().host_fallbacks, 0);
-        assert_compiles(Path::new(&folder), &written);
-    });
+    let fused = ["formula/evaluate", "ops/aggregate/update"];
+    let interpreting = ["formula/interpret", "ops/aggregate/update_stored"];
+    for (jit, other_tier) in [("always", interpreting), ("off", fused)] {
+        let settings = [
+            ("ARROWMETAL_PROFILE", "apple"),
+            ("ARROWMETAL_MAX_BINDING", "4096"),
+            ("ARROWMETAL_MSL_DIR", &folder),
+            ("ARROWMETAL_JIT", jit),
+        ];
+        in_child(&settings, || {
+            let ((), timings) = arrowmetal::profile(|| {
+                workload();
+                Ok(())
+            })
+            .unwrap();
+            let run = timings.iter().map(|timing| timing.kernel).chain(other_tier);
+            let run: BTreeSet<_> = run.map(String::from).collect();
+            let written = kernels_in(Path::new(""));
+            let odd: Vec<_> = written.symmetric_difference(&run).collect();
+            assert!(odd.is_empty(), "the workload and wgsl/ differ in {odd:?}");
+            assert_eq!(arrowmetal::stats().host_fallbacks, 0);
+            if jit == "off" {
+                assert_eq!(arrowmetal::stats().kernels_outside_set, 0);
+                assert_compiles(Path::new(&folder), &written);
+            }
+        });
+    }
 }

@@ -46,4 +46,5 @@ mod stored;
 mod take;
 mod text;
 mod threads;
+mod tiers;
 mod upload;

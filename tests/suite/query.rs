@@ -17,7 +17,7 @@ use arrowmetal::{
 };
 
 use crate::check::*;
-use crate::child::in_child;
+use crate::child::{FUSED, in_child};
 use crate::columns::{Column, Generator, lengths, types};
 
 /// The query's last output. Its columns are named `a`, `b`, ...
@@ -206,7 +206,7 @@ fn repeated_parts_are_shared_only_if_their_literals_are_equal() {
 
 #[test]
 fn an_expression_is_one_kernel_whatever_its_literals() {
-    in_child(&[], || {
+    in_child(&[FUSED], || {
         let (number, money) = (counting(100), Generator::new(171).column(&Decimal128(15, 2), 100));
         let text = Column::of(StringArray::from_iter_values(
             (0..100).map(|row| format!("row {row} of a hundred")),
@@ -383,7 +383,7 @@ fn a_split_expression_frees_its_parts() {
 
 #[test]
 fn a_costly_formula_is_cut_into_several_launches() {
-    in_child(&[], || {
+    in_child(&[FUSED], || {
         let rows = (1 << 23) + 70;
         let column = Column::of(Int32Array::from_iter_values(0..rows));
         let power = (0..7).fold(col("a"), |base, _| base.arith(ArithOp::Pow, 1));

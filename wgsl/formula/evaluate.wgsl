@@ -1,7 +1,7 @@
 // Stores the results of a formula, evaluated once a row. A subgroup takes 32 steps through adjacent
 // rows, so loads and stores coalesce. Narrow values and bitmaps are stored a whole word at a time,
 // with zeros after the last row.
-#include "lib/formula/formula.wgsl"
+#include "lib/program/fused.wgsl"
 #include "lib/ballot.wgsl"
 
 #for v in formula.results

@@ -1,6 +1,6 @@
 // Raises `maximum` to the greatest of a formula's unsigned 32-bit values. A thread takes 16 rows, and
 // a workgroup touches the result once.
-#include "lib/formula/formula.wgsl"
+#include "lib/program/operands.wgsl"
 
 var<storage, read_write> maximum: atomic<u32>;
 var<workgroup> group_maximum: atomic<u32>;

@@ -1,12 +1,15 @@
-// The arithmetic and conversions of the float type `t`, for lib/formula/formula.wgsl. Narrow types compute
-// in binary64, which has more than twice their digits, so rounding twice still rounds correctly.
+// The arithmetic and conversions of the float type `t`, for lib/program/functions.wgsl. Narrow types
+// compute in binary64, which has more than twice their digits, so rounding twice still rounds correctly.
 #set T = t.name
 
-#if t.bits == 64
+#if t.bits == 64 and t.dynamic is not defined
 fn ${T}_to_f64(a: u64) -> u64 { return a; }
 fn ${T}_from_f64(x: u64) -> u64 { return x; }
 #else
-fn ${T}_to_f64(a: u32) -> u64 {
+fn ${T}_to_f64(a: ${T}_t) -> u64 {
+#if t.dynamic is defined
+    if ${T}_FRACTION_BITS == 52u { return a; }
+#endif
     let negative = u64(a) >= ${T}_SIGN;
     if ${T}_magnitude(a) >= ${T}_INFINITY {
         return (u64(negative) << 63u) | select(F64_INFINITY, F64_NAN, ${T}_is_nan(a));
@@ -15,12 +18,15 @@ fn ${T}_to_f64(a: u32) -> u64 {
     return f64_round(negative, parts.mantissa, parts.exponent, false);
 }
 
-fn ${T}_from_f64(x: u64) -> u32 {
+fn ${T}_from_f64(x: u64) -> ${T}_t {
+#if t.dynamic is defined
+    if ${T}_FRACTION_BITS == 52u { return x; }
+#endif
     // An infinity or NaN unpacks to a number that overflows.
     let parts = unpack_float(x & ~SIGN64, 52u, 1023);
     let magnitude = round_float(parts.mantissa, parts.exponent, false, ${T}_FRACTION_BITS, ${T}_BIAS);
     let quiet = u64((x & ~SIGN64) > F64_INFINITY) << (${T}_FRACTION_BITS - 1u);
-    return u32(select(0lu, ${T}_SIGN, x >= SIGN64) | magnitude | quiet);
+    return ${T}_t(select(0lu, ${T}_SIGN, x >= SIGN64) | magnitude | quiet);
 }
 #endif
 

@@ -1,11 +1,13 @@
-// The arithmetic and conversions of the integer or Boolean type `t`, for lib/formula/formula.wgsl.
+// The arithmetic and conversions of the integer or Boolean type `t`, for lib/program/functions.wgsl.
 // Arithmetic wraps. Division works on magnitudes, because drivers disagree on signed remainders.
 #set T = t.name
+#set constant = "var<private>" if t.dynamic is defined else "const"
 #set word = "u64" if t.bits == 64 else "u32"
 const ${T}_ZERO = ${word}(0);
 const ${T}_ONE = ${word}(1);
-const ${T}_ALL = ${word}(${2 ** t.bits - 1}${"lu" if t.bits == 64 else "u"});
-const ${T}_MAX = ${2 ** (t.bits - (t.kind == "signed") | int) - 1}lu;
+${constant} ${T}_BITS = ${t.bits}u;
+${constant} ${T}_ALL = ${word}(${2 ** t.bits - 1}${"lu" if t.bits == 64 else "u"});
+${constant} ${T}_MAX = ${2 ** (t.bits - (t.kind == "signed") | int) - 1}lu;
 
 fn ${T}_is_negative(a: ${T}_t) -> bool { return u64(a) > ${T}_MAX; }
 fn ${T}_add(a: ${T}_t, b: ${T}_t) -> ${T}_t { return (a + b) & ${T}_ALL; }
@@ -54,12 +56,12 @@ fn ${T}_pow(a: ${T}_t, b: ${T}_t) -> ${T}_t {
 }
 
 fn ${T}_shl(a: ${T}_t, b: ${T}_t) -> ${T}_t {
-    return select(${T}_ZERO, (a << (u32(b) % ${t.bits}u)) & ${T}_ALL, b < ${t.bits});
+    return select(${T}_ZERO, (a << (u32(b) & (${T}_BITS - 1u))) & ${T}_ALL, b < ${word}(${T}_BITS));
 }
 
 fn ${T}_shr(a: ${T}_t, b: ${T}_t) -> ${T}_t {
     let fill = select(${T}_ZERO, ${T}_ALL, ${T}_is_negative(a));
-    return select(${T}_ZERO, ((a ^ fill) >> (u32(b) % ${t.bits}u)) ^ fill, b < ${t.bits});
+    return select(${T}_ZERO, ((a ^ fill) >> (u32(b) & (${T}_BITS - 1u))) ^ fill, b < ${word}(${T}_BITS));
 }
 
 #if t.kind == "bool"
@@ -70,7 +72,7 @@ fn ${T}_from_integer(wide: u64, negative: bool) -> ${T}_t { return ${word}(wide)
 
 // The largest magnitude that the type holds with the sign of `x`.
 fn ${T}_reach(x: u64) -> u64 {
-    return select(${T}_MAX, ${2 ** (t.bits - 1) if t.kind == "signed" else 0}lu, x >= SIGN64);
+    return select(${T}_MAX, ${T ~ "_SIGN" if t.kind == "signed" else "0lu"}, x >= SIGN64);
 }
 
 // Truncates and saturates; NaN gives zero.

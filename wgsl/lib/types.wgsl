@@ -16,11 +16,13 @@ ${buffer}[${at}]
 
 // Functions on the values of column `c`, each prefixed with its name. Floats are handled on their
 // bits, because Metal flushes subnormals and assumes that there is no NaN.
+// The constants of a `dynamic` type are variables, which lib/program/dynamic_types.wgsl sets.
 #macro value_functions(c)
+#set constant = "var<private>" if c.dynamic is defined else "const"
 alias ${c.name}_t = ${stored(c.bits)};
 #if c.bits <= 64
-const ${c.name}_SIGN = ${2 ** (c.bits - 1)}lu;
-const ${c.name}_MASK = ${2 ** c.bits - 1}lu;
+${constant} ${c.name}_SIGN = ${2 ** (c.bits - 1)}lu;
+${constant} ${c.name}_MASK = ${2 ** c.bits - 1}lu;
 
 // An integer, extended to 64 bits.
 fn ${c.name}_widen(value: ${c.name}_t) -> u64 {
@@ -44,9 +46,9 @@ fn ${c.name}_from_order(key: u64) -> ${c.name}_t { return ${c.name}_t(key ^ ${fl
 
 #if c.kind == "float"
 #set fraction = {16: 10, 32: 23, 64: 52}[c.bits]
-const ${c.name}_FRACTION_BITS = ${fraction}u;
-const ${c.name}_BIAS = ${2 ** (c.bits - fraction - 2) - 1}i;
-const ${c.name}_INFINITY = ${2 ** (c.bits - 1) - 2 ** fraction}lu;
+${constant} ${c.name}_FRACTION_BITS = ${fraction}u;
+${constant} ${c.name}_BIAS = ${2 ** (c.bits - fraction - 2) - 1}i;
+${constant} ${c.name}_INFINITY = ${2 ** (c.bits - 1) - 2 ** fraction}lu;
 fn ${c.name}_magnitude(value: ${c.name}_t) -> u64 { return u64(value) & ~${c.name}_SIGN; }
 fn ${c.name}_is_nan(value: ${c.name}_t) -> bool { return ${c.name}_magnitude(value) > ${c.name}_INFINITY; }
 #else

@@ -1,7 +1,7 @@
 // Counts the values below a formula's first result in the rows of a sorted column from its second
 // result up to its third. One launch sees rows `sorted_first..sorted_end` of that column, and adds
 // to what earlier ones counted. Each row makes a binary search of at most 28 steps.
-#include "lib/formula/formula.wgsl"
+#include "lib/program/operands.wgsl"
 #include "lib/each_row.wgsl"
 
 param sorted_first: u32;

@@ -9,21 +9,22 @@ use xshell::{Cmd, cmd};
 use crate::r::R;
 use crate::setup;
 
-const VARIABLES: [&str; 3] =
-    ["ARROWMETAL_PROFILE", "ARROWMETAL_MAX_BINDING", "ARROWMETAL_ZERO_COPY"];
+const VARIABLES: [&str; 4] =
+    ["ARROWMETAL_PROFILE", "ARROWMETAL_MAX_BINDING", "ARROWMETAL_ZERO_COPY", "ARROWMETAL_JIT"];
 
 /// A value for each of [`VARIABLES`]; an empty one leaves it unset.
-type Settings = [&'static str; 3];
+type Settings = [&'static str; 4];
 
-const DEFAULT: Settings = ["", "", ""];
+const DEFAULT: Settings = ["", "", "", ""];
 
 const EXAMPLE: &str = "filter_group_sort";
 
 /// Each profile meets small segments: one with the transfers of a discrete card, and one with the
-/// shared memory of a Mac.
-const SUITE_SWEEP: [Settings; 2] = [["", "65536", "off"], ["apple", "1024", ""]];
+/// shared memory of a Mac. Each tier of formulas runs alone in one of them.
+const SUITE_SWEEP: [Settings; 2] = [["", "65536", "off", "always"], ["apple", "1024", "", "off"]];
 
-const PYTHON_SETTINGS: Settings = ["apple", "4096", ""];
+/// Every random expression then becomes a fused kernel, which is checked for Metal.
+const PYTHON_SETTINGS: Settings = ["apple", "4096", "", "always"];
 
 /// The Python tests that reach kernels in ways which the Rust suite does not, and so run under
 /// [`PYTHON_SETTINGS`] too.
@@ -44,10 +45,10 @@ const KERNEL_TESTS: &[&str] = &[
 
 /// Reading memory in place hides a stale import, so these also run with the transfers of a card.
 const IMPORT_TESTS: &[&str] = &["edited_memory", "import_cache", "string_chunks"];
-const COPYING_SETTINGS: Settings = ["", "65536", "off"];
+const COPYING_SETTINGS: Settings = ["", "65536", "off", "off"];
 
 /// Its longest columns, of a million rows, then have eight segments.
-const R_SETTINGS: Settings = ["apple", "1048576", ""];
+const R_SETTINGS: Settings = ["apple", "1048576", "", ""];
 
 const R_TESTS: &str =
     "testthat::test_local('r-pkg', reporter = 'check', load_package = 'installed')";

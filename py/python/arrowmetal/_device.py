@@ -42,6 +42,7 @@ class Settings(TypedDict):
     profile: str
     zero_copy: bool
     overrides: str
+    jit: str
     cache_dir: Path | None
 
 
@@ -54,6 +55,7 @@ def configure(
     profile: str | None = None,
     zero_copy: bool | None = None,
     overrides: str | None = None,
+    jit: str | None = None,
     cache_dir: str | os.PathLike[str] | None = None,
 ) -> None:
     """Gives this process settings that win over its environment. None leaves a setting as it is.
@@ -68,6 +70,7 @@ def configure(
         ("profile", profile, text),
         ("zero_copy", zero_copy, _on_or_off),
         ("overrides", overrides, text),
+        ("jit", jit, text),
         ("cache_dir", cache_dir, _folder),
     ]
     _native.configure(

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::formula::{CompareOp, Formula, Function, Logic};
 use crate::function::types::{Family, tick};
 
-/// `EQUAL` of wgsl/lib/formula/formula.wgsl, which lies between `LESS` and `GREATER`.
+/// `EQUAL` of wgsl/lib/program/functions.wgsl, which lies between `LESS` and `GREATER`.
 const EQUAL: u128 = 2;
 
 /// What to multiply two stored integers by, so that they count the same unit; `None` if they do.

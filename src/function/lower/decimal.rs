@@ -8,7 +8,7 @@ use arrow::datatypes::DataType;
 use super::{Scope, Value, routine};
 use crate::column::Physical;
 use crate::error::{Error, Result};
-use crate::formula::{ArithOp, CompareOp, Cost, Fault, Formula, Function, Routine, UnaryOp};
+use crate::formula::{ArithOp, CompareOp, Cost, Fault, Formula, Routine, UnaryOp};
 use crate::function::Rounding;
 use crate::function::types::{Family, digits, span};
 
@@ -42,7 +42,7 @@ fn zero() -> Formula {
 }
 
 fn negate(value: &Formula) -> Formula {
-    decimal("negate128", 1).call([value])
+    decimal("decimal_negate", 1).call([value])
 }
 
 pub fn times(value: &Formula, by: u128) -> Formula {
@@ -172,7 +172,6 @@ impl Scope {
         if physical == Physical::I128 {
             return result;
         }
-        let words = [0, 1].map(|index| result.apply(Function::Word(index)));
-        routine("decimal", "join64", Physical::U64, 1).call(words.each_ref()).cast(physical)
+        routine("decimal", "decimal_low_half", Physical::U64, 1).call([&result]).cast(physical)
     }
 }

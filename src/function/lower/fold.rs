@@ -10,7 +10,7 @@ use crate::column::{Column, Physical, Selection, gather};
 use crate::error::Result;
 use crate::formula::{CompareOp, Cost, Formula, Function, Routine};
 
-/// `WINDOW` of wgsl/lib/formula/memory.wgsl.
+/// `WINDOW` of wgsl/lib/program/memory.wgsl.
 const WINDOW: usize = 1024;
 
 #[derive(Clone, Copy)]

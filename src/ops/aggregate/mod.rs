@@ -3,9 +3,11 @@
 mod collect;
 mod dense;
 mod fused;
+mod near;
 mod partial;
 mod plan;
 mod statistics;
+mod stored;
 mod strategy;
 mod table;
 #[cfg(test)]
@@ -27,6 +29,12 @@ use crate::column::{Array, Column, Kind, Physical, decimal_scale, gather, same_l
 use crate::error::{Error, Result};
 use crate::expr::Agg;
 use crate::formula::{Formula, Function, UnaryOp};
+use crate::gpu::ClosedSet;
+
+pub(super) fn declare_kernels(set: &mut ClosedSet) {
+    plan::declare_kernels(set);
+    stored::declare_kernels(set);
+}
 
 /// How to build an aggregate's result once the shared pass has run.
 enum Output {

@@ -8,14 +8,14 @@ use crate::column::{
 };
 use crate::error::{Error, Result};
 use crate::expr::types::MAX_DIGITS;
-use crate::formula::{Formula, evaluate_all};
-use crate::gpu::{self, Dispatch, ErrorWord, overrides};
+use crate::formula::{DynamicType, Formula, evaluate_all};
+use crate::gpu::{self, ClosedSet, Dispatch, ErrorWord, Frequency, overrides};
 use crate::ops::extent::{EXPONENT_BIAS, Extent, Probe, measure};
 use crate::ops::keys::bits_for;
 
 /// The most aggregates in one pass. Each may bind a column and its validity, and Metal allows 29
 /// buffers.
-const PASS_AGGREGATES: usize = 10;
+pub(super) const PASS_AGGREGATES: usize = 10;
 /// The table may take this many bytes for each input row, or `MIN_TABLE_BYTES` if that is more.
 /// Groups that do not fit are aggregated in further passes.
 const TABLE_BYTES_PER_ROW: usize = 16;
@@ -147,6 +147,9 @@ fn plan(
                 (Agg::Mean, _) => ("mean", sum, Physical::F64, may_lack_values),
                 (_, Some(_)) => ("sum", sum, Physical::I128, may_lack_values),
                 _ if source.kind == Kind::Bool => ("sum", sum, Physical::U64, may_lack_values),
+                _ if source.kind == Kind::Float => {
+                    ("float_sum", sum, Physical::F64, may_lack_values)
+                }
                 _ => ("sum", sum, Physical { bits: 64, ..source }, may_lack_values),
             }
         }
@@ -159,14 +162,14 @@ fn plan(
     let infinities = Accumulator { op: "infinities", input, words: 2, option: 0 };
     let has_infinities = exponents.is_some_and(|extent| extent.has_wide());
 
-    let mut finish = Dispatch::new("ops/aggregate/finish")
-        .define("op", op)
-        .define("counted", counted)
-        .define("source", source.define("source"))
-        .param("at", record.add(accumulator))
+    let at = record.add(accumulator);
+    let mut finish = finisher(op, source)
+        .param("at", at)
         .param("words", accumulator.words)
         .bits("option", accumulator.option.into())
-        .param("count_at", if counted { record.add(count) } else { 0 })
+        .param("valid_at", if counted { record.add(count) } else { at + accumulator.words - 1 })
+        .bits("source_type", DynamicType::code(source).into())
+        .param("is_signed", (!matches!(source.kind, Kind::Unsigned | Kind::Bool)).into())
         .param(
             "infinities_at",
             if has_infinities { record.add(infinities) } else { u32::MAX as usize },
@@ -176,6 +179,34 @@ fn plan(
         finish = within_digits(finish)?;
     }
     Ok((finish, Column::new(physical, groups.count, nullable)?))
+}
+
+/// The variant of wgsl/ops/aggregate/finish.wgsl for an aggregate of `source`.
+fn finisher(op: &'static str, source: Physical) -> Dispatch {
+    let kernel = Dispatch::new("ops/aggregate/finish").define("op", op);
+    match op {
+        "extreme" => kernel.define("source", DynamicType::of(source).define("source")),
+        _ => kernel,
+    }
+}
+
+pub(super) fn declare_kernels(set: &mut ClosedSet) {
+    let mut declare = |frequency, op, source, bits, nullable: &[bool]| {
+        for &nullable in nullable {
+            set.add(frequency, Pass::new(finisher(op, source)).declared_writing(bits, nullable));
+        }
+    };
+    declare(Frequency::Common, "count", Physical::INDEX, 64, &[false]);
+    for (op, bits) in [("row", 32), ("sum", 64), ("sum", 128), ("float_sum", 64), ("mean", 64)] {
+        declare(Frequency::Common, op, Physical::INDEX, bits, &[false, true]);
+    }
+    for bits in [1, 8, 16, 32, 64, 128] {
+        let frequency = if bits >= 32 { Frequency::Common } else { Frequency::Rare };
+        declare(frequency, "extreme", Physical { bits, ..Physical::INDEX }, bits, &[false, true]);
+        if (16..=64).contains(&bits) {
+            declare(frequency, "extreme", Physical::F64, bits, &[true]);
+        }
+    }
 }
 
 /// The limbs that hold a sum of `rows` values, exactly unless it `wraps`, and the exponent of bit 0.

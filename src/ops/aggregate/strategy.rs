@@ -36,6 +36,12 @@ impl Strategy {
         })
     }
 
+    /// Whether the override runs the pass. It takes the launch of the fused kernel, which the driver
+    /// then never compiles.
+    pub fn is_override(&self) -> bool {
+        !self.route.is_wgsl()
+    }
+
     pub fn run(&self, launch: Dispatch, workgroups: usize) -> Result<()> {
         let set =
             |launch: Dispatch, (name, value): &(String, _)| launch.param(name.clone(), *value);

@@ -2,26 +2,19 @@
 
 use std::ops::Range;
 
+use super::near::{FAR_GROUPS, NearTable};
+use super::stored;
 use super::strategy::Strategy;
-use crate::column::{Column, copy_bits, position_or_push};
+use crate::column::{Column, Pass, copy_bits, position_or_push};
 use crate::error::Result;
-use crate::formula::{Formula, Program, fit_together};
+use crate::formula::{Formula, Program};
 use crate::gpu::{self, Buffer, Dispatch, defines};
 
-/// The sizes, in words, of the table in workgroup memory, up to Metal's limit. An NVIDIA core has
-/// 48 KiB for its workgroups, so it runs four, three, two or one workgroup of these sizes.
-const NEAR_WORDS: [usize; 4] = [2816, 3840, 5888, 8192];
-/// With fewer records than this, lanes contend for them, so each group gets copies.
-const MIN_SLOTS: usize = 256;
-const MAX_COPIES: usize = 32;
 /// Each workgroup merges its whole table at the end, so there are few. On an H100, 1,024 sum a
 /// column 20% faster than 512, and more gain nothing.
 const WORKGROUPS: usize = 1024;
 /// The loop steps that a thread may spend on rows, half of the software adapter's cap.
 const THREAD_STEPS: usize = 32_768;
-
-/// With more groups than this, records that hold a sum do not fit in workgroup memory.
-const FAR_GROUPS: usize = NEAR_WORDS[3] / 2;
 
 /// The rows to aggregate and the groups that they fall in.
 pub(in crate::ops) struct Groups<'a> {
@@ -55,7 +48,7 @@ impl From<&Groups<'_>> for Keyed {
     }
 }
 
-/// Words of a record that wgsl/ops/aggregate/update.wgsl maintains.
+/// Words of a record that wgsl/lib/accumulate_value.wgsl maintains.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) struct Accumulator {
     /// `"count"`, `"sum"`, `"infinities"`, `"extreme"` or `"row"`.
@@ -66,6 +59,14 @@ pub(super) struct Accumulator {
     /// For a float sum, the exponent of bit 0. Otherwise all ones to find the minimum, or zero for
     /// the maximum.
     pub option: u32,
+}
+
+/// An accumulator with its index in the record, and the offset of its first word.
+#[derive(Clone, Copy)]
+pub(super) struct Placed {
+    pub index: usize,
+    pub accumulator: Accumulator,
+    pub at: usize,
 }
 
 /// What one pass over the rows accumulates.
@@ -89,7 +90,7 @@ impl Record {
     /// The program that loads a row: the inputs, and then the group id if there is one.
     pub fn loader(&self, groups: &Keyed) -> Result<Program> {
         let formulas: Vec<_> = self.inputs.iter().chain(&groups.ids).cloned().collect();
-        Ok(Program::new(&fit_together(&formulas, groups.rows)?))
+        Program::new(&formulas, groups.rows)
     }
 
     /// Adds `accumulator`, unless the record has an equal one, and returns the offset of its first
@@ -132,70 +133,78 @@ impl Record {
         window: &Range<usize>,
     ) -> Result<Buffer> {
         let bytes = 4 * self.stride() * window.len();
-        let table = Buffer::zeroed(bytes)?;
+        let (table, (firsts, stride)) = (Buffer::zeroed(bytes)?, self.layout());
+        let near = NearTable::new(window.len(), stride, self.is_paired);
         // Without 64-bit atomics, a wide extreme takes one round for each of its words.
         for round in 0.. {
-            let takes_part = |&(_, a): &(usize, &Accumulator)| {
+            let takes_part = |Placed { accumulator: a, .. }: &Placed| {
                 round == 0 || a.op == "extreme" && round < a.words
             };
-            let active: Vec<_> = self.accumulators.iter().enumerate().filter(takes_part).collect();
+            let placed = self.accumulators.iter().zip(&firsts).enumerate();
+            let placed =
+                placed.map(|(index, (&accumulator, &at))| Placed { index, accumulator, at });
+            let active: Vec<_> = placed.filter(takes_part).collect();
             if active.is_empty() {
                 break;
             }
-            let mut kernel = self
-                .kernel(&active, window)
-                .define("round", round)
-                .param("round", round)
-                .define("keyed", groups.ids.is_some())
-                .bind("far", &table)
-                .bind("far_pairs", &table);
-            if round > 0 {
-                let earlier_rounds = Buffer::new(bytes)?;
-                copy_bits(&table, 0, &earlier_rounds, 0, 8 * bytes)?;
-                kernel = kernel.bind("earlier_rounds", &earlier_rounds);
-            }
-            for (launch, rows) in loader.pass(kernel)?.launches(0..groups.rows)? {
+            let earlier_rounds = (round > 0).then(|| Buffer::new(bytes)).transpose()?;
+            earlier_rounds.iter().try_for_each(|copy| copy_bits(&table, 0, copy, 0, 8 * bytes))?;
+            let kernel = |name| {
+                let kernel = near.variant.define(Dispatch::new(name));
+                let kernel =
+                    earlier_rounds.iter().fold(kernel, |k, copy| k.bind("earlier_rounds", copy));
+                kernel
+                    .param("first_group", window.start)
+                    .param("groups", window.len())
+                    .param("stride", stride)
+                    .param("slots", near.slots)
+                    .param("copies", near.copies)
+                    .param("round", round)
+                    .bind("far", &table)
+                    .bind("far_pairs", &table)
+            };
+            let workgroups = |rows: usize| {
                 // A carry may ripple through every word of a record.
-                let bounded = rows.len().div_ceil(
-                    256 * (THREAD_STEPS / (self.stride() + active.len() + loader.steps())).max(17),
-                );
-                strategy.run(launch, rows.len().div_ceil(8192).min(WORKGROUPS).max(bounded))?;
+                let thread_rows = (THREAD_STEPS / (stride + active.len() + loader.steps())).max(17);
+                rows.div_ceil(8192).min(WORKGROUPS).max(rows.div_ceil(256 * thread_rows))
+            };
+            let fused = kernel("ops/aggregate/update").define("round", round);
+            let fused =
+                Pass::new(with_accumulators(fused, &active).define("keyed", groups.ids.is_some()));
+            let fused = match strategy.is_override() {
+                true => Some(loader.fused(fused)?),
+                false => loader.fused_if_due(&fused)?,
+            };
+            if let Some(fused) = fused {
+                for (launch, rows) in fused.launches(0..groups.rows)? {
+                    strategy.run(launch, workgroups(rows.len()))?;
+                }
+                continue;
             }
+            loader.each_stored_span(|columns, rows| {
+                let (inputs, ids) = columns.split_at(self.inputs.len());
+                let kernel =
+                    kernel(stored::KERNEL).param("rows", rows.len()).param("first_row", rows.start);
+                let mut launches =
+                    stored::launches(kernel, &active, inputs, ids.first()).into_iter();
+                launches.try_for_each(|launch| launch.run(workgroups(rows.len())))
+            })?;
         }
         Ok(table)
     }
+}
 
-    fn kernel(&self, active: &[(usize, &Accumulator)], window: &Range<usize>) -> Dispatch {
-        let ((firsts, stride), groups) = (self.layout(), window.len());
-        let wanted = (MIN_SLOTS / groups).clamp(1, MAX_COPIES) * groups * stride;
-        let wanted = wanted.min(NEAR_WORDS[2]).max(groups * stride);
-        let whole = NEAR_WORDS.into_iter().find(|&words| wanted <= words);
-        let near_words = whole.unwrap_or(NEAR_WORDS[2]);
-        let (slots, copies) = match whole {
-            Some(words) => {
-                let copies = (1 << (words / (stride * groups)).ilog2()).min(MAX_COPIES);
-                (groups * copies, copies)
-            }
-            None => (1 << (near_words / (stride + 1)).ilog2(), 1),
-        };
-        let mut kernel = Dispatch::new("ops/aggregate/update")
-            .define("cached", whole.is_none())
-            .define("paired", whole.is_none() && self.is_paired)
-            .define("near_words", near_words)
-            .param("first_group", window.start)
-            .param("groups", groups)
-            .param("stride", stride)
-            .param("slots", slots)
-            .param("copies", copies);
-        let mut described = Vec::new();
-        for &(index, &Accumulator { op, input, words, option }) in active {
-            let name = format!("a{index}");
-            kernel = kernel
-                .param(format!("{name}_at"), firsts[index])
-                .param(format!("{name}_words"), words)
-                .bits(format!("{name}_option"), option.into());
-            described.push(defines! { name: name, op: op, input: input });
-        }
-        kernel.define("accumulators", described)
+/// Compiles the accumulators into the fused kernel.
+fn with_accumulators(mut kernel: Dispatch, accumulators: &[Placed]) -> Dispatch {
+    let mut described = Vec::new();
+    for &Placed { index, accumulator: Accumulator { op, input, words, option }, at } in accumulators
+    {
+        let name = format!("a{index}");
+        kernel = kernel
+            .param(format!("{name}_at"), at)
+            .param(format!("{name}_words"), words)
+            .bits(format!("{name}_option"), option.into());
+        described.push(defines! { name: name, op: op, input: input });
     }
+    kernel.define("accumulators", described)
 }

@@ -7,7 +7,7 @@ use itertools::iproduct;
 
 use crate::column::{Column, Form, Pass, Physical, segment_rows, small_rows, spans};
 use crate::error::{Error, Result};
-use crate::formula::{CompareOp, Formula, Function, Program, UnaryOp, fit_together};
+use crate::formula::{CompareOp, Formula, Function, Program, UnaryOp};
 use crate::function::Scope;
 use crate::gpu::{self, Buffer, ClosedSet, Deferred, Dispatch, Frequency};
 
@@ -76,11 +76,11 @@ impl Table {
             Scope::new(rows).take(self.parts[0].slots.clone(), key)?
         } else {
             let found = Column::new(Physical::INDEX, rows, false)?;
-            let program = Program::new(&fit_together(std::slice::from_ref(key), rows)?);
+            let program = Program::new(std::slice::from_ref(key), rows)?;
             for Part { rows, slots } in &self.parts {
-                let kernel = bind(Dispatch::new("ops/join/probe"), slots, self.seed);
-                let pass = program.pass(kernel.param("keys_first", rows.start))?;
-                pass.window("keys", &self.keys.without_validity(), rows.clone()).update(&found)?;
+                let pass = probe_kernel()
+                    .with(|kernel| bind(kernel, slots, self.seed).param("keys_first", rows.start));
+                program.visit(pass.window("keys", &self.keys, rows.clone()), Some(&found))?;
             }
             Formula::column(found)
         };
@@ -118,7 +118,12 @@ fn insert_kernel(direct: bool, nullable: bool) -> Pass {
         .form("keys", Form::bits(64).nullable(nullable))
 }
 
+fn probe_kernel() -> Pass {
+    Pass::new(Dispatch::new("ops/join/probe")).form("keys", Form::bits(64))
+}
+
 pub(in crate::ops) fn declare_kernels(set: &mut ClosedSet) {
+    set.add(Frequency::Common, Program::declared(probe_kernel(), &[Physical::U64]));
     for (direct, nullable) in iproduct!([true, false], [false, true]) {
         set.add(Frequency::Always, insert_kernel(direct, nullable).declared());
     }

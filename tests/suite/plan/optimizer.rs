@@ -5,7 +5,7 @@ use arrow::datatypes::DataType::{Int8, Int64};
 use arrowmetal::*;
 
 use super::both_ways;
-use crate::child::in_child;
+use crate::child::{FUSED, in_child};
 
 fn sources() -> [Source; 2] {
     let big = record_batch!(
@@ -199,7 +199,7 @@ fn the_physical_plan_names_what_is_fused_and_what_is_read() {
 
 #[test]
 fn a_shared_subplan_runs_once_and_a_fused_query_in_one_pass() {
-    in_child(&[], || {
+    in_child(&[FUSED], || {
         let sources = sources();
         let launches = |plan: Plan, kernel: &str| {
             let (_, timings) = profile(|| plan.run(&sources.each_ref(), true)).unwrap();

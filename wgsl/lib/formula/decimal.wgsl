@@ -112,12 +112,22 @@ fn signed_sum(x: U128, x_negative: bool, y: U128, y_negative: bool) -> vec4<u32>
     return with_sign(add_u128(x, negate_u128(y)), x_negative);
 }
 
-// a * a_factor + b * b_factor, where one factor is 1; and the difference.
-#for name, sign in [("add", ""), ("sub", "!")]
-fn decimal_${name}(a: vec4<u32>, a_factor: vec4<u32>, b: vec4<u32>, b_factor: vec4<u32>) -> vec4<u32> {
-    return signed_sum(multiple(a, a_factor), is_negative128(a), multiple(b, b_factor), ${sign}is_negative128(b));
+// a * a_factor + b * b_factor, where one factor is 1.
+fn decimal_add(a: vec4<u32>, a_factor: vec4<u32>, b: vec4<u32>, b_factor: vec4<u32>) -> vec4<u32> {
+    return signed_sum(multiple(a, a_factor), is_negative128(a), multiple(b, b_factor), is_negative128(b));
 }
-#endfor
+
+fn decimal_sub(a: vec4<u32>, a_factor: vec4<u32>, b: vec4<u32>, b_factor: vec4<u32>) -> vec4<u32> {
+    return signed_sum(multiple(a, a_factor), is_negative128(a), multiple(b, b_factor), !is_negative128(b));
+}
+
+fn decimal_negate(value: vec4<u32>) -> vec4<u32> {
+    return negate128(value);
+}
+
+fn decimal_low_half(value: vec4<u32>) -> u64 {
+    return join64(value.x, value.y);
+}
 
 // a * factor / b, truncated; zero if b is.
 fn decimal_div(a: vec4<u32>, factor: vec4<u32>, b: vec4<u32>) -> vec4<u32> {

@@ -34,9 +34,8 @@ fn recase(bytes: u32, left: u32, table: Memory, first: u32) -> Recased {
     return Recased(swap_bytes((spread | 0x80808080u) << (32u - 8u * width)) | ((0xf00u >> width) & 0xffu), width, character.y);
 }
 
-// A fold over the recased pieces. The state holds the bytes written and the bytes read.
-#macro recasing(name, parameters, action)
-fn ${name}(state: vec4<u32>, view: vec4<u32>, memory: Memory, cases: Memory, first: u32${parameters}) -> vec4<u32> {
+// The body of a fold over the recased pieces. The state holds the bytes written and the bytes read.
+#macro recasing(action)
     let text = open_text(view, memory);
     let table = open_table(cases);
     var progress = state.xy;
@@ -46,12 +45,16 @@ fn ${name}(state: vec4<u32>, view: vec4<u32>, memory: Memory, cases: Memory, fir
         progress += vec2(piece.written, piece.read);
     }
     return vec4(progress, 0u, u32(progress.y >= view.x));
-}
 #endmacro
 
-${recasing("text_recased_length", "", "")}
+fn text_recased_length(state: vec4<u32>, view: vec4<u32>, memory: Memory, cases: Memory, first: u32) -> vec4<u32> {
+${recasing("")}
+}
 
 #if formula.written_pages
+// Marks a routine that writes to the new heap.
+alias Target = u32;
+
 param written_page_words: u32;
 #for page in range(formula.written_pages)
 var<storage, read_write> written_page${page}: array<atomic<u32>>;
@@ -78,10 +81,12 @@ fn put_bytes(address: u64, bytes: u32) {
     put_word(u32(address >> 2u) + 1u, words.y);
 }
 
-${recasing("text_write_recased", ", heap: u32, start: u64", "put_bytes(start + u64(progress.x), piece.bytes);")}
+fn text_write_recased(state: vec4<u32>, view: vec4<u32>, memory: Memory, cases: Memory, first: u32, heap: Target, start: u64) -> vec4<u32> {
+${recasing("put_bytes(start + u64(progress.x), piece.bytes);")}
+}
 
 // A fold that copies a string; the state's second word is the position.
-fn text_write(state: vec4<u32>, view: vec4<u32>, memory: Memory, heap: u32, start: u64) -> vec4<u32> {
+fn text_write(state: vec4<u32>, view: vec4<u32>, memory: Memory, heap: Target, start: u64) -> vec4<u32> {
     var reader = read_from(open_text(view, memory), state.y);
     for (var step = 0u; step < WINDOW && reader.at < view.x; step++) {
         let address = start + u64(reader.at);

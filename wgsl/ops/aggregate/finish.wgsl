@@ -1,15 +1,16 @@
-// Turns each group's record in `table` into one aggregate of a column of type `source`. The
-// accumulator is `words` long from word `at`. With `counted`, a group whose count is zero is null.
+// Turns each group's record in `table` into one aggregate. The accumulator is `words` long from word
+// `at`.
 #from "lib/types.wgsl" import value_functions
+#from "lib/program/dynamic_types.wgsl" import type_setter
 #include "lib/map.wgsl"
-${value_functions(source)}
 
 param stride: u32;
 param at: u32;
 param words: u32;
 // As in update.wgsl.
 param option: u32;
-param count_at: u32;
+// A word that is zero only if the group is null. For a mean, it is the count.
+param valid_at: u32;
 var<storage, read> table: array<u32>;
 
 fn word_of(row: u32, at: u32) -> u32 {
@@ -26,12 +27,7 @@ fn low_words(row: u32) -> vec4<u32> {
 }
 
 fn valid(row: u32) -> bool {
-#if counted
-    return word_of(row, params.count_at) != 0u;
-#else
-    // Neither a row's number nor the top word of a float's key is stored as zero.
-    return word_of(row, params.at + params.words - 1u) != 0u;
-#endif
+    return word_of(row, params.valid_at) != 0u;
 }
 
 #if op == "count"
@@ -45,14 +41,20 @@ fn value(row: u32) -> u32 {
     return select(stored - 1u, ~stored, params.option != 0u);
 }
 
-#elif op == "extreme"
+#elif op == "extreme" and out.bits == 128
 fn value(row: u32) -> Out {
+    return low_words(row) ^ vec4(params.option) ^ vec4(0u, 0u, 0u, 0x80000000u);
+}
+
+#elif op == "extreme"
+${value_functions(source)}
+${type_setter(source, false)}
+param source_type: u32;
+
+fn value(row: u32) -> Out {
+    source_is(params.source_type);
     let key = low_words(row) ^ vec4(params.option);
-#if source.bits == 128
-    return key ^ vec4(0u, 0u, 0u, 0x80000000u);
-#else
-    return source_from_order(join64(key.x, key.y) & source_MASK);
-#endif
+    return Out(source_from_order(join64(key.x, key.y) & source_MASK));
 }
 
 #elif op == "sum" and out.bits == 128
@@ -77,7 +79,7 @@ fn value(row: u32) -> vec4<u32> {
     return sum;
 }
 
-#elif op == "sum" and source.kind != "float"
+#elif op == "sum"
 fn value(row: u32) -> u64 {
     let words = low_words(row);
     return join64(words.x, words.y);
@@ -91,11 +93,11 @@ fn value(row: u32) -> u64 {
 param infinities_at: u32;
 // What a mean is then divided by: a decimal's power of ten, or 1.
 param divisor: u64;
+param is_signed: u32;
 
 // The sum divided by 2^shift, and then rounded.
 fn rounded_sum(row: u32, shift: i32) -> u64 {
-    let is_signed = ${"true" if source.kind not in ["unsigned", "bool"] else "false"};
-    var sum = limbs_to_f64(row, params.at, params.words, is_signed, bitcast<i32>(params.option) - shift);
+    var sum = limbs_to_f64(row, params.at, params.words, params.is_signed == 1u, bitcast<i32>(params.option) - shift);
     if params.infinities_at < params.stride {
         let positive = word_of(row, params.infinities_at) != 0u;
         let negative = word_of(row, params.infinities_at + 1u) != 0u;
@@ -109,15 +111,13 @@ fn rounded_sum(row: u32, shift: i32) -> u64 {
 fn value(row: u32) -> u64 {
     var sum = rounded_sum(row, 0);
 #if op == "mean"
-    var count = f64_from_u64(u64(word_of(row, params.count_at)));
-#if source.kind == "float" and source.bits == 64
+    var count = f64_from_u64(u64(word_of(row, params.valid_at)));
     // A mean is in range even if its sum is not. There are under 2^32 values, so that much less of
     // the sum is in range too, and dividing both by a power of two changes no digit.
     if (sum & ~SIGN64) == F64_INFINITY {
         sum = rounded_sum(row, 32);
         count -= ${32 * 2 ** 52}lu;
     }
-#endif
     let mean = f64_div(sum, count);
     if params.divisor == F64_ONE {
         return mean;

@@ -1,7 +1,7 @@
 // The probe phase of a hash join. Looks the result of a formula up in the hashed `slots` of one
 // span of `keys`, which begins at row `keys_first`. Writes what the key's slot holds, or zero; what
 // an earlier span found stays.
-#include "lib/formula/formula.wgsl"
+#include "lib/program/operands.wgsl"
 #include "lib/each_row.wgsl"
 #include "lib/slots.wgsl"
 

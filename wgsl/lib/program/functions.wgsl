@@ -1,31 +1,12 @@
-// `evaluate(row)`, for a kernel that a `Program` runs. src/formula/emit.rs writes its body from the
-// functions of `formula.types`, each prefixed with the type's name, and those of `formula.libraries`.
-// Literals and comparison operators are parameters, so they compile nothing new.
-#if formula.hardware_f64
-enable wgpu_f64;
-#endif
+// What a formula can call, in either tier: the functions of `formula.types`, each prefixed with the
+// type's name, and those of `formula.libraries`. Needs lib/int64.wgsl.
 #from "lib/types.wgsl" import value_functions
-#include "lib/rows.wgsl"
 #include "lib/f64.wgsl"
-
-#for index in range(formula.constants)
-param k${index}: vec4<u32>;
-#endfor
-#for c in columns
-param ${c.name}_last: u32;
-#endfor
 
 // An atomic maximum of the complements of the rows that fail a check, which identifies the first.
 #for index in range(formula.faults)
 var<storage, read_write> fault${index}: atomic<u32>;
 #endfor
-
-// The software adapter looks for branches that depend on parameters alone, in time that is
-// exponential in the depth of their arithmetic. So on that adapter a literal is made to look as if
-// it depended on the row.
-fn parameter(words: vec4<u32>, row: u32) -> vec4<u32> {
-    return words${" | vec4(u32(row >= params.rows))" if formula.software else ""};
-}
 
 // How two values compare. An operator is the set of outcomes that it accepts.
 const LESS = 1u;
@@ -73,20 +54,8 @@ fn ${t.name}_from_integer(wide: u64, negative: bool) -> vec4<u32> {
 #endfor
 
 #if formula.reads_memory
-#include "lib/formula/memory.wgsl"
+#include "lib/program/memory.wgsl"
 #endif
 #for library in formula.libraries
 #include "lib/formula/" ~ library ~ ".wgsl"
 #endfor
-
-struct Evaluated {
-    number: u32,
-#for v in formula.results
-    ${v.name}: ${v.type.name}_t,
-    ${v.name}_valid: bool,
-#endfor
-}
-
-fn evaluate(row: u32) -> Evaluated {
-${formula.body}
-}

@@ -1,0 +1,147 @@
+//! Peephole rules, which save instructions that a driver's compiler would remove from a fused kernel.
+//! They are free to look at the values of literals, since no code depends on them here.
+
+use super::operation::{Combination, Operation, Typed};
+use super::steps::{Action, Operand, Step};
+use crate::column::{Kind, Physical};
+use crate::formula::{CompareOp, DynamicType, Formula, Function, Logic};
+
+/// The value of a call that needs no instruction.
+pub(super) fn without_instruction(
+    function: Function,
+    formulas: &[Formula],
+    operands: &[Operand],
+) -> Option<Operand> {
+    use {Function::*, Operand::Constant};
+    let from = formulas[0].physical();
+    match (function, operands) {
+        (Coalesce, &[first, _]) if !formulas[0].nullable() => Some(first),
+        (IsValid, _) if !formulas[0].nullable() => Some(Constant(1)),
+        (IfElse, &[Constant(condition), yes, no]) => Some(if condition == 1 { yes } else { no }),
+        (
+            Logic(self::Logic::And | self::Logic::AndKleene),
+            &[Constant(1), other] | &[other, Constant(1)],
+        )
+        | (
+            Logic(self::Logic::Or | self::Logic::OrKleene),
+            &[Constant(0), other] | &[other, Constant(0)],
+        )
+        | (Check(_), &[other, Constant(1), _]) => Some(other),
+        (Logic(self::Logic::Or), &[Constant(1), _]) if !formulas[1].nullable() => Some(Constant(1)),
+        (Compare(op @ (CompareOp::Eq | CompareOp::Ne)), &[Constant(a), Constant(b)])
+            if from.kind != Kind::Float =>
+        {
+            Some(Constant(u128::from((a == b) == (op == CompareOp::Eq))))
+        }
+        (Cast(to), &[first]) if DynamicType::of(from) == DynamicType::Integer => match first {
+            _ if !to.is_integer() && to != Physical::I128 => None,
+            Constant(bits) => Some(Constant(truncated(extended(bits, from), to))),
+            // Registers hold values zero-extended.
+            _ => (from.bits == to.bits || from.bits < to.bits && from.kind != Kind::Signed)
+                .then_some(first),
+        },
+        _ => None,
+    }
+}
+
+fn truncated(value: i128, to: Physical) -> u128 {
+    value as u128 & (u128::MAX >> (128 - to.bits))
+}
+
+/// The integer that `bits` of type `from` stand for.
+fn extended(bits: u128, from: Physical) -> i128 {
+    let unused = 128 - from.bits;
+    if from.kind == Kind::Signed { (bits << unused) as i128 >> unused } else { bits as i128 }
+}
+
+/// Rewrites `step` to do the work of steps that it reads, which are among `earlier`. Those that
+/// nothing else reads are then never run.
+pub(super) fn absorb(step: &mut Step, earlier: &[Step]) {
+    let made_by = |operand: Operand| match operand {
+        Operand::Step(at) => Some(&earlier[at]),
+        _ => None,
+    };
+    let cast_from = |operand| made_by(operand).and_then(integer_cast);
+    let comparison = |operand| {
+        made_by(operand).filter(|step| matches!(step.function(), Some(Function::Compare(_))))
+    };
+    let is_never_null = !step.nullable;
+    match (step.action, step.function(), &mut step.operands[..]) {
+        // A gather reads only the lowest word of its index.
+        (Action::Gather(_), _, [index]) => {
+            *index = cast_from(*index)
+                .filter(|(_, from, to)| from.bits >= 32 && to.bits == 32)
+                .map_or(*index, |cast| cast.0);
+        }
+        // Integers that were widened compare as they did before.
+        (Action::Call { operation, argument, types }, Some(Function::Compare(_)), [a, b]) => {
+            let widened = |operand| {
+                cast_from(operand).filter(|&(_, from, to)| {
+                    from.bits < to.bits
+                        && to.kind == Kind::Signed
+                        && DynamicType::code(to) == types[0]
+                })
+            };
+            let Some((narrow, from, to)) = widened(*a) else { return };
+            let other = match *b {
+                Operand::Constant(bits) => {
+                    let value = extended(bits, to);
+                    (extended(truncated(value, from), from) == value)
+                        .then(|| Operand::Constant(truncated(value, from)))
+                }
+                _ => widened(*b).filter(|other| other.1 == from).map(|other| other.0),
+            };
+            if let Some(other) = other {
+                step.operands = vec![narrow, other];
+                step.action = Action::Call {
+                    operation,
+                    argument,
+                    types: [DynamicType::code(from), types[1]],
+                };
+            }
+        }
+        (_, Some(Function::Logic(op)), &mut [a, b])
+            if op == Logic::And || op == Logic::AndKleene && is_never_null =>
+        {
+            if let Some((compare, other)) =
+                comparison(b).zip(Some(a)).or(comparison(a).zip(Some(b)))
+            {
+                combine(step, compare, Combination::And, other);
+            }
+        }
+        (_, Some(Function::IfElse), &mut [condition, value, Operand::Null]) => {
+            if let Some(compare) = comparison(condition) {
+                combine(step, compare, Combination::OrNull, value);
+            }
+        }
+        // A check has a fourth operand, which excuses a row. It is read only if a row fails.
+        (_, Some(Function::Check(_)), &mut [value, holds, row]) => {
+            let either =
+                made_by(holds).filter(|or| or.function() == Some(Function::Logic(Logic::Or)));
+            let [holds, excused] =
+                either.map_or([holds, Operand::Constant(0)], |or| [or.operands[0], or.operands[1]]);
+            step.operands = vec![value, holds, row, excused];
+        }
+        _ => {}
+    }
+}
+
+/// If `step` casts one integer type to another: its operand, and the two types.
+fn integer_cast(step: &Step) -> Option<(Operand, Physical, Physical)> {
+    let is_cast = step.function() == Some(Function::Cast(Physical::I64));
+    (is_cast && step.source.is_integer()).then(|| (step.operands[0], step.source, step.physical))
+}
+
+fn combine(step: &mut Step, compare: &Step, combination: Combination, other: Operand) {
+    if let Action::Call {
+        operation: Operation::Builtin(_, Typed::Dynamic(family)),
+        argument,
+        types,
+    } = compare.action
+    {
+        step.action =
+            Action::Call { operation: Operation::Combined(combination, family), argument, types };
+        step.operands = vec![compare.operands[0], other, compare.operands[1]];
+        step.is_wide |= compare.is_wide;
+    }
+}
