@@ -123,6 +123,40 @@ def test_predicates_skip_row_groups(folder, predicate, read):
     assert scan["row_groups_read"] in ([1, 2] if read is None else [read])
 
 
+ORDERED = pl.DataFrame({"n": range(900)}).select(
+    pl.when(n != 450).then(n),
+    text=pl.format("é{}\U0010ffff{}", n // 100, n),
+    time=n.cast(pl.Datetime("ms")),
+    flag=n // 100 == 1,
+)
+text = pl.col("text")
+
+
+@pytest.mark.parametrize(
+    ("predicate", "read"),
+    [
+        pytest.param(n.is_in(range(199, 301)), 3, id="long list"),
+        pytest.param(n.is_in([*range(100), None], nulls_equal=True), 9, id="long list with null"),
+        pytest.param(~n.is_in(range(100)), 9, id="not in a long list"),
+        *(
+            pytest.param(pl.col(name).is_in(ORDERED[name][100:200].implode()), 1, id=f"{name}s")
+            for name in ["text", "time", "flag"]
+        ),
+        (n.eq_missing(5), 1),
+        (text.str.starts_with("é3"), 1),
+        pytest.param(text.str.starts_with("é3\U0010ffff"), 9, id="the last character"),
+        (text.str.starts_with(""), 9),
+    ],
+    ids=str,
+)
+def test_long_lists_and_prefixes_skip_row_groups(tmp_path, predicate, read):
+    ORDERED.write_parquet(tmp_path / "a.parquet", row_group_size=100)
+    lf = pl.scan_parquet(tmp_path / "a.parquet").filter(predicate)
+    assert_runs_on_gpu(lf)
+    [scan] = report_of(lf).taken[0]["scans"]
+    assert scan["row_groups_read"] == read
+
+
 def test_the_report_and_use_statistics(folder):
     for use_statistics, expected in [
         (True, r"\[n < 50.*\], 1 row groups read, 2"),

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from arrowmetal.polars_engine._ir import DeclinedError
+from arrowmetal.polars_engine._ir import DeclinedError, Plan
 from arrowmetal.polars_engine._types import is_category, name_of
 from arrowmetal.polars_engine.translate._scope import Scope, expression
 from arrowmetal.polars_engine.translate._term import Term, constant
@@ -83,11 +83,11 @@ def _zoned(value: dt.datetime, dtype: pl.Datetime) -> int:
     return int(matches.pop())
 
 
-def members(scope: Scope, node: int) -> pl.Series:
+def members(plan: Plan, node: int) -> pl.Series:
     """The items of a literal list."""
-    view = scope.plan.expression(node)
+    view = plan.expression(node)
     if type(view).__name__ == "Agg" and view.name == "implode":
-        inner = scope.plan.expression(view.arguments[0])
+        inner = plan.expression(view.arguments[0])
         if isinstance(getattr(inner, "value", None), pl._plr.PySeries):
             return pl.Series._from_pyseries(inner.value)
     if type(view).__name__ == "Literal" and isinstance(view.dtype, pl.List):

@@ -27,7 +27,7 @@ COMPARISONS = {"Eq": "eq", "NotEq": "ne", "Lt": "lt", "LtEq": "le", "Gt": "gt", 
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 _BITWISE = {"And": "and", "Or": "or", "Xor": "xor", "LogicalAnd": "and", "LogicalOr": "or"}
 # A larger set is a table, whose members Python never touches.
-_MAX_LITERALS = 64
+MAX_LITERALS = 64
 
 
 def operator_name(op: object) -> str:
@@ -118,12 +118,12 @@ def _is_in(scope: Scope, out: pl.DataType, nodes: list[int], nulls_equal: bool) 
         lists = scope.term(nodes[1])
         if lists.expr in scope.rows.names.lists:
             return membership(scope, x, lists, nulls_equal)
-    items = members(scope, nodes[1])
+    items = members(scope.plan, nodes[1])
     if isinstance(x.dtype, pl.Categorical) and isinstance(items.dtype, pl.String):
         x = decoded(scope, x)
     if items.dtype != x.dtype or isinstance(x.dtype, pl.Null | pl.Int128):
         raise refuse("is_in", x, items)
-    if len(items) > _MAX_LITERALS:
+    if len(items) > MAX_LITERALS:
         x = _computed_once(scope, x)
         found = scope.rows.is_among(x.expr, items)
     else:
@@ -153,8 +153,8 @@ def _mapped(scope: Scope, out: pl.DataType, nodes: list[int]) -> tuple[Term, Exp
     """The operand, whether it is among the old values, and its new one."""
     x = _computed_once(scope, scope.term(nodes[0]))
     scope.classes.add("rowwise")
-    old = _as_members_of(members(scope, nodes[1]), x.dtype)
-    new = _as_members_of(members(scope, nodes[2]), out)
+    old = _as_members_of(members(scope.plan, nodes[1]), x.dtype)
+    new = _as_members_of(members(scope.plan, nodes[2]), out)
     if old.has_nulls() or len(old) != len(new) or not old.is_unique().all():
         raise DeclinedError("A `replace` does not pair distinct values with new ones")
     is_old = scope.rows.is_among(x.expr, old)

@@ -2,27 +2,19 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator
-from typing import Any
-
 import polars as pl
 
 from arrowmetal import _native
 from arrowmetal._native import Expr
-from arrowmetal.parquet._filters import Filter
 from arrowmetal.parquet._options import Options
 from arrowmetal.polars_engine._files import Files
-from arrowmetal.polars_engine._ir import DeclinedError, Node, Plan
+from arrowmetal.polars_engine._ir import DeclinedError, Node
 from arrowmetal.polars_engine._tables import FileTable
 from arrowmetal.polars_engine._types import FORMATS, name_of, stored
 from arrowmetal.polars_engine._versions import READS_TIME32
-from arrowmetal.polars_engine.translate._literals import (
-    NANOSECONDS,
-    counts_nanoseconds,
-    stored_value,
-)
+from arrowmetal.polars_engine.translate._literals import NANOSECONDS
 from arrowmetal.polars_engine.translate._projections import filtered
+from arrowmetal.polars_engine.translate._pruning import pruning_filters
 from arrowmetal.polars_engine.translate._relation import (
     Context,
     Relation,
@@ -36,9 +28,6 @@ from arrowmetal.polars_engine.translate._term import Term, cast, col, form, lite
 # By their letters in Arrow's C format strings.
 _UNITS = {"s": 10**9, "m": 10**6, "u": 10**3, "n": 1}
 _FORMATS = FORMATS | {pl.String: "u", pl.Binary: "z", pl.Date: "tdD"}
-_COMPARISONS = {"Eq": "==", "NotEq": "!=", "Lt": "<", "LtEq": "<=", "Gt": ">", "GtEq": ">="}
-_TURNED = str.maketrans("<>", "><")
-_BETWEEN = {"both": (">=", "<="), "left": (">=", "<"), "right": (">", "<="), "none": (">", "<")}
 
 
 @node_handler("PythonScan")
@@ -54,9 +43,9 @@ def _scan(context: Context, node: Node) -> Relation:
     if first_index + sum(file.num_rows() for file in files) >= 2**32:
         raise DeclinedError("Its files have more rows than Polars can number")
 
-    conditions = _conjuncts(context.plan, node.view.predicate.node) if node.view.predicate else []
     as_stored = {name: dtype for name, dtype in read.items() if factors[name] == 1}
-    filters = [each for view in conditions for each in _filters(context.plan, view, as_stored)]
+    predicate = node.view.predicate
+    filters = pruning_filters(context.plan, predicate.node, as_stored) if predicate else []
     spare = "#" * (1 + max(map(len, schema)))
     options = Options(list(read), pruning_filters=filters)
     options.slice, options.storage_types = settings.n_rows and checked_slice(settings.n_rows), True
@@ -89,9 +78,9 @@ def _scan(context: Context, node: Node) -> Relation:
     columns = stored_columns(rows, columns)
     scan = rows.above(_native.Plan.scan(table_name))
     relation = Relation(scan, {name: columns[name] for name in schema})
-    if node.view.predicate is None:
+    if predicate is None:
         return relation._replace(height=height)
-    return filtered(context, relation, node, node.view.predicate.node)
+    return filtered(context, relation, node, predicate.node)
 
 
 def _by_file(node: Node, files: Files, schema: dict[str, pl.DataType]) -> dict[str, pl.Series]:
@@ -142,54 +131,3 @@ def _scaled(column: Expr, dtype: pl.DataType, factor: int) -> Expr:
     if factor == 1:
         return column
     return form("mul", cast(column, stored(dtype)), literal(factor, stored(dtype)))
-
-
-def _conjuncts(plan: Plan, node: int) -> list[Any]:
-    views, conditions = [plan.expression(node)], []
-    for view in views:
-        if str(getattr(view, "op", "")) in ("Operator.And", "Operator.LogicalAnd"):
-            views += [plan.expression(view.left), plan.expression(view.right)]
-        else:
-            conditions.append(view)
-    return conditions
-
-
-def _filters(plan: Plan, view: Any, columns: dict[str, pl.DataType]) -> list[Filter]:
-    """The filters that the reader can skip data by."""
-    sides: list[tuple[int, str, int]] = []
-    match type(view).__name__:
-        case "BinaryExpr" if op := _COMPARISONS.get(str(view.op).removeprefix("Operator.")):
-            sides = [(view.left, op, view.right), (view.right, op.translate(_TURNED), view.left)]
-        case "Function" if str(view.function_data[0]) == "BooleanFunction.IsBetween":
-            ops = _BETWEEN[view.function_data[1]]
-            sides = [
-                (view.input[0], op, bound) for op, bound in zip(ops, view.input[1:], strict=True)
-            ]
-    # In Polars NaN is above every number, and statistics leave it out.
-    return [
-        condition
-        for condition in _compared(plan, sides, columns)
-        if not (columns[condition[0]].is_float() and condition[1][0] in ">!")
-    ]
-
-
-def _compared(
-    plan: Plan, sides: list[tuple[int, str, int]], columns: dict[str, pl.DataType]
-) -> Iterator[Filter]:
-    for left, op, right in sides:
-        column, other = plan.expression(left), plan.expression(right)
-        if (type(column).__name__, type(other).__name__) != ("Column", "Literal"):
-            continue
-        dtype = columns.get(column.name)
-        if (
-            dtype is None
-            or other.dtype != dtype
-            or dtype.is_decimal()
-            or (counts_nanoseconds(dtype) and plan.has_nanoseconds)
-        ):
-            continue
-        value = stored_value(other.value, dtype)
-        if isinstance(value, str):
-            yield column.name, op, value.encode()
-        elif isinstance(value, int | bytes) or (isinstance(value, float) and not math.isnan(value)):
-            yield column.name, op, value
