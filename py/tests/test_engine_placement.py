@@ -294,6 +294,19 @@ def test_one_query_of_a_modest_gain_opens_no_device():
     assert re.match(r"None .*once the device is open", output_of(code)[0])
 
 
+def test_a_join_that_must_be_validated_opens_no_device():
+    code = """
+        import polars as pl, arrowmetal as am
+        from arrowmetal.polars_engine.placement._polars_cost import RATES
+        RATES.update({name: 10_000 * seconds for name, seconds in RATES.items()})
+        engine, lf = am.MetalEngine(), pl.select(v=pl.int_range(100_000).shuffle(1)).lazy()
+        for validate in ["1:1", "m:m"]:
+            lf.join(lf.with_columns(w=1), "v", validate=validate).collect(engine=engine)
+            print(am._native.memory() is None, "validate" in str(engine.last_report))
+        """
+    assert output_of(code) == ["True True", "False False"]
+
+
 def test_shapes_choose_by_class():
     lf = pl.LazyFrame({"k": [1, 1, 2], "v": [1, 2, 3]}).group_by(k).agg(v.sum()).sort(v)
     assert explained(lf, shapes={"group_by"}).kinds_taken() == ["GroupBy", "DataFrameScan"]

@@ -60,7 +60,10 @@ class Policy:
             return Choice(job, *self._by_class(job), placement)
         is_whole = job.node is translation.context.plan.root
         penalty = 0 if is_whole else _polars_cost.penalty(translation, rows)
-        decision = placement.decide(penalty) if will_run else placement.predict(penalty)
+        decision = placement.predict(penalty)
+        # Deciding for the GPU opens the device, which a subtree that is then withdrawn would waste.
+        if will_run and not (decision.on_gpu and translation.may_validate(job.node)):
+            decision = placement.decide(penalty)
         groups = [_groups(node, count) for node, count in rows.items() if node.kind == "GroupBy"]
         return Choice(job, decision.on_gpu, _rule(job, decision), placement, decision, groups)
 

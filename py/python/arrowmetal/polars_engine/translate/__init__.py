@@ -45,14 +45,19 @@ class Translation:
                 seen.add(node)
                 self._translate(node)
 
-    def confirms(self, node: Node) -> bool:
-        """Whether the subtree may run. If not, its joins and all above them are withdrawn.
+    def may_validate(self, node: Node) -> bool:
+        """Whether a join of the subtree may have `validate`.
 
-        Finding a join's `validate` takes as long as Polars' optimizer, so it waits until now.
+        That takes as long as Polars' optimizer, so it is asked only of a subtree that is taken.
         """
-        joins = self.context.keyed_joins
-        if joins.isdisjoint(node.walk()) or not self.context.plan.validates_a_join:
+        has_join = not self.context.keyed_joins.isdisjoint(node.walk())
+        return has_join and self.context.plan.validates_a_join
+
+    def confirms(self, node: Node) -> bool:
+        """Whether the subtree may run. If not, its joins and all above them are withdrawn."""
+        if not self.may_validate(node):
             return True
+        joins = self.context.keyed_joins
         self.reasons |= dict.fromkeys(joins, "Polars may have to validate the keys of a join")
         for withdrawn in [each for each in self.relations if not joins.isdisjoint(each.walk())]:
             del self.relations[withdrawn]
