@@ -158,10 +158,11 @@ impl Heap {
             dispatch = dispatch.bind(format!("{name}_page{index}"), page);
         }
         let dispatch = dispatch.bind(format!("{name}_starts"), &device.starts);
-        Ok((
-            dispatch.param(format!("{name}_page_words"), device.page_bytes / 4),
-            device.pages.len(),
-        ))
+        // A lone page may be the producer's memory, where the bytes start at an offset and so may end
+        // past `page_bytes`. A kernel that is made for several pages must find them all in it.
+        let page_words =
+            if device.pages.len() == 1 { u32::MAX as usize } else { device.page_bytes / 4 };
+        Ok((dispatch.param(format!("{name}_page_words"), page_words), device.pages.len()))
     }
 
     fn pages(&self) -> Result<&Pages> {

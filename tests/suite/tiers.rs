@@ -6,7 +6,7 @@ use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::{Duration, Instant};
 
-use arrow::array::{Array as _, AsArray, Int64Array};
+use arrow::array::{Array as _, AsArray, BooleanArray, Int64Array, StringArray};
 use arrow::datatypes::DataType::{self, *};
 use arrow::datatypes::Int64Type;
 use arrow::util::display::array_value_to_string;
@@ -16,8 +16,10 @@ use arrowmetal::{
 };
 use rand::prelude::*;
 
+use crate::check::assert_same;
 use crate::child::{cache_folder, in_child, in_children};
 use crate::columns::{Column, Generator, Spread, types};
+use crate::query::project;
 
 const ROWS: usize = 333;
 /// The calls that are tried for a function and a type, to find one that is well typed.
@@ -101,14 +103,16 @@ fn digest(array: &Array) -> Result<String> {
 }
 
 /// Each function on each type that it takes, and then trees of those calls, which mix the interpreters.
-fn interpret_every_function(table: &mut Table) -> Vec<(Expr, Result<String>)> {
+/// Only one call in `share` is made.
+fn interpret_every_function(table: &mut Table, share: usize) -> Vec<(Expr, Result<String>)> {
     let is_refusal = |error: &arrowmetal::Error| !error.to_string().contains(" in row ");
     let mut cases = Vec::new();
     for (_, function) in scalar_functions() {
         let before = cases.len();
         // A cast depends as much on its second type.
         let repeats = if function.usage().contains("TYPE") { 6 } else { 1 };
-        for index in (0..table.types.len()).flat_map(|index| vec![index; repeats]) {
+        let indices = (0..table.types.len()).flat_map(|index| vec![index; repeats]);
+        for index in indices.skip(before % share).step_by(share) {
             let attempt = |_| {
                 let call = Expr::call(function.name(), table.arguments(function, index));
                 let outcome = table.outcomes(std::slice::from_ref(&call));
@@ -121,13 +125,14 @@ fn interpret_every_function(table: &mut Table) -> Vec<(Expr, Result<String>)> {
             };
             cases.extend((0..ATTEMPTS).find_map(attempt));
         }
-        assert!(cases.len() > before, "no call of {} is well typed", function.name());
+        assert!(share > 1 || cases.len() > before, "no call of {} is well typed", function.name());
     }
-    let hashes =
-        cases.iter().filter(|(_, outcome)| outcome.is_ok()).map(|(call, _)| call.clone().hash64());
-    let hashes: Vec<_> =
-        hashes.filter(|hash| table.outcomes(std::slice::from_ref(hash)).is_ok()).collect();
-    for _ in 0..12 {
+    let passing =
+        Vec::from_iter(cases.iter().filter(|case| case.1.is_ok()).map(|case| case.0.clone()));
+    let hashes = (0..100 / share).map(|_| table.random.pick(&passing).hash64());
+    let mut hashes = Vec::from_iter(hashes);
+    hashes.retain(|hash| table.outcomes(std::slice::from_ref(hash)).is_ok());
+    for _ in 0..12 / share {
         let mut terms = Vec::from_iter((0..8).map(|_| table.random.pick(&hashes).fill_null(1)));
         while terms.len() > 1 {
             let (a, b) = (terms.remove(0), terms.remove(0));
@@ -142,7 +147,7 @@ fn assert_tiers_agree(settings: &[(&str, &str)], share: usize) {
     let file = || cache_folder().join("cases");
     let interpreted = || {
         configure(Config::new().jit("off")).unwrap();
-        let cases = interpret_every_function(&mut Table::new());
+        let cases = interpret_every_function(&mut Table::new(), share);
         let line = |(call, outcome): &(Expr, Result<String>)| match outcome {
             Ok(digest) => format!("{call}\tok\t{digest}\n"),
             Err(error) => format!("{call}\tfails\t{error}\n"),
@@ -153,7 +158,7 @@ fn assert_tiers_agree(settings: &[(&str, &str)], share: usize) {
     let fused = || {
         configure(Config::new().jit("always")).unwrap();
         let (table, text) = (Table::new(), fs::read_to_string(file()).unwrap());
-        let cases = text.lines().step_by(share).map(|line| Vec::from_iter(line.split('\t')));
+        let cases = text.lines().map(|line| Vec::from_iter(line.split('\t')));
         let (passing, failing): (Vec<_>, Vec<_>) = cases.partition(|case| case[1] == "ok");
         assert!(passing.len() > 500 / share && failing.len() > 20 / share);
         for cases in passing.chunks(TOGETHER) {
@@ -218,6 +223,19 @@ fn a_formula_that_needs_more_registers_and_buffers_than_a_launch_has_is_cut() {
             );
         }
         assert_eq!(stats().kernels_outside_set, 0);
+    });
+}
+
+#[test]
+fn a_heap_of_one_page_is_read_beside_one_of_many() {
+    in_child(&[("ARROWMETAL_JIT", "off"), ("ARROWMETAL_MAX_BINDING", "1024")], || {
+        // The short strings nearly fill a page, so they end past its size where they are read in place.
+        let text = |row: usize, length| format!("{:x<length$}", format!("{:>20}", row % 7));
+        let [short, long] =
+            [31, 200].map(|length| Vec::from_iter((0..32).map(|row| text(row * length, length))));
+        let expected = BooleanArray::from_iter(short.iter().zip(&long).map(|(a, b)| Some(a < b)));
+        let [short, long] = [short, long].map(|strings| Column::of(StringArray::from(strings)));
+        assert_same(project(col("a").lt(col("b")), &[&short, &long]), &expected, "the order");
     });
 }
 

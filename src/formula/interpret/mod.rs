@@ -23,12 +23,13 @@ use crate::gpu::{self, Buffer, ClosedSet, ErrorWord};
 
 /// The rows of one workgroup.
 const TILE: usize = 1024;
-/// The most rows in a span. Its workgroups fit one launch, and its temporary columns are small beside
-/// the memory of a device that holds so many rows.
+/// The most rows in a span whose workgroups fit one launch.
 const MAX_SPAN_ROWS: usize = 1 << 25;
 const MIN_SPAN_ROWS: usize = 1 << 12;
 /// A span's temporary columns take at most one part in this many of the spare memory.
 const SPARE_PARTS: usize = 8;
+/// They also take at most this much, since fresh memory costs an H100 20 ms a gigabyte.
+const MAX_TEMPORARY_BYTES: usize = 512 << 20;
 /// The machine instructions that decode one instruction of bytecode and move its operands.
 const DECODING: usize = 100;
 /// The machine instructions that a GPU runs while it writes a byte and reads it back.
@@ -69,14 +70,14 @@ impl Interpreted {
         // A kernel that reads the results decodes their descriptions in the same way.
         let per_row = self.launches.iter().map(decoding).sum::<usize>()
             + DECODING * self.formulas.len() / 4
-            + INSTRUCTIONS_PER_BYTE * self.stored_bytes();
+            + INSTRUCTIONS_PER_BYTE * (self.crossing_bits() + self.result_bits()) / 8;
         Overhead { launches: self.launches.len(), instructions: per_row as f64 * rows as f64 }
     }
 
     /// Writes the values of the formulas, none of which is a plain column, to `outs`.
     pub fn fill(&self, needs: &Needs, outs: &[Column]) -> Result<()> {
         let run = self.begin(needs)?;
-        for rows in spans(0..outs[0].len(), self.span_step()?).flat_map(self.cutter(needs)?) {
+        for rows in self.spans(needs, outs[0].len(), self.crossing_bits())? {
             let span = |out: &Column| ColumnSpan { column: out.clone(), rows: rows.clone() };
             self.run_span(&run, &rows, &Vec::from_iter(outs.iter().map(span)))?;
         }
@@ -91,7 +92,7 @@ impl Interpreted {
         mut consume: impl FnMut(&[ColumnSpan], Range<usize>) -> Result<()>,
     ) -> Result<()> {
         let run = self.begin(needs)?;
-        for rows in spans(0..rows, self.span_step()?).flat_map(self.cutter(needs)?) {
+        for rows in self.spans(needs, rows, self.crossing_bits() + self.result_bits())? {
             let (mut values, mut outs) = (Vec::new(), Vec::new());
             for formula in &self.formulas {
                 values.push(match formula.as_column() {
@@ -109,33 +110,39 @@ impl Interpreted {
         Ok(())
     }
 
-    /// The bytes that the launches store for one row.
-    fn stored_bytes(&self) -> usize {
-        let data = self.launches.iter().flat_map(|launch| &launch.data);
-        let temporary = data.filter_map(|datum| match datum {
-            Datum::Output(Stored::Temporary(step)) => Some(self.steps.list[*step].physical),
-            _ => None,
-        });
-        let computed = self.formulas.iter().filter(|formula| formula.as_column().is_none());
-        let all = temporary.chain(computed.map(Formula::physical));
-        all.map(|physical| physical.bits).sum::<usize>().div_ceil(8)
+    /// The bits that pass between launches for one row.
+    fn crossing_bits(&self) -> usize {
+        let bits = |datum: &Datum| match datum {
+            Datum::Output(Stored::Temporary(step)) => self.steps.list[*step].physical.bits,
+            _ => 0,
+        };
+        self.launches.iter().flat_map(|launch| &launch.data).map(bits).sum()
     }
 
-    /// The rows in a segment of the widest column.
-    fn span_step(&self) -> Result<usize> {
+    /// The bits of the results that are computed for one row.
+    fn result_bits(&self) -> usize {
+        let computed = self.formulas.iter().filter(|formula| formula.as_column().is_none());
+        computed.map(|formula| formula.physical().bits).sum()
+    }
+
+    /// Cuts `rows` at the segments of the widest column, and further for a launch's time and for the
+    /// memory of `temporary_bits` a row.
+    fn spans(
+        &self,
+        needs: &Needs,
+        rows: usize,
+        temporary_bits: usize,
+    ) -> Result<Vec<Range<usize>>> {
         let is_wide = self.steps.list.iter().any(|step| step.is_wide)
             || self.formulas.iter().any(|formula| formula.physical().bits == 128);
-        segment_rows(if is_wide { 128 } else { 64 })
-    }
-
-    /// Cuts rows of one segment into spans, for a launch's time and for the memory of what it stores.
-    fn cutter(&self, needs: &Needs) -> Result<impl Fn(Range<usize>) -> Vec<Range<usize>> + use<>> {
-        let affordable = gpu::spare_bytes()? / SPARE_PARTS / self.stored_bytes().max(1);
-        let mut rows = self.launch_rows(needs);
+        let mut max_rows = self.launch_rows(needs);
         if !self.launches.is_empty() {
-            rows = rows.min(1 << affordable.clamp(MIN_SPAN_ROWS, MAX_SPAN_ROWS).ilog2());
+            let bytes = (gpu::spare_bytes()? / SPARE_PARTS).min(MAX_TEMPORARY_BYTES);
+            let affordable = (8 * bytes).checked_div(temporary_bits).unwrap_or(MAX_SPAN_ROWS);
+            max_rows = max_rows.min(1 << affordable.clamp(MIN_SPAN_ROWS, MAX_SPAN_ROWS).ilog2());
         }
-        Ok(move |segment| spans(segment, rows).collect())
+        let segments = spans(0..rows, segment_rows(if is_wide { 128 } else { 64 })?);
+        Ok(segments.flat_map(|segment| spans(segment, max_rows)).collect())
     }
 
     fn launch_rows(&self, needs: &Needs) -> usize {
@@ -172,7 +179,7 @@ impl Interpreted {
         temporaries: &mut [Option<Column>],
     ) -> Result<()> {
         let mut kernel = bytecode.machine.kernel(gpu::adapter_info()?);
-        let mut span_of = |stored| {
+        let mut span_of = |stored| -> Result<ColumnSpan> {
             Ok(match stored {
                 Stored::Column(at) => {
                     ColumnSpan { column: self.steps.columns[at].clone(), rows: rows.clone() }
@@ -198,8 +205,7 @@ impl Interpreted {
                 Datum::Constant(bits) => entry = bytemuck::cast(bits),
                 Datum::Input(stored) => (kernel, entry) = inputs.bind(kernel, &span_of(stored)?),
                 Datum::Output(stored) => {
-                    let span: Result<_> = span_of(stored);
-                    (kernel, entry) = outputs.bind(kernel, &span?);
+                    (kernel, entry) = outputs.bind(kernel, &span_of(stored)?);
                     Slots::bitmaps(entry).for_each(|(slot, offset)| bitmaps[slot] = offset / 32);
                 }
             }
