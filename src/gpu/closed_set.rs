@@ -22,7 +22,6 @@ impl Frequency {
 
 /// The declarations for one adapter.
 pub(crate) struct ClosedSet {
-    #[allow(dead_code)]
     pub info: DeviceInfo,
     pub limits: Limits,
     variants: Vec<(Frequency, Variant)>,

@@ -13,6 +13,7 @@ use super::interrupt;
 use super::kernel::{Interface, Kernel, Param};
 use super::ledger::Stakes;
 use super::queue::Launch;
+use super::settings::Jit;
 use super::source::PARAMS_BINDING;
 use super::variants::Variant;
 use super::wait::make_way;
@@ -127,9 +128,29 @@ impl Dispatch {
         if workgroups == 0 {
             return Ok(());
         }
-        let kernel = self.kernel(gpu()?)?;
+        let gpu = gpu()?;
+        self.check_declared(gpu)?;
+        let kernel = self.kernel(gpu)?;
         let launch = if self.has_spares { self.completed(&kernel.interface)? } else { self };
         launch.queue(kernel, workgroups)
+    }
+
+    /// In the tests' builds, a variant that its module forgot to declare is an error while the JIT is
+    /// off. Elsewhere it only costs the time to compile it.
+    fn check_declared(&self, gpu: &Gpu) -> Result<()> {
+        let is_strict = cfg!(feature = "faults") && gpu.settings.jit_mode() == Jit::Off;
+        if is_strict && !gpu.variants.is_declared(&self.variant) {
+            let Variant { name, defines } = &self.variant;
+            return Err(Error::Device(format!(
+                "{name} is outside the closed set with {defines:?}"
+            )));
+        }
+        Ok(())
+    }
+
+    /// As [`kernel`](Self::kernel), for a caller that may only want its interface.
+    pub(super) fn parsed(&self, gpu: &'static Gpu) -> Result<Arc<Kernel>> {
+        gpu.variants.entry(gpu, &self.variant, Some(batch::serial())).parsed()
     }
 
     /// The kernel for this variant of the WGSL. Its pipeline may not be compiled yet.

@@ -105,6 +105,10 @@ impl Variants {
         self.declared.iter().map(|(frequency, variant)| (*frequency, &**variant))
     }
 
+    pub fn is_declared(&self, variant: &Variant) -> bool {
+        self.closed.contains_key(variant)
+    }
+
     pub fn closed_set_hash(&self) -> String {
         hex_hash(Vec::from_iter(self.closed_set().map(|(_, variant)| variant)))
     }
@@ -206,13 +210,18 @@ impl Entry {
         Arc::new(Self { variant, hash, is_fused, is_counted: false.into(), kernel })
     }
 
-    /// The kernel, whose interface is known. Its pipeline may not be compiled yet.
+    /// As [`parsed`](Self::parsed), for a launch.
     pub fn kernel(&self) -> Result<Arc<Kernel>> {
         if !self.is_counted.swap(true, Ordering::Relaxed) {
             let mut stats = STATS.lock();
             stats.kernels_compiled += 1;
             stats.kernels_outside_set += u64::from(self.is_fused);
         }
+        self.parsed()
+    }
+
+    /// The kernel, whose interface is known. Its pipeline may not be compiled yet.
+    pub fn parsed(&self) -> Result<Arc<Kernel>> {
         self.kernel.wait().cloned()
     }
 

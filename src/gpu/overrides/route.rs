@@ -60,13 +60,13 @@ impl Route {
             return launch.run(workgroups);
         };
         // Parsed once for each variant. The driver sees it only if it is queued.
-        let twin = launch.kernel(gpu()?)?;
+        let twin = launch.parsed(gpu()?)?;
         let found = kernels.iter().find(|kernel| kernel.twin == twin.name);
         let kernel = found.ok_or_else(|| refused(twin.name, "it has no override"))?;
         match kernel.signature.covers(&twin.interface) {
             Ok(()) => (kernel.program)(launch.completed(&kernel.signature.interface)?, workgroups),
             Err(why) if self.on_trial => Err(refused(kernel.name, &why)),
-            Err(_) => launch.queue(twin, workgroups),
+            Err(_) => launch.run(workgroups),
         }
     }
 }
