@@ -129,5 +129,5 @@ pub(super) fn declare_kernels(set: &mut ClosedSet) {
     for bits in [32, 64, 128] {
         set.add(Frequency::Common, compact_kernel(Some(bits)).declared());
     }
-    set.add(Frequency::Common, positions_kernel().declared_writing(32, false));
+    set.add(Frequency::Always, positions_kernel().declared_writing(32, false));
 }

@@ -9,7 +9,7 @@ const KERNEL: &str = "formula/maximum";
 
 pub(super) fn declare_kernels(set: &mut ClosedSet) {
     set.add(
-        Frequency::Common,
+        Frequency::Always,
         Program::declared(Pass::new(Dispatch::new(KERNEL)), &[Physical::INDEX]),
     );
 }

@@ -40,12 +40,15 @@ pub(super) struct Buffers {
     pub pages: usize,
 }
 
+/// The libraries that most queries call: decimal arithmetic, and comparisons of strings.
+const PRELOADED: [&str; 2] = ["decimal", "order"];
+
 /// The quicker ones come first.
 pub(super) static MACHINES: LazyLock<Vec<Machine>> = LazyLock::new(|| {
     let mut machines = vec![
         Machine::builtin(Frequency::Always, false, Level::Light),
-        Machine::builtin(Frequency::Common, true, Level::Light),
-        Machine::builtin(Frequency::Common, false, Level::Medium),
+        Machine::builtin(Frequency::Always, true, Level::Light),
+        Machine::builtin(Frequency::Always, false, Level::Medium),
         Machine::builtin(Frequency::Common, false, Level::Heavy),
     ];
     let all = |library: &'static Library| Vec::from_iter(&library.routines);
@@ -73,8 +76,10 @@ impl Machine {
         let level = if is_wide { Level::Light } else { Level::Medium };
         let rows = if buffers.heaps > 0 { 1 } else { 2 };
         let cases = Vec::from_iter(routines.iter().map(|routine| Case::routine(library, routine)));
+        let often =
+            if PRELOADED.contains(&library) { Frequency::Always } else { Frequency::Common };
         Self {
-            frequency: if pages == 1 { Frequency::Common } else { Frequency::Rare },
+            frequency: often.only_if(pages == 1),
             library: Some(library),
             ..Self::new(is_wide, level, rows, buffers, &cases)
         }

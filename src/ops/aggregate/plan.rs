@@ -196,9 +196,9 @@ pub(super) fn declare_kernels(set: &mut ClosedSet) {
             set.add(frequency, Pass::new(finisher(op, source)).declared_writing(bits, nullable));
         }
     };
-    declare(Frequency::Common, "count", Physical::INDEX, 64, &[false]);
+    declare(Frequency::Always, "count", Physical::INDEX, 64, &[false]);
     for (op, bits) in [("row", 32), ("sum", 64), ("sum", 128), ("float_sum", 64), ("mean", 64)] {
-        declare(Frequency::Common, op, Physical::INDEX, bits, &[false, true]);
+        declare(Frequency::Always, op, Physical::INDEX, bits, &[false, true]);
     }
     for bits in [1, 8, 16, 32, 64, 128] {
         let frequency = if bits >= 32 { Frequency::Common } else { Frequency::Rare };

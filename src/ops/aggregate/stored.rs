@@ -33,7 +33,7 @@ const CASES: [(&str, DynamicType); 9] = {
 
 pub(super) fn declare_kernels(set: &mut ClosedSet) {
     for variant in NearVariant::all(set.limits.wide_atomics) {
-        set.add(Frequency::Common, with_cases(variant.define(Dispatch::new(KERNEL))));
+        set.add(Frequency::Always, with_cases(variant.define(Dispatch::new(KERNEL))));
     }
 }
 

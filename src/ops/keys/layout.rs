@@ -255,7 +255,8 @@ pub(super) fn declare_kernels(set: &mut ClosedSet) {
     let fields = keys.chain([("low", Physical::I128), ("high", Physical::I128)]);
     for ((part, source), nullable, resume) in iproduct!(fields, [false, true], [false, true]) {
         let kernel = pack_kernel(part, source, nullable, resume).declared_writing(32, false);
-        let often = if nullable { Frequency::Common } else { Frequency::Always };
+        let often =
+            if nullable || !source.is_integer() { Frequency::Common } else { Frequency::Always };
         set.add(often.only_if(part == "key" && source.bits >= 32), kernel);
     }
     for resume in [false, true] {
