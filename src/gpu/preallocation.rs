@@ -50,7 +50,7 @@ impl Pending {
     pub fn new(gpu: &'static Gpu, size: u64) -> Arc<Self> {
         let create = move || {
             let refused = || Error::OutOfMemory(format!("the driver refused {size} bytes"));
-            host_memory::uncleared_storage(gpu, size).ok_or_else(refused)
+            host_memory::dedicated_storage(gpu, size).ok_or_else(refused)
         };
         Arc::new(Self { size, buffer: Job::new("a buffer", create) })
     }
@@ -64,7 +64,7 @@ impl Drop for Preallocation {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, not(target_vendor = "apple")))]
 mod tests {
     use super::*;
     use crate::gpu::pool::{Pool, Purpose};

@@ -33,8 +33,8 @@ fn scatter_kernel() -> Pass {
 }
 
 fn check_kernel(indices: Physical, nullable: bool) -> Pass {
-    let form = if indices.bits >= 32 && !nullable {
-        Form::of(indices)
+    let form = if indices.bits >= 32 {
+        Form::of(indices).nullable(nullable)
     } else {
         Form::ANY_INTEGER.nullable(true)
     };
@@ -43,7 +43,9 @@ fn check_kernel(indices: Physical, nullable: bool) -> Pass {
 
 pub(super) fn declare_kernels(set: &mut ClosedSet) {
     set.add(Frequency::Common, scatter_kernel().declared());
-    for (indices, nullable) in iproduct!([Physical::INDEX, Physical::U64], [false, true]) {
+    for (indices, nullable) in
+        iproduct!(Physical::all().filter(|each| each.is_integer()), [false, true])
+    {
         set.add(Frequency::Common, check_kernel(indices, nullable).declared());
     }
 }

@@ -68,12 +68,22 @@ fn result_of(state: State) -> result_t { return ${"state" if result.bits == 128 
 #endif
 #endif
 
-fn is_head(row: u32) -> bool {
-    return params.has_heads != 0u && heads_get(row) != 0lu;
+// What a row holds. A thread reads four before it uses any, so that they come in one
+// memory transaction.
+struct Row {
+    item: items_t,
+    is_valid: bool,
+    is_head: bool,
+}
+
+// A row past the end reads as the last.
+fn read_row(row: u32) -> Row {
+    let at = min(row, params.rows - 1u);
+    return Row(items_get(at), items_valid(at), params.has_heads != 0u && heads_get(at) != 0lu);
 }
 
 // The state after `row`, from the state before it.
-fn advance(before: State, row: u32) -> State {
-    let row_state = ${"items_get(row)" if of_states else "state_of(items_get(row))"};
-    return combine(select(before, State(), is_head(row)), select(State(), row_state, items_valid(row)));
+fn advance(before: State, row: Row) -> State {
+    let row_state = ${"row.item" if of_states else "state_of(row.item)"};
+    return combine(select(before, State(), row.is_head), select(State(), row_state, row.is_valid));
 }

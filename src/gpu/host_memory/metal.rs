@@ -42,3 +42,8 @@ pub(super) unsafe fn wrap(
         Some(metal::Device::buffer_from_raw(raw))
     })
 }
+
+/// Metal maps a new buffer's pages as they are first touched, so making one ahead gains nothing.
+pub(super) fn dedicated_storage(_: &wgpu::Device, _: u64) -> Option<metal::Buffer> {
+    None
+}

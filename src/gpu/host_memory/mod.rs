@@ -1,11 +1,12 @@
 //! Memory that host and device share: the reason that import and export copy nothing on unified
-//! memory. wgpu has no portable form of this, so each backend has its own module.
+//! memory. wgpu has no portable form of this, so each backend has its own module. Other
+//! buffers that are made beneath wgpu are here too.
 
 #[cfg_attr(target_vendor = "apple", path = "metal.rs")]
 #[cfg_attr(not(target_vendor = "apple"), path = "vulkan.rs")]
 mod backend;
 
-use wgpu::hal::{Device as _, MemoryFlags};
+use wgpu::hal::{Api, Device as _, MemoryFlags};
 use wgpu::{BufferUsages, BufferUses};
 
 pub(super) use backend::{device_bytes, open};
@@ -45,56 +46,55 @@ unsafe fn wrap_pages(
     let Some(wrapped) = (unsafe { backend::wrap(&gpu.device, pages, size) }) else {
         return Ok(None);
     };
-    let descriptor = wgpu::BufferDescriptor {
-        label: None,
-        size: size as u64,
-        usage: BufferUsages::STORAGE | BufferUsages::COPY_SRC,
-        mapped_at_creation: false,
-    };
-    let raw = guarded(&gpu.device, "wrapping host memory", || {
-        // SAFETY: `wrapped` is an initialised buffer of this device, with this size and usage.
-        unsafe { gpu.device.create_buffer_from_hal::<backend::Api>(wrapped, &descriptor) }
-    })?;
+    // SAFETY: `wrapped` is an initialised buffer of this device, with this size and usage.
+    let raw = unsafe { adopt(gpu, wrapped, size as u64, BufferUsages::COPY_SRC) }?;
     Ok(Some((Buffer::wrapping(gpu, raw, pages as usize, bytes.clone()), offset)))
 }
 
 /// A staging buffer with arbitrary contents, or `None` if the driver refuses. wgpu would zero a new
 /// one from a single thread, which takes longer than all cores take to fill it.
 pub(super) fn uncleared_staging(gpu: &Gpu, size: u64) -> Option<wgpu::Buffer> {
-    let usage = (BufferUsages::MAP_WRITE, BufferUses::MAP_WRITE);
-    uncleared(gpu, size, usage, MemoryFlags::empty())
-}
-
-/// Storage on a discrete card, or `None` if the driver refuses. wgpu holds its allocator's lock for
-/// as long as the driver takes, so this uses its second allocator, and delays no other thread's
-/// small buffers.
-pub(super) fn uncleared_storage(gpu: &Gpu, size: u64) -> Option<wgpu::Buffer> {
-    let usage = (
-        BufferUsages::COPY_SRC | BufferUsages::COPY_DST,
-        BufferUses::COPY_SRC | BufferUses::COPY_DST,
-    );
-    uncleared(gpu, size, usage, MemoryFlags::TRANSIENT)
-}
-
-/// A buffer that kernels can bind. Its further usage is given in the terms of both layers of wgpu.
-fn uncleared(
-    gpu: &Gpu,
-    size: u64,
-    (usage, uses): (BufferUsages, BufferUses),
-    memory_flags: MemoryFlags,
-) -> Option<wgpu::Buffer> {
-    let uses = uses | BufferUses::STORAGE_READ_ONLY | BufferUses::STORAGE_READ_WRITE;
-    let request = wgpu::hal::BufferDescriptor { label: None, size, usage: uses, memory_flags };
-    let usage = usage | BufferUsages::STORAGE;
-    let descriptor = wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false };
+    let usage =
+        BufferUses::MAP_WRITE | BufferUses::STORAGE_READ_ONLY | BufferUses::STORAGE_READ_WRITE;
+    let request = wgpu::hal::BufferDescriptor {
+        label: None,
+        size,
+        usage,
+        memory_flags: MemoryFlags::empty(),
+    };
     gpu.check().ok()?;
-    // SAFETY: the buffer is this device's, with this size and usage, and wgpu frees it. The host
-    // never reads it, and a kernel may read any bits.
+    // SAFETY: the buffer is made with this size and usage. The host never reads it, and a kernel may
+    // read any bits.
     unsafe {
         let (raw, _) = gpu.device.as_hal::<backend::Api>()?.create_buffer(&request).ok()?;
-        let adopt = || gpu.device.create_buffer_from_hal::<backend::Api>(raw, &descriptor);
-        guarded(&gpu.device, "allocating a buffer", adopt).ok()
+        adopt(gpu, raw, size, BufferUsages::MAP_WRITE).ok()
     }
+}
+
+/// Storage with an allocation of its own, or `None` if the backend or driver refuses. wgpu would hold
+/// its allocator's lock for as long as the driver takes, and so stop other threads' submissions.
+pub(super) fn dedicated_storage(gpu: &Gpu, size: u64) -> Option<wgpu::Buffer> {
+    gpu.check().ok()?;
+    let raw = backend::dedicated_storage(&gpu.device, size)?;
+    // SAFETY: as above.
+    unsafe { adopt(gpu, raw, size, BufferUsages::COPY_SRC | BufferUsages::COPY_DST) }.ok()
+}
+
+/// Hands a buffer to wgpu, which frees it.
+///
+/// # Safety
+/// It must be a storage buffer of this device, with this size and further `usage`.
+unsafe fn adopt(
+    gpu: &Gpu,
+    raw: <backend::Api as Api>::Buffer,
+    size: u64,
+    usage: BufferUsages,
+) -> Result<wgpu::Buffer> {
+    let usage = usage | BufferUsages::STORAGE;
+    let descriptor = wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false };
+    // SAFETY: the caller's promise.
+    let create = || unsafe { gpu.device.create_buffer_from_hal::<backend::Api>(raw, &descriptor) };
+    guarded(&gpu.device, "adopting a buffer", create)
 }
 
 /// The host address of a pooled buffer that the host can read.

@@ -72,20 +72,54 @@ pub(super) unsafe fn wrap(
     if !hal.enabled_device_extensions().contains(&extension::NAME) {
         return None;
     }
-    let raw = hal.raw_device();
     let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(HOST);
     let description = vk::BufferCreateInfo::default()
         .size(size as u64)
         .usage(vk::BufferUsageFlags::STORAGE_BUFFER | vk::BufferUsageFlags::TRANSFER_SRC)
         .push_next(&mut external);
-    // SAFETY: the caller vouches for the pages. Buffer and memory are either both handed to wgpu,
-    // which frees them, or both freed here.
+    // SAFETY: the caller vouches for the pages, and the extension is enabled.
+    unsafe { buffer_in(&hal, &description, |needs| import(&hal, pages, size as u64, needs)) }
+}
+
+/// A buffer in the device's own memory, outside wgpu's allocator.
+pub(super) fn dedicated_storage(device: &wgpu::Device, size: u64) -> Option<vulkan::Buffer> {
+    use vk::BufferUsageFlags as Usage;
+    let description = vk::BufferCreateInfo::default()
+        .size(size)
+        .usage(Usage::STORAGE_BUFFER | Usage::TRANSFER_SRC | Usage::TRANSFER_DST);
+    // SAFETY: the handles belong together, and the memory has the size and type that the driver asks.
     unsafe {
-        let buffer = raw.create_buffer(&description, None).ok()?;
-        let needs = raw.get_buffer_memory_requirements(buffer);
-        if let Some(memory) = import(&hal, pages, size as u64, needs) {
+        let hal = device.as_hal::<Api>()?;
+        let instance = hal.shared_instance().raw_instance();
+        let memory = instance.get_physical_device_memory_properties(hal.raw_physical_device());
+        buffer_in(&hal, &description, |needs| {
+            // Vulkan lists a type before those that have its properties and more.
+            let (index, _) = (0..).zip(memory.memory_types_as_slice()).find(|(index, kind)| {
+                needs.memory_type_bits >> index & 1 == 1
+                    && kind.property_flags.contains(vk::MemoryPropertyFlags::DEVICE_LOCAL)
+            })?;
+            let allocation = vk::MemoryAllocateInfo::default()
+                .allocation_size(needs.size)
+                .memory_type_index(index);
+            hal.raw_device().allocate_memory(&allocation, None).ok()
+        })
+    }
+}
+
+/// # Safety
+/// `description` must be valid, and `allocate` must give new memory that meets the requirements.
+unsafe fn buffer_in(
+    hal: &vulkan::Device,
+    description: &vk::BufferCreateInfo,
+    allocate: impl FnOnce(vk::MemoryRequirements) -> Option<vk::DeviceMemory>,
+) -> Option<vulkan::Buffer> {
+    let raw = hal.raw_device();
+    // SAFETY: buffer and memory are either both handed to wgpu, which frees them, or both freed here.
+    unsafe {
+        let buffer = raw.create_buffer(description, None).ok()?;
+        if let Some(memory) = allocate(raw.get_buffer_memory_requirements(buffer)) {
             if raw.bind_buffer_memory(buffer, memory, 0).is_ok() {
-                return Some(vulkan::Buffer::from_raw_managed(buffer, memory, 0, size as u64));
+                return Some(vulkan::Buffer::from_raw_managed(buffer, memory, 0, description.size));
             }
             raw.free_memory(memory, None);
         }

@@ -16,9 +16,14 @@ fn main(@builtin(global_invocation_id) thread: vec3<u32>) {
     }
     var state = State();
     var has_head = false;
-    for (var row = first; row < min(first + BLOCK, params.rows); row++) {
-        state = advance(state, row);
-        has_head = has_head || is_head(row);
+    for (var row = first; row < min(first + BLOCK, params.rows); row += 4u) {
+#for i in range(4)
+        let row${i} = read_row(row + ${i}u);
+#endfor
+#for i in range(4)
+        state = select(state, advance(state, row${i}), row + ${i}u < params.rows);
+        has_head |= row${i}.is_head;
+#endfor
     }
     totals[params.totals_offset + thread.x] = state;
     if params.has_heads != 0u {

@@ -23,23 +23,31 @@ fn main(@builtin(global_invocation_id) thread: vec3<u32>) {
     let end = min(first + BLOCK, params.rows);
     var state = carried_get(thread.x);
     var word = result_t();
-    for (var row = first; row < end; row++) {
-        let before = state;
-        state = advance(before, row);
+    for (var row = first; row < end; row += 4u) {
+#for i in range(4)
+        let row${i} = read_row(row + ${i}u);
+#endfor
+#for i in range(4)
 #if of_states
-        word = before;
-#elif per_word == 1
-        word = result_of(state);
-#else
-        word = select(word, 0u, row % ${per_word}u == 0u) | (result_of(state) << (row % ${per_word}u * ${result.bits}u));
+        word = state;
 #endif
-        if (row + 1u) % ${per_word}u == 0u || row + 1u == end {
-            out[(params.out_offset + row) / ${per_word}u] = word;
-        }
+        state = select(state, advance(state, row${i}), row + ${i}u < end);
+#if per_word > 1
+        word = select(word, 0u, (row + ${i}u) % ${per_word}u == 0u) | (result_of(state) << ((row + ${i}u) % ${per_word}u * ${result.bits}u));
+#elif not of_states
+        word = result_of(state);
+#endif
+        let word${i} = word;
 #if checked
         if !is_below(to_u128(select(state, negate128(state), state.w >= 0x80000000u)), to_u128(params.limit)) {
             atomicStore(&error, 1u);
         }
 #endif
+#endfor
+#for i in range(4)
+        if row + ${i}u < end && ((row + ${i + 1}u) % ${per_word}u == 0u || row + ${i + 1}u == end) {
+            out[(params.out_offset + row + ${i}u) / ${per_word}u] = word${i};
+        }
+#endfor
     }
 }
