@@ -166,13 +166,13 @@ impl Dispatch {
                 self = self.param(param.name.clone(), 0);
             }
         }
-        // No buffer may be bound both to be read and to be written.
+        // No buffer may be bound both to be read and to be written, and an override's never alias.
         let mut spares = [None, None];
         for slot in &interface.buffers {
             if find(&self.buffers, &slot.name).is_none() {
                 let spare = match &mut spares[usize::from(slot.read_only)] {
-                    Some(spare) => spare,
-                    absent => absent.insert(Buffer::new(16)?),
+                    Some(spare) if self.has_spares => spare,
+                    other => other.insert(Buffer::new(16)?),
                 };
                 self = self.bind(slot.name.clone(), spare);
             }
