@@ -61,7 +61,7 @@ pub(super) static REFERENCE: LazyLock<Arc<Calibration>> = LazyLock::new(|| {
         download: 2.6e-11,
         allocation: 4.1e-10,
         core: 2e-9,
-        start: 0.7,
+        start: 0.4,
         compilation: 0.5,
         hosts: BTreeMap::new(),
     })

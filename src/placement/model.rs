@@ -15,6 +15,10 @@ const SCALING: f64 = 0.85;
 /// transfers are then about `STREAMING` times slower.
 const MEMORY_HEADROOM: f64 = 4.0;
 const STREAMING: f64 = 4.0;
+/// A run needs about this multiple of the columns that it brings to the device. New memory costs
+/// this part of an upload's time.
+const WORKING_SET: f64 = 2.0;
+const ALLOCATION_PER_UPLOAD: f64 = 0.6;
 /// Deciding takes a good part of this, so a host that is sure to be as quick is not asked.
 const MIN_HOST_SECONDS: f64 = 3e-3;
 
@@ -168,7 +172,7 @@ pub(super) struct Costs {
     pub now: Seconds,
     pub resident: Seconds,
     pub pinned: Seconds,
-    /// For a buffer to download the result into, which later runs find free.
+    /// For working memory and a buffer to download the result into, which later runs find free.
     pub allocation: f64,
     /// What the host loses elsewhere if the GPU runs it.
     pub penalty: f64,
@@ -205,16 +209,21 @@ impl Costs {
                 ..seconds
             }
         };
+        let new_memory = |state| {
+            let brought = on_gpu.reads.iter().map(|read| missing(read, state) * read.column.bytes);
+            let needed = (WORKING_SET * brought.sum::<f64>()).min(machine.memory_bytes);
+            ALLOCATION_PER_UPLOAD * calibration.upload * (needed - machine.pooled_bytes).max(0.0)
+        };
+        let download_buffer = (on_gpu.result_bytes - machine.free_for_downloads).max(0.0);
         let host_rate = |operation: Operation| {
             host.rates[operation] * host.pace(calibration, operation.is_fixed())
         };
         Self {
             host: Seconds::of(&host_amounts(on_host), host_rate),
-            now: in_state(State::Now),
+            now: in_state(State::Now) + (new_memory(State::Now) - new_memory(State::Resident)),
             resident: in_state(State::Resident),
             pinned: in_state(State::Pinned),
-            allocation: calibration.allocation
-                * (on_gpu.result_bytes - machine.free_for_downloads).max(0.0),
+            allocation: new_memory(State::Resident) + calibration.allocation * download_buffer,
             penalty,
             absent: absent(on_gpu).map(|read| read.source.column_id(read.position)).collect(),
         }
@@ -236,13 +245,17 @@ pub(super) fn host_amounts(work: &Work) -> Amounts {
     with_reads(work, |read| read.share)
 }
 
-pub(super) fn gpu_amounts(work: &Work, state: State) -> Amounts {
-    let missing = |read: &Read| match (state, read.column.retention) {
-        (State::Resident | State::Pinned, Retention::Always)
-        | (State::Pinned, Retention::IfPinned) => 0.0,
+/// The fraction of a column that has to be brought to the device.
+fn missing(read: &Read, state: State) -> f64 {
+    match (state, read.column.retention) {
+        (State::Resident, Retention::Always) => 0.0,
+        (State::Pinned, Retention::Always | Retention::IfPinned) => 0.0,
         _ => 1.0 - read.column.resident,
-    };
-    let mut amounts = with_reads(work, missing);
+    }
+}
+
+pub(super) fn gpu_amounts(work: &Work, state: State) -> Amounts {
+    let mut amounts = with_reads(work, |read| missing(read, state));
     amounts[Operation::DownloadByte] = work.result_bytes;
     amounts
 }

@@ -22,6 +22,7 @@ fn ready() -> Machine {
         threads: 16,
         memory_bytes: 80e9,
         cache_bytes: 40e9,
+        pooled_bytes: 8e9,
         free_for_downloads: 4e9,
     }
 }
