@@ -68,9 +68,10 @@ impl WindowFunction {
     }
 
     pub(crate) fn n(self) -> Option<usize> {
+        use WindowFunction::*;
         match self {
-            Self::Lag(n) | Self::Lead(n) | Self::Rolling(_, n) => Some(n),
-            _ => None,
+            Lag(n) | Lead(n) | Rolling(_, n) => Some(n),
+            RowNumber | Rank | DenseRank | CumSum | CumMin | CumMax | Whole(_) | Framed(..) => None,
         }
     }
 

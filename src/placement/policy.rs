@@ -116,7 +116,8 @@ impl Machine {
             threads: rayon::current_num_threads(),
             memory_bytes: memory.map_or(f64::INFINITY, |memory| memory.limit as f64),
             cache_bytes: memory.map_or(f64::INFINITY, |_| import_cache_limit(None) as f64),
-            pooled_bytes: memory.map_or(0.0, |memory| gpu::stats().device_bytes as f64 - memory.in_use as f64),
+            pooled_bytes: memory
+                .map_or(0.0, |memory| gpu::stats().device_bytes as f64 - memory.in_use as f64),
             free_for_downloads: memory.map_or(0.0, |memory| memory.free_for_downloads as f64),
         }
     }

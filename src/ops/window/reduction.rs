@@ -3,7 +3,7 @@
 use arrow::datatypes::DataType;
 
 use crate::column::{Kind, Physical, decimal_scale};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::expr::Agg;
 use crate::expr::types::MAX_DIGITS;
 use crate::formula::{ArithOp, CompareOp, Formula, Function, Logic, UnaryOp};
@@ -28,7 +28,10 @@ impl Reduction {
                 Running::Sum,
                 DataType::Decimal128(MAX_DIGITS, decimal_scale(operand).unwrap_or(0)),
             ),
-            _ => (Running::Sum, Agg::Sum.result_type(operand)?),
+            Agg::Sum | Agg::Mean | Agg::Count | Agg::CountAll => {
+                (Running::Sum, Agg::Sum.result_type(operand)?)
+            }
+            other => return Err(Error::Unsupported(format!("a running {}", other.name()))),
         };
         Ok(Self { op, physical: Physical::of(&data_type)?, data_type, is_mean: agg == Agg::Mean })
     }

@@ -7,7 +7,7 @@ use arrow::datatypes::DataType;
 use super::reduction::Reduction;
 use super::{Sorted, starts};
 use crate::column::{Column, MAX_ROWS, Physical, Selection, gather};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::expr::{Agg, WindowFunction};
 use crate::formula::{ArithOp, CompareOp, Formula, Function, Logic};
 use crate::function::{Scope, Value};
@@ -111,7 +111,8 @@ impl Sorted {
                 let numbers = self.row_numbers(carry)?;
                 self.scan(Running::Max, is_new()?.if_else(numbers, index(0)), carry)?
             }
-            _ => self.row_numbers(carry)?,
+            WindowFunction::RowNumber => self.row_numbers(carry)?,
+            other => return Err(Error::Unsupported(format!("{} as a rank", other.name()))),
         };
         Ok(Value::new(DataType::UInt32, ranks))
     }

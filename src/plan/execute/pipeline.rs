@@ -45,10 +45,12 @@ pub(in crate::plan) async fn execute_in_batches(bound: &Bound, output: &Output) 
 fn varies_with_budget(step: &Step) -> Option<&'static str> {
     let float_sum = |window: &Window| {
         let operand = step.inputs[0].schema.value_type(key_name(window.operand.as_ref()?)).ok()?;
+        use WindowFunction::*;
         let what = match window.function {
-            WindowFunction::CumSum => "a cum_sum of floats",
-            WindowFunction::Framed(Agg::Sum | Agg::Mean, _) => "a sum of floats over a frame",
-            _ => return None,
+            CumSum => "a cum_sum of floats",
+            Framed(Agg::Sum | Agg::Mean, _) => "a sum of floats over a frame",
+            RowNumber | Rank | DenseRank | Lag(_) | Lead(_) | CumMin | CumMax | Rolling(..)
+            | Whole(_) | Framed(..) => return None,
         };
         operand.is_floating().then_some(what)
     };

@@ -100,10 +100,12 @@ fn outputs(outputs: &Outputs) -> Value {
 }
 
 fn parameter(agg: Agg) -> Option<Value> {
+    use Agg::*;
     match agg {
-        Agg::Variance { ddof } | Agg::Stddev { ddof } => Some(json!(ddof)),
-        Agg::Quantile(position) | Agg::TDigest(position) => Some(json!(position.clamp(0.0, 1.0))),
-        _ => None,
+        Variance { ddof } | Stddev { ddof } => Some(json!(ddof)),
+        Quantile(position) | TDigest(position) => Some(json!(position.clamp(0.0, 1.0))),
+        Sum | CountAll | Count | Mean | Min | Max | First | Last | Any | All | CountDistinct
+        | Median | Product | MinMax | FirstLast | One | List | Distinct | Skew | Kurtosis => None,
     }
 }
 
