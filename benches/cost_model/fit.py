@@ -27,7 +27,7 @@ from arrowmetal.polars_engine.placement import _polars_cost
 from arrowmetal.polars_engine.placement._cases import counted
 
 # The facts' rows, and the queries on each kind of source of that size.
-SIZES = ((1_000_000, 20), (20_000_000, 40))
+SIZES = ((500_000, 20), (4_000_000, 20), (20_000_000, 40))
 # How strongly a rate is held to its present value, against one run's error.
 PRIOR_WEIGHT = 0.3
 
@@ -108,6 +108,7 @@ def main() -> None:
     )
     args = parser.parse_args()
     if args.measure:
+        am.configure(jit="off")  # As a query runs the first time.
         probe = json.loads(_native.Calibration.of_device())
         args.file.write_text(json.dumps({"probe": probe, "runs": measure_workload()}))
     measured = json.loads(args.file.read_text())

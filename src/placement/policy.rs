@@ -21,10 +21,11 @@ const MIN_GAIN: f64 = 0.5e-3;
 const NARROW_MARGIN: f64 = 1.05;
 /// The part of [`Calibration::start`] that a process pays even if another thread opens the device.
 const EXIT_SHARE: f64 = 0.25;
-/// A plan that has run so often on the GPU, without being this many times as fast as the host is
-/// predicted to be, is given to the host once to check that prediction.
-const RUNS_BEFORE_CHECK: usize = 8;
+/// How many times as fast its later runs must then be.
 const CLEAR_WIN: f64 = 2.0;
+/// Once a plan's runs on the GPU add up to this multiple of the host's predicted time, the host runs
+/// it once to check that prediction.
+const CHECK_AFTER: f64 = 5.0;
 
 const SOFTWARE: &str = "the only adapter is a software one, which is never faster; install your \
                         GPU's Vulkan driver, and run `python -m arrowmetal doctor` to check it";
@@ -148,9 +149,8 @@ pub(super) fn decide(
         (false, false) => calibration.start,
     };
     let is_doubtful = record.host.count == 0
-        && record.gpu_excess.count >= RUNS_BEFORE_CHECK
         && costs.penalty == 0.0
-        && surplus(now, CLEAR_WIN) < 0.0;
+        && record.gpu_excess.count as f64 * now.total() > CHECK_AFTER * host.total();
     let (gain, resident_gain) = (host.total() - now.total(), host.total() - resident.total());
     let open_if = |pays| if pays { Preparation::OpenDevice } else { Preparation::Nothing };
 

@@ -9,6 +9,7 @@ use arrow::array::UInt64Array;
 use super::Calibration;
 use crate::column::Array;
 use crate::error::Result;
+use crate::gpu;
 
 /// Enough to fill a large card, in a probe of a few tenths of a second on a small one.
 pub(super) const QUICK_ROWS: usize = 1 << 23;
@@ -19,6 +20,7 @@ const MIN_RUNS: usize = 3;
 const REPEAT_FOR: Duration = Duration::from_millis(25);
 /// About the waits of a sort.
 const SORT_WAITS: f64 = 2.0;
+const MAX_HELD: usize = 4;
 const TABLE_SLOTS: usize = 1 << 15;
 
 /// Fills in the times of `calibration`.
@@ -43,9 +45,13 @@ pub(super) fn probe(calibration: Calibration, rows: usize) -> Result<Calibration
     let latency = fastest(&mut || tiny.sum().map(drop))?;
     let upload = fastest(&mut || import().map(drop))?;
     let download = fastest(&mut || column.to_arrow().map(drop))?;
-    // While one result is held, the next needs a buffer of its own.
-    let held = column.to_arrow()?;
-    let fresh = timed(|| column.to_arrow().map(drop))?;
+    // Results that are held use up the free buffers, and the next has to allocate one.
+    let (mut held, bytes) = (Vec::new(), (size_of::<u64>() * rows) as u64);
+    let has_free = || gpu::memory().is_some_and(|memory| memory.free_for_downloads >= bytes);
+    while has_free() && held.len() < MAX_HELD {
+        held.push(column.to_arrow()?);
+    }
+    let fresh = (!has_free()).then(|| timed(|| column.to_arrow().map(drop))).transpose()?;
     drop(held);
     let mut counts = vec![0u64; TABLE_SLOTS];
     let core = fastest(&mut || {
@@ -59,7 +65,7 @@ pub(super) fn probe(calibration: Calibration, rows: usize) -> Result<Calibration
         latency,
         upload: per_byte(upload),
         download: per_byte(download),
-        allocation: per_byte((fresh - download).max(0.0)),
+        allocation: fresh.map_or(calibration.allocation, |fresh| per_byte((fresh - download).max(0.0))),
         core: core / TABLE_SLOTS as f64,
         ..calibration
     })

@@ -104,9 +104,9 @@ fn a_query_that_is_slower_on_the_host_than_predicted_moves() {
 #[test]
 fn a_close_call_is_checked_against_the_host() {
     let sides = Process::on(ready()).sides([7; 12], &costs(100.0, 60.0, 60.0), [30.0, 60.0]);
-    assert_eq!(sides, "GGGGGGGGhhhh");
+    assert_eq!(sides, "GGGGGGGGGhhh");
     let sides = Process::on(ready()).sides([7; 12], &costs(100.0, 60.0, 60.0), [100.0, 60.0]);
-    assert_eq!(sides, "GGGGGGGGhGGG");
+    assert_eq!(sides, "GGGGGGGGGhGG");
 }
 
 #[test]

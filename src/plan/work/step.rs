@@ -110,6 +110,9 @@ impl StepWork<'_> {
     }
 
     fn aggregate(&mut self, agg: Agg, has_groups: bool) {
+        if self.exploits_order && !has_groups && matches!(agg, Agg::First | Agg::Last | Agg::Count) {
+            return;
+        }
         self.amounts[match agg.function().cost() {
             AggregateCost::Reorder => Quantile,
             AggregateCost::Fused | AggregateCost::Passes if !has_groups => Reduce,

@@ -56,7 +56,8 @@ def counted(query: pl.LazyFrame) -> tuple[Job, _native.Placement]:
     translation = Translation(plan)
     if plan.root not in translation.relations:
         raise _native.UnsupportedError(f"the plan is not translated: {translation.reasons}")
-    job = Job(plan.root, translation)
+    if not (job := Job(plan.root, translation)).computes:
+        raise _native.UnsupportedError("the plan computes nothing")
     return job, _polars_cost.placement(job, translation)[0]
 
 

@@ -29,7 +29,8 @@ def _stopped_early(nodes: list[Node]) -> set[Node]:
     """The nodes under a slice that Polars stops after their first rows. `nodes` are top down."""
     stopped = set[Node]()
     for node in nodes:
-        if node.kind == "Slice" or node in stopped:
+        is_first_distinct = node.kind == "Distinct" and all(node.view.options[2:4])
+        if node.kind == "Slice" or is_first_distinct or node in stopped:
             stopped.update(child for child in node.inputs if child.kind not in _BLOCKING)
     return stopped
 
@@ -85,7 +86,10 @@ class Placing:
                 return False
         rule = self._policy.by_size(rows, is_exact=not has_files)
         if not rule and self._policy.is_measured:
-            rule = self.obstacle = _native.placement_obstacle()
+            if _stopped_early(self._nodes).issuperset(leaves):
+                rule = "Polars stops after the first rows, and the GPU would read them all"
+            else:
+                rule = self.obstacle = _native.placement_obstacle()
         if rule:
             self.decline(self.plan.root, f"rule: {rule}")
         return not rule

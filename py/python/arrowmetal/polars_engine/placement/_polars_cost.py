@@ -50,9 +50,10 @@ RATES = {
     "partitioned": 2e-9,
     "as_of": 4e-10,
 }
-# The operators with which a node's translation restores an order, or adds a value for each file.
+# The operators with which a node's translation restores an order, or looks up a value.
 _STACKING = ["join", "sort", "window", "concat"]
-_EMULATED = {"Join": ["sort", "window"], "Scan": ["join"]}
+_EMULATED = {"Join": ["sort", "window"]}
+_EMULATED |= {kind: ["join"] for kind in ("Scan", "Select", "HStack", "Filter")}
 _EMULATED |= dict.fromkeys(("Union", "HConcat", "MapFunction"), _STACKING)
 
 # The bytes of a file that are taken for one row, until its footer is read.
@@ -76,12 +77,18 @@ def likely_rows(leaf: Node) -> int:
     return min(rows, cut[1]) if cut else rows
 
 
+def _emulated(node: Node) -> list[str]:
+    """Polars finds a sort's last rows as it does its first, without sorting the others."""
+    is_tail = node.kind == "Sort" and node.view.slice is not None and node.view.slice[0] < 0
+    return ["sort", "window"] if is_tail else _EMULATED.get(node.kind, [])
+
+
 def placement(job: Job, translation: Translation) -> tuple[_native.Placement, dict[Node, float]]:
     """The job with its work counted, and the estimated rows of each of its nodes."""
     inside = set(job.node.walk())
     relations = {node: done for node, done in translation.relations.items() if node in inside}
     steps = [
-        (relation.step, len(relation.columns), _EMULATED.get(node.kind, []))
+        (relation.step, len(relation.columns), _emulated(node))
         for node, relation in relations.items()
     ]
     counted = _native.Placement(engine(), job.plan, job.sources, steps)
@@ -93,12 +100,15 @@ def placement(job: Job, translation: Translation) -> tuple[_native.Placement, di
     return counted, rows
 
 
-def penalty(translation: Translation, rows: dict[Node, float]) -> float:
+def penalty(translation: Translation, rows: dict[Node, float], gain: float) -> float:
     """The most that Polars may lose on the rest of its plan, if the nodes of `rows` are taken.
 
-    Every other node is taken to give as many rows as it reads.
+    Every other node is taken to give as many rows as it reads. None is looked at if the loss is
+    sure to exceed `gain`.
     """
     plan, rows, seconds = translation.context.plan, dict(rows), 0.0
+    if (fixed := _CALLBACK_SECONDS + _NODE_SECONDS * len(plan.nodes)) > gain:
+        return fixed
 
     def size(node: Node) -> float:
         nonlocal seconds
@@ -112,4 +122,4 @@ def penalty(translation: Translation, rows: dict[Node, float]) -> float:
 
     size(plan.root)
     # Polars 1 runs every plan in memory.
-    return _CALLBACK_SECONDS + _NODE_SECONDS * len(plan.nodes) + seconds * (POLARS_MAJOR > 1)
+    return fixed + seconds * (POLARS_MAJOR > 1)

@@ -59,7 +59,9 @@ class Policy:
         if not self.is_measured:
             return Choice(job, *self._by_class(job), placement)
         is_whole = job.node is translation.context.plan.root
-        penalty = 0 if is_whole else _polars_cost.penalty(translation, rows)
+        penalty = 0.0
+        if not is_whole:
+            penalty = _polars_cost.penalty(translation, rows, placement.predict(0).seconds[1])
         decision = placement.predict(penalty)
         # Deciding for the GPU opens the device, which a subtree that is then withdrawn would waste.
         if will_run and not (decision.on_gpu and translation.may_validate(job.node)):
