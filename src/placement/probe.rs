@@ -65,7 +65,8 @@ pub(super) fn probe(calibration: Calibration, rows: usize) -> Result<Calibration
         latency,
         upload: per_byte(upload),
         download: per_byte(download),
-        allocation: fresh.map_or(calibration.allocation, |fresh| per_byte((fresh - download).max(0.0))),
+        allocation: fresh
+            .map_or(calibration.allocation, |fresh| per_byte((fresh - download).max(0.0))),
         core: core / TABLE_SLOTS as f64,
         ..calibration
     })

@@ -24,11 +24,17 @@ pub(super) fn distribution(
     let descends = bounds.windows(2).all(|pair| pair[0][0] >= pair[1][1]);
     let is_sorted = bounds.len() > 1 && (ascends || descends);
 
-    let by_count = counted.map(|[distinct, among]| match is_sorted {
-        true => distinct * rows / among.max(1.0),
-        false => population(distinct, among, rows),
-    });
     let ends = bounds.iter().copied().reduce(|[a, b], [c, d]| [a.min(c), b.max(d)]);
+    let by_count = counted.map(|[distinct, among]| {
+        let groups = rows / among.max(1.0);
+        // Each range as wide as the first row group's has values of its own.
+        let ranges = match (ends, chunks.first().and_then(|chunk| chunk.bounds)) {
+            _ if is_sorted => return distinct * groups,
+            (Some([min, max]), Some([low, high])) => ((max - min) / (high - low)).min(groups),
+            _ => 1.0,
+        };
+        population(distinct, among, rows) * ranges.max(1.0)
+    });
     let span = ends.filter(|_| !data_type.is_floating()).map(|[min, max]| max - min + 1.0);
     let distinct = [by_count, span].into_iter().flatten().fold(rows, f64::min).max(1.0);
 

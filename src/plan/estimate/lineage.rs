@@ -16,6 +16,8 @@ pub(super) struct Lineage {
     pub stored: Rc<[StoredColumn]>,
     pub mapping: Mapping,
     pub order: Order,
+    /// The rows that filters had left of its table before joins repeated them.
+    pub max_distinct: f64,
 }
 
 /// How a column's values follow from the stored ones, from the most known to the least.
@@ -38,11 +40,21 @@ pub(super) enum Order {
 
 impl Lineage {
     pub fn of_stored(column: StoredColumn) -> Self {
-        Self { stored: [column].into(), mapping: Mapping::Same, order: Order::Stored }
+        Self {
+            stored: [column].into(),
+            mapping: Mapping::Same,
+            order: Order::Stored,
+            ..Self::unknown()
+        }
     }
 
     pub fn unknown() -> Self {
-        Self { stored: [].into(), mapping: Mapping::Unknown, order: Order::Shuffled }
+        Self {
+            stored: [].into(),
+            mapping: Mapping::Unknown,
+            order: Order::Shuffled,
+            max_distinct: f64::INFINITY,
+        }
     }
 
     pub fn shuffled(&self) -> Self {
@@ -66,18 +78,21 @@ impl Lineage {
             FunctionCost::Light | FunctionCost::Rewrite => Mapping::OneToOne,
             FunctionCost::Moderate | FunctionCost::Heavy | FunctionCost::Scan => Mapping::ManyToOne,
         };
-        let (mut stored, mut order) = (Vec::new(), Order::Shuffled);
+        let (mut stored, mut order, mut max_distinct) = (Vec::new(), Order::Shuffled, 1.0);
         for operand in operands.iter().map(|operand| Self::of_expr(operand, column)) {
             mapping = if operand.mapping > mapping { operand.mapping } else { mapping };
             order = if operand.stored.is_empty() { order } else { operand.order };
+            max_distinct *= if operand.stored.is_empty() { 1.0 } else { operand.max_distinct };
             stored.extend_from_slice(&operand.stored);
         }
         stored.sort_unstable();
         stored.dedup();
         match stored.len() {
             // A function of one ordered column, such as its day, usually keeps that order.
-            0 | 1 => Self { stored: stored.into(), mapping, order },
-            2..=MAX_STORED => Self { stored: stored.into(), mapping, order: Order::Shuffled },
+            0 | 1 => Self { stored: stored.into(), mapping, order, max_distinct },
+            2..=MAX_STORED => {
+                Self { stored: stored.into(), mapping, order: Order::Shuffled, max_distinct }
+            }
             _ => Self::unknown(),
         }
     }

@@ -128,7 +128,8 @@ impl Estimator {
         };
         let grouped = |rows: Cardinality, keys: Vec<&Expr>| {
             let groups = self.groups(input(), &keys);
-            let unfiltered = self.distinct(input(), &keys).unwrap_or(input().rows / ROWS_PER_GROUP);
+            let unfiltered =
+                self.distinct(input(), &keys, false).unwrap_or(input().rows / ROWS_PER_GROUP);
             rows.sized(unfiltered.min(input().rows), groups)
         };
         Ok(match &step.op {
@@ -184,7 +185,7 @@ impl Estimator {
 
     /// The number of groups that `keys` make of the rows that the filters keep.
     pub fn groups(&self, rows: &Cardinality, keys: &[&Expr]) -> f64 {
-        self.distinct(rows, keys).unwrap_or(rows.kept() / ROWS_PER_GROUP).min(rows.kept())
+        self.distinct(rows, keys, true).unwrap_or(rows.kept() / ROWS_PER_GROUP).min(rows.kept())
     }
 
     /// Whether the rows are in the order of `key`, or the reverse.
@@ -217,10 +218,11 @@ impl Estimator {
         Cardinality { selectivity: rows.selectivity * selectivity(self, &rows, predicate), ..rows }
     }
 
-    /// The combinations of `keys` before any filter. Keys are taken to be independent, but those of
+    /// The combinations of `keys` before or after the filters. Keys are taken to be independent, but those of
     /// one table have no more combinations than it has rows.
-    fn distinct(&self, rows: &Cardinality, keys: &[&Expr]) -> Option<f64> {
-        let (mut by_source, mut flags) = (vec![1.0; self.sources.len()], 1.0);
+    fn distinct(&self, rows: &Cardinality, keys: &[&Expr], is_filtered: bool) -> Option<f64> {
+        // For each source, the product of its keys' counts and a bound on that.
+        let (mut by_source, mut flags) = (vec![[1.0, 1.0]; self.sources.len()], 1.0);
         for key in keys {
             if rows.schema.output_type(key) == Ok(DataType::Boolean) {
                 flags *= 2.0;
@@ -230,11 +232,13 @@ impl Estimator {
             for &column in lineage.stored.iter() {
                 let distinct = self.distribution(column)?.distinct;
                 let merges = lineage.mapping == Mapping::ManyToOne;
-                by_source[column.0] *= if merges { distinct.sqrt() } else { distinct };
+                let [product, bound] = &mut by_source[column.0];
+                *product *= if merges { distinct.sqrt() } else { distinct };
+                let kept = if is_filtered { lineage.max_distinct } else { f64::INFINITY };
+                *bound = kept.min(self.sources[column.0].row_count() as f64).max(*bound);
             }
         }
-        let bounded = by_source.into_iter().zip(&*self.sources).filter(|(count, _)| *count > 1.0);
-        let bounded = bounded.map(|(count, source)| count.min(source.row_count() as f64));
+        let bounded = by_source.into_iter().map(|[product, bound]| product.min(bound));
         Some((flags * bounded.product::<f64>()).min(rows.rows).max(1.0))
     }
 
@@ -248,18 +252,20 @@ impl Estimator {
         right: &Cardinality,
     ) -> Result<Cardinality> {
         let sides = [left, right];
-        let counts = match &join.on[..] {
-            [] => [1.0; 2],
-            [pair] => [0, 1].map(|at| self.distinct(sides[at], &[&pair[at]]).unwrap_or(f64::NAN)),
-            _ => [f64::NAN; 2],
+        let counts = |is_filtered| match &join.on[..] {
+            [] => Some([1.0; 2]),
+            [pair] => {
+                let count = |at: usize| {
+                    let most = if is_filtered { sides[at].kept() } else { sides[at].rows };
+                    Some(self.distinct(sides[at], &[&pair[at]], is_filtered)?.min(most))
+                };
+                Some([count(0)?, count(1)?])
+            }
+            _ => None,
         };
-        let (keys, kept_keys) = if counts.iter().any(|count| count.is_nan()) {
-            let keys = left.rows.min(right.rows).max(1.0);
-            (keys, keys)
-        } else {
-            let kept = [0, 1].map(|at| counts[at].min(sides[at].kept()));
-            (counts[0].max(counts[1]), kept[0].max(kept[1]).max(1.0))
-        };
+        let (all, kept) = (counts(false), counts(true));
+        let [keys, kept_keys] = [all, kept]
+            .map(|counts| counts.map_or(left.rows.min(right.rows), |[a, b]| a.max(b)).max(1.0));
         let rows = left.rows * right.rows / keys;
         let mut pairs = left.kept() * right.kept() / kept_keys;
         if let Some(predicate) = &join.predicate {
@@ -272,10 +278,8 @@ impl Estimator {
                 pairs = if self.guess == Guess::Likely { pairs } else { one_each };
             }
         }
-        let matched = pairs.min(left.kept()).min(match counts[1].is_nan() || join.on.is_empty() {
-            true => f64::INFINITY,
-            false => left.kept() * counts[1] / kept_keys,
-        });
+        let covered = kept.map_or(1.0, |[_, right_keys]| right_keys / kept_keys);
+        let matched = pairs.min(covered * left.kept());
         let result = paired(&step.schema, left, right);
         Ok(match join.kind {
             JoinKind::Inner | JoinKind::Cross => result.sized(rows, pairs),
@@ -292,7 +296,11 @@ impl Estimator {
 
 /// The left rows, with columns of both sides.
 fn paired(schema: &Arc<Schema>, left: &Cardinality, right: &Cardinality) -> Cardinality {
+    let of_side = |side: &Cardinality, name: &str| {
+        let column = side.column(name)?;
+        Some(Lineage { max_distinct: column.max_distinct.min(side.kept()), ..column.clone() })
+    };
     left.with_columns(schema, |name| {
-        left.column(name).cloned().or_else(|| right.column(name).map(Lineage::shuffled))
+        of_side(left, name).or_else(|| Some(of_side(right, name)?.shuffled()))
     })
 }

@@ -96,6 +96,10 @@ impl Tester<'_> {
 
     fn equal(&self, left: &Expr, right: &Expr) -> Option<Probabilities> {
         match (literal(left), literal(right)) {
+            _ if left == right => {
+                let is_valid = each_row(self.values(left)?, |value| !value.is_nan());
+                Some(is_valid.unwrap_or_else(|| every_row(1.0)))
+            }
             (None, Some(_)) => self.among(left, std::slice::from_ref(right)),
             (Some(_), None) => self.among(right, std::slice::from_ref(left)),
             _ => {

@@ -28,6 +28,7 @@ fn tables() -> [(&'static str, RecordBatch); 2] {
         ("early", numbers(ROWS, |row| drawn(row, 4, KEYS / 20))),
         ("sparse", numbers(ROWS, |row| 1_000_003 * drawn(row, 5, 3_000))),
         ("run", numbers(ROWS, |row| 7 * (row / 4))),
+        ("drifting", numbers(ROWS, |row| row / 200 + drawn(row, 7, 100))),
         ("name", Arc::new(StringArray::from_iter_values(names))),
     ];
     let keys = [("id", numbers(KEYS, |row| row)), ("w", numbers(KEYS, |row| drawn(row, 6, 10)))];
@@ -49,7 +50,11 @@ fn cases() -> Vec<(Plan, i64)> {
         (facts().filter(col("v").equals(7) | col("v").gt(899)), ROWS / 10),
         (facts().filter(col("name").equals(lit("name 7"))), ROWS / 50),
         (facts().with_columns([("u", col("v"))]).filter(col("u").lt(100)), ROWS / 10),
+        (facts().filter(col("k").equals(col("k"))), ROWS),
         (groups(&["k"]), KEYS),
+        (groups(&["drifting"]), ROWS / 200),
+        (join(JoinKind::Inner, tenth()).group_by([("id", col("id"))], []), KEYS / 10),
+        (keys().join(tenth().limit(1), Join::new(JoinKind::Semi).on("w", "w")), KEYS / 10),
         (groups(&["sparse"]), 3_000),
         (groups(&["run"]), ROWS / 4),
         (groups(&["name", "early"]), 50 * KEYS / 20),

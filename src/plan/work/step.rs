@@ -110,7 +110,8 @@ impl StepWork<'_> {
     }
 
     fn aggregate(&mut self, agg: Agg, has_groups: bool) {
-        if self.exploits_order && !has_groups && matches!(agg, Agg::First | Agg::Last | Agg::Count) {
+        if self.exploits_order && !has_groups && matches!(agg, Agg::First | Agg::Last | Agg::Count)
+        {
             return;
         }
         self.amounts[match agg.function().cost() {
