@@ -83,7 +83,11 @@ def fit(runs: list[dict[str, Any]], prior: dict[str, float]) -> dict[str, float]
         np.log([run["seconds"] for run in runs]),
         np.log(list(prior.values())),
     )
-    rates, hold = start.copy(), PRIOR_WEIGHT * np.eye(len(prior))
+    # Left free, the time of a query that does nothing would take up the errors of all the others.
+    rates, hold = (
+        start.copy(),
+        np.diag([1e6 if name == "query" else PRIOR_WEIGHT for name in prior]),
+    )
     for _ in range(200):
         parts = amounts * np.exp(rates)
         errors = measured - np.log(parts.sum(1))

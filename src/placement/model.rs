@@ -38,41 +38,41 @@ enum Resource {
 fn gpu_rate(operation: Operation) -> (Resource, f64) {
     use {Operation::*, Resource::*};
     match operation {
-        Query => (Latency, 5e-4),
-        Step => (Latency, 6e-4),
-        Column => (Latency, 1e-4),
-        Chunk => (Cores, 4e-6),
-        FileByte => (Staging, 4e-11),
-        SnappyByte => (Kernel, 1e-11),
-        ZstdByte => (Cores, 1.2e-10),
-        DecodedByte => (Kernel, 3e-12),
+        Query => (Latency, 1.0e-3),
+        Step => (Latency, 6.7e-4),
+        Column => (Latency, 7.0e-4),
+        Chunk => (Cores, 3.6e-6),
+        FileByte => (Staging, 3.1e-11),
+        SnappyByte => (Kernel, 3.6e-11),
+        ZstdByte => (Cores, 1.1e-10),
+        DecodedByte => (Kernel, 2.5e-12),
         UploadByte => (Upload, 3.4e-11),
-        DownloadByte => (Download, 2.6e-11),
-        Light => (Kernel, 3e-12),
-        Decimal => (Kernel, 8e-12),
-        Moderate => (Kernel, 8e-12),
-        Heavy => (Kernel, 5e-11),
-        StringScan => (Kernel, 4e-11),
-        StringRewrite => (Kernel, 3e-10),
-        Copy => (Kernel, 5e-12),
-        Permute => (Kernel, 4e-11),
-        Reduce => (Kernel, 6e-12),
-        Accumulate => (Kernel, 1e-11),
-        Statistic => (Kernel, 1e-10),
-        Quantile => (Kernel, 4e-10),
-        GroupKey => (Kernel, 1e-11),
-        StringKey => (Kernel, 6e-11),
-        GroupMiss => (Kernel, 4e-11),
-        Group => (Kernel, 3e-10),
-        Build => (Kernel, 1e-10),
-        Probe => (Kernel, 1.5e-11),
-        ProbeMiss => (Kernel, 3e-11),
-        SortKey => (Kernel, 1.3e-10),
-        SortString => (Kernel, 5e-10),
-        TopK => (Kernel, 2e-11),
-        Running => (Kernel, 3e-11),
-        Partitioned => (Kernel, 1.2e-10),
-        AsOf => (Kernel, 3e-11),
+        DownloadByte => (Download, 2.1e-11),
+        Light => (Kernel, 1.5e-11),
+        Decimal => (Kernel, 8.2e-12),
+        Moderate => (Kernel, 1.0e-11),
+        Heavy => (Kernel, 1.3e-10),
+        StringScan => (Kernel, 2.8e-10),
+        StringRewrite => (Kernel, 8.0e-10),
+        Copy => (Kernel, 7.7e-12),
+        Permute => (Kernel, 3.8e-11),
+        Reduce => (Kernel, 7.4e-12),
+        Accumulate => (Kernel, 3.8e-11),
+        Statistic => (Kernel, 6.0e-11),
+        Quantile => (Kernel, 3.4e-10),
+        GroupKey => (Kernel, 1.0e-11),
+        StringKey => (Kernel, 1.5e-10),
+        GroupMiss => (Kernel, 4.3e-11),
+        Group => (Kernel, 1.2e-9),
+        Build => (Kernel, 1.1e-10),
+        Probe => (Kernel, 1.7e-11),
+        ProbeMiss => (Kernel, 2.8e-11),
+        SortKey => (Kernel, 1.1e-10),
+        SortString => (Kernel, 4.9e-10),
+        TopK => (Kernel, 1.9e-11),
+        Running => (Kernel, 3.1e-11),
+        Partitioned => (Kernel, 1.4e-10),
+        AsOf => (Kernel, 2.8e-11),
     }
 }
 
@@ -100,10 +100,10 @@ impl HostEngine {
         Ok(Self { name: name.into(), threads, rates: Amounts::from_names(rates)? })
     }
 
-    /// With fewer input rows than this, no plan is worth considering. Opens no device.
+    /// With fewer input rows than this, not even a sort of strings is worth considering. Opens no device.
     pub fn min_rows(&self) -> usize {
         let pace = self.pace(&Machine::current().calibration, false);
-        (MIN_HOST_SECONDS / (pace * self.rates[Operation::SortKey])) as usize
+        (MIN_HOST_SECONDS / (pace * self.rates[Operation::SortString])) as usize
     }
 
     /// Its time over the reference machine's.

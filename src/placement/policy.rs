@@ -19,6 +19,9 @@ const MARGIN: f64 = 1.25;
 const MIN_GAIN: f64 = 0.5e-3;
 /// A run that leaves its columns on the device, or whose times were measured, needs less.
 const NARROW_MARGIN: f64 = 1.05;
+/// A query that opens the device must gain this multiple of that cost, since no run has checked the
+/// model yet.
+const START_MARGIN: f64 = 2.0;
 /// The part of [`Calibration::start`] that a process pays even if another thread opens the device.
 const EXIT_SHARE: f64 = 0.25;
 /// How many times as fast its later runs must then be.
@@ -161,7 +164,7 @@ pub(super) fn decide(
         Reason::Failed(error.clone())
     } else if spare > 0.0 && is_doubtful {
         Reason::TimingHost
-    } else if spare > 0.0 && spare > start + (first_run - record.forgone).max(0.0) {
+    } else if spare > 0.0 && spare > START_MARGIN * start + (first_run - record.forgone).max(0.0) {
         on_gpu = true;
         Reason::Faster
     } else if spare <= 0.0 && surplus(resident, margin) <= 0.0 {
