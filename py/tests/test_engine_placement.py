@@ -11,6 +11,7 @@ import pytest
 import arrowmetal as am
 from arrowmetal import _native, polars_engine
 from arrowmetal.polars_engine.placement import _polars_cost
+from arrowmetal.polars_engine.placement._cases import counted
 from support import output_of, python
 
 v, k = pl.col("v"), pl.col("k")
@@ -147,18 +148,16 @@ def test_the_report_gives_the_estimated_groups(groups, in_file, pretend, tmp_pat
     )
 
 
-def test_a_scan_is_cheap_where_row_groups_can_be_skipped(pretend, tmp_path):
-    def polars_ms(lf):
-        report = explained(lf.select(k.sum()))
-        text = (report.fallbacks or [report.taken[0]["rule"]])[0]
-        return float(re.search(r"Polars' ([\d,.]+) ms", text)[1].replace(",", ""))
+def test_a_scan_is_cheap_where_row_groups_can_be_skipped(tmp_path):
+    def bytes_read(lf):
+        return [dict(side)["file_byte"] for side in counted(lf.select(k.sum()))[1].operations()]
 
-    pretend(polars=100)
     rows = pl.LazyFrame({"k": drawn(4_000_000, 10**9), "v": drawn(4_000_000, 1_000, seed=1)})
     rows = rows.with_columns(n=pl.int_range(pl.len()))
     rows.sink_parquet(tmp_path / "a.parquet", row_group_size=100_000)
     scan = pl.scan_parquet(tmp_path / "a.parquet")
-    assert polars_ms(scan.filter(pl.col("n").is_in(range(50)))) < polars_ms(scan.filter(v < 50)) / 2
+    assert 0 < max(bytes_read(scan.filter(pl.col("n").is_in(range(50))))) < 1e6
+    assert min(bytes_read(scan.filter(v < 50))) > 15e6
 
 
 def test_a_software_adapter_takes_nothing_and_says_so_once():

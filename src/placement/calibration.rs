@@ -62,7 +62,7 @@ pub(super) static REFERENCE: LazyLock<Arc<Calibration>> = LazyLock::new(|| {
         allocation: 2.6e-10,
         core: 1.26e-9,
         start: 0.45,
-        compilation: 0.5,
+        compilation: 2.0,
         hosts: BTreeMap::new(),
     })
 });

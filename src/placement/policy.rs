@@ -144,7 +144,9 @@ pub(super) fn decide(
         surplus(now, margin).max(surplus(now, NARROW_MARGIN).min(surplus(resident, CLEAR_WIN)));
 
     let has_kernels = machine.has_kernels || record.gpu_excess.count > 0;
-    let first_run = costs.allocation + if has_kernels { 0.0 } else { calibration.compilation };
+    // An exit also has to sit out any kernel that the driver is compiling.
+    let compilation = if has_kernels { 0.0 } else { calibration.compilation };
+    let first_run = costs.allocation + compilation;
     let exit = EXIT_SHARE * calibration.start;
     let start = match (machine.is_ready, machine.is_open) {
         (true, _) => 0.0,
@@ -171,8 +173,10 @@ pub(super) fn decide(
         if surplus(pinned, margin) > 0.0 { Reason::ColumnsNotPinned } else { Reason::Faster }
     } else if !machine.is_ready {
         // This query's gain does not count yet, since it may be the process's last.
-        (forgone, preparation) =
-            (gain.max(resident_gain / 2.0), open_if(machine.is_open || history.forgone >= exit));
+        (forgone, preparation) = (
+            gain.max(resident_gain / 2.0),
+            open_if(machine.is_open || history.forgone >= exit + compilation),
+        );
         Reason::DeviceNotReady
     } else if spare > 0.0 {
         forgone = gain;

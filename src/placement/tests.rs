@@ -142,7 +142,7 @@ fn columns_are_loaded_only_once_they_have_been_missed_for_as_long_as_that_takes(
 #[test]
 fn a_repeated_query_pays_for_its_kernels_once_it_has_forgone_as_much() {
     let mut process = Process::on(Machine { has_kernels: false, ..ready() });
-    assert_eq!(process.sides([7; 5], &costs(200.0, 20.0, 20.0), [200.0, 20.0]), "hhGGG");
+    assert_eq!(process.sides([7; 5], &costs(800.0, 20.0, 20.0), [800.0, 20.0]), "hhGGG");
 }
 
 #[test]
@@ -163,7 +163,7 @@ fn a_faster_adapter_takes_all_that_a_slower_one_does() {
     ));
     let batch = RecordBatch::try_from_iter([("k", keys)]).unwrap();
     let source = Source::from_batches("t", &vec![batch; 100]).unwrap();
-    let rates = [("reduce", 1e-10), ("group_key", 1.5e-9), ("sort_key", 6e-9)];
+    let rates = [("reduce", 3e-10), ("group_key", 1.5e-9), ("sort_key", 6e-9)];
     let host = HostEngine::new("test", 16, rates).unwrap();
     let plans = [
         Plan::scan("t").aggregate([Aggregation::new("s", Agg::Sum, col("k"))]),
