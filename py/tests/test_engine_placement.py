@@ -177,16 +177,16 @@ def test_a_software_adapter_takes_nothing_and_says_so_once():
 
 def test_without_an_adapter_polars_answers_and_the_remedy_is_given_once():
     code = """
-        import warnings, polars as pl, arrowmetal as am
+        import json, warnings, polars as pl, arrowmetal as am
+        calibration = am._native.Calibration
+        at_once = json.loads(calibration.reference()) | {"start": 0, "compilation": 0}
+        calibration.install(json.dumps(at_once))
         engine, lf = am.MetalEngine(), pl.select(v=pl.int_range(4_000_000).shuffle(1)).lazy()
         with warnings.catch_warnings(record=True) as said:
             warnings.simplefilter("always")
-            for _ in range(40):
+            for _ in range(4):
                 assert lf.sort("v").collect(engine=engine)[1, 0] == 1
                 am.polars_engine.wait_for_warmup()
-                if said:
-                    break
-            lf.sort("v").collect(engine=engine)
         print(len(said), said[0].message)
         """
     [line] = output_of(code, WGPU_ADAPTER_NAME="no such card")
