@@ -29,6 +29,7 @@ const STEPS = 8u;
 const NO_BITMAP = 0xffffffffu;
 
 // As in src/formula/interpret/bytecode.rs. An operand below REGISTERS is an entry of `code`.
+const LOAD = 0u;
 const STORE = 1u;
 const REGISTERS = 0x80u;
 const ROW_NUMBER = 0xfcu;
@@ -56,25 +57,26 @@ fn operand(instruction: vec4<u32>, index: u32) -> u32 {
     return instruction_byte(instruction, 2u + index);
 }
 
-fn constant(entry: u32) -> Rows {
-    let value = from128(params.code[entry]);
-    return Rows(array(${"value, " * slots.rows}), ALL_ROWS);
-}
-
 fn fetch(source: u32) -> Rows {
-    var rows = constant(source % REGISTERS);
-    if source >= ROW_NUMBER {
-        let is_number = source == ROW_NUMBER;
+    var rows: Rows;
+    if source < REGISTERS {
+        let value = from128(params.code[source]);
 #for i in each
-        rows.values[${i}] = from32(select(0u, params.first_row + rows_at[${i}], is_number));
+        rows.values[${i}] = value;
 #endfor
-        rows.valid = select(0u, ALL_ROWS, is_number);
-    } else if source >= REGISTERS {
+        rows.valid = ALL_ROWS;
+    } else {
         switch source {
-#for index in range(1, registers)
+#for index in range(registers)
             case REGISTERS + ${index}u: { rows = register${index}; }
 #endfor
-            default: { rows = register0; }
+            default: {
+                let is_number = source == ROW_NUMBER;
+#for i in each
+                rows.values[${i}] = from32(select(0u, params.first_row + rows_at[${i}], is_number));
+#endfor
+                rows.valid = select(0u, ALL_ROWS, is_number);
+            }
         }
     }
     return rows;
@@ -207,69 +209,63 @@ fn store_column(column: vec4<u32>, rows: Rows, place: Place) {
     }
 }
 
-// A column at the rows in hand, or else at those of `index`.
-fn load(column: vec4<u32>, index: Rows, is_gather: bool) -> Rows {
-    var at: array<u32, ROWS>;
-#for i in each
-    at[${i}] = select(rows_at[${i}], min(as32(index.values[${i}]), column.z), is_gather);
-#endfor
-    var rows = load_column(column, at);
-    rows.valid &= select(ALL_ROWS, index.valid, is_gather);
-    return rows;
-}
-
 fn run(place: Place) {
 #for i in each
     rows_at[${i}] = min(row_of(place, ${i}u), params.rows - 1u);
 #endfor
     var result: Rows;
+    var second: Rows;
     for (var counter = 0u; counter < params.instructions; counter++) {
         let instruction = params.code[counter];
-        let opcode = instruction_byte(instruction, 0u);
         let argument = instruction_byte(instruction, 10u);
-        // Loads and stores stay out of the `switch`, which is slower if it has subgroup operations.
-        if opcode > STORE {
-            var second = result;
-            if operand(instruction, 1u) < LAST_RESULT {
-                second = fetch(operand(instruction, 1u));
-            }
-            if operand(instruction, 0u) != LAST_RESULT {
-                result = fetch(operand(instruction, 0u));
-            }
-            switch opcode {
-${cases}
-                default: {}
-            }
-        } else {
-            if operand(instruction, 0u) < LAST_RESULT {
-                result = fetch(operand(instruction, 0u));
-            }
-            if opcode == STORE {
-                store_column(params.code[argument], result, place);
-            } else {
-                result = load(params.code[argument], result, operand(instruction, 0u) != NO_OPERAND);
-            }
+        if operand(instruction, 1u) == LAST_RESULT {
+            second = result;
+        } else if operand(instruction, 1u) != NO_OPERAND {
+            second = fetch(operand(instruction, 1u));
         }
-        let destination = instruction_byte(instruction, 1u);
-        if destination != NO_OPERAND {
-            switch destination {
-#for index in range(1, registers)
+        if operand(instruction, 0u) < LAST_RESULT {
+            result = fetch(operand(instruction, 0u));
+        }
+        switch instruction_byte(instruction, 0u) {
+            // Loads a column: at the rows in hand, or at those of the operand if there is one.
+            case LOAD: {
+                let column = params.code[argument];
+                var at = rows_at;
+                var valid = ALL_ROWS;
+                if operand(instruction, 0u) != NO_OPERAND {
+#for i in each
+                    at[${i}] = min(as32(result.values[${i}]), column.z);
+#endfor
+                    valid = result.valid;
+                }
+                result = load_column(column, at);
+                result.valid &= valid;
+            }
+            case STORE: {
+                store_column(params.code[argument], result, place);
+            }
+${cases}
+            default: {}
+        }
+        if instruction_byte(instruction, 1u) != NO_OPERAND {
+            switch instruction_byte(instruction, 1u) {
+#for index in range(registers)
                 case REGISTERS + ${index}u: { register${index} = result; }
 #endfor
-                default: { register0 = result; }
+                default: {}
             }
         }
     }
 }
 
-@compute @workgroup_size(128)
+@compute @workgroup_size(256)
 fn main(
     @builtin(workgroup_id) group: vec3<u32>,
     @builtin(subgroup_id) subgroup: u32,
     @builtin(subgroup_invocation_id) lane: u32,
     @builtin(subgroup_size) lanes: u32,
 ) {
-    let start = (group.x * 128u + subgroup * lanes) * STEPS;
+    let start = (group.x * 256u + subgroup * lanes) * STEPS;
     for (var step = 0u; step < STEPS && start + step * lanes < params.rows; step += ROWS) {
         run(Place(start, step, lane, lanes));
     }

@@ -18,7 +18,7 @@ pub(super) struct Machine {
     pub frequency: Frequency,
     /// Whether a register holds 128 bits for a row, rather than 64.
     pub is_wide: bool,
-    /// The rows that a thread takes at once. On an H100, TPC-H's formulas take 15 to 20% longer with
+    /// The rows that a thread takes at once. On an H100, TPC-H's formulas take about a sixth longer with
     /// half or twice as many, or with two more registers.
     pub rows: usize,
     pub registers: usize,

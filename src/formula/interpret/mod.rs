@@ -22,7 +22,7 @@ use crate::error::Result;
 use crate::gpu::{self, Buffer, ClosedSet, ErrorWord};
 
 /// The rows of one workgroup.
-const TILE: usize = 1024;
+const TILE: usize = 2048;
 /// The most rows in a span whose workgroups fit one launch.
 const MAX_SPAN_ROWS: usize = 1 << 25;
 const MIN_SPAN_ROWS: usize = 1 << 12;
