@@ -57,4 +57,8 @@ def _signs(floats: pl.Series) -> pl.Series:
 def _sorted(frame: pl.DataFrame) -> pl.DataFrame:
     keys = [column for column in frame if column.dtype != pl.Null]
     keys += [_signs(column) for column in frame if column.dtype.is_float()]
-    return frame.sort([pl.lit(key) for key in keys]) if keys and frame.height > 1 else frame
+    if not keys or frame.height <= 1:
+        return frame
+    # Not as literals, which Polars may format, and then panics at a time that it cannot print.
+    named = pl.DataFrame({str(at): key for at, key in enumerate(keys)})
+    return frame[named.select(pl.arg_sort_by(named.columns)).to_series()]
