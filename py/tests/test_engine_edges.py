@@ -330,3 +330,25 @@ def test_a_struct_whose_field_has_a_nul_in_its_name_stays_with_polars():
     assert am.pin(frame).equals(frame)
     with pytest.raises(am.UnsupportedError, match="unsupported type"):
         am.from_polars(frame)
+
+
+@pytest.mark.skipif(not pl.__version__.startswith("2.2."), reason="SQL divides decimals otherwise")
+@pytest.mark.parametrize(
+    ("value", "raises"),
+    [
+        ("case when w > 0 then (v * 1.000) / w end", False),
+        ("case when w = 0 then -1.0 else (v * 1.000) / w end", False),
+        ("case when v > 0 then case when w <> 0 then 1.0 / w else 2.0 end end", False),
+        ("case when w <> 0 then case when v > 0 then 1.0 / w end end", False),
+        ("case when v > 0 then (v * 1.000) / w end", True),
+        ("case when 1.0 / w > 0 then 1 end", True),
+    ],
+)
+def test_sql_divides_only_the_rows_of_a_branch(value, raises):
+    query = pl.LazyFrame({"v": [1, 2, 3, 4], "w": [0, 2, None, 4]}).sql(f"select {value} from self")
+    if not raises:
+        assert_runs_on_gpu(query)
+        return
+    for engine in ("auto", am.MetalEngine(shapes="all", min_rows=0)):
+        with pytest.raises(pl.exceptions.ComputeError, match="division by zero"):
+            query.collect(engine=engine)

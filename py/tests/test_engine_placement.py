@@ -83,6 +83,12 @@ def test_large_sorts_joins_and_group_bys_are_taken_at_first_sight(adapter, prete
         assert re.match(r"3\d,000,000 input rows is at or above the", report.taken[0]["rule"])
 
 
+def test_a_limit_above_an_aggregate_stops_nothing_early(pretend, large):
+    pretend()
+    assert explained(large.sql("select count(distinct v) from self limit 100")).fallbacks == []
+    assert "first rows" in explained(large.unique("k", maintain_order=True).head(5)).fallbacks[0]
+
+
 def test_a_slow_adapter_takes_nothing(pretend, large):
     pretend(kernel=300)
     assert explained(large.sort(v)).taken == explained(large.unique("k")).taken == []
@@ -280,6 +286,18 @@ def test_a_small_plan_opens_no_device():
         print(am._native.memory(), engine.last_report.fallbacks[0])
         """
     assert re.match(r"None Sort#\d+: rule: 1,000 input rows is below", output_of(code)[0])
+
+
+def test_a_child_that_is_forked_after_a_query_left_to_polars_can_use_the_gpu():
+    code = """
+        import os, signal, numpy as np, polars as pl, arrowmetal as am
+        pl.LazyFrame({"v": np.arange(2_000_000)}).sum().collect(engine=am.MetalEngine())
+        if not (child := os.fork()):
+            signal.alarm(100)
+            os._exit(am.array(np.arange(3_000_000)).max() != 2_999_999)
+        print(os.waitpid(child, 0)[1])
+        """
+    assert output_of(code, ARROWMETAL_ZERO_COPY="off") == ["0"]
 
 
 def test_one_query_of_a_modest_gain_opens_no_device():

@@ -125,7 +125,7 @@ fn warm_up(gpu: &'static Gpu) -> Result<()> {
     })
 }
 
-pub(super) fn state() -> DeviceState {
+pub(crate) fn state() -> DeviceState {
     match (refuse_if_forked(), opened()) {
         (Err(error), _) => DeviceState::Unusable(error),
         (_, Some(gpu)) if gpu.link.is_lost() => DeviceState::Closed,

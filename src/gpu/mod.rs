@@ -58,7 +58,9 @@ pub(crate) use batch::{Deferred, ErrorWord, InFlight, Outcome, apart, wait};
 pub(crate) use buffer::Buffer;
 pub(crate) use closed_set::{ClosedSet, Frequency, declare_kernels};
 pub(crate) use define::{Define, defines};
-pub(crate) use device::{adapter_info, jit, limits, memory_limit, spare_bytes};
+pub(crate) use device::{
+    adapter_info, jit, limits, memory_limit, spare_bytes, state as device_state,
+};
 pub(crate) use dispatch::Dispatch;
 pub(crate) use download::{BufferRange, download, outbound, read, unshared};
 pub(crate) use host_memory::{host_bytes, wrap};

@@ -68,6 +68,10 @@ pub(super) static REFERENCE: LazyLock<Arc<Calibration>> = LazyLock::new(|| {
 });
 pub(super) const REFERENCE_THREADS: f64 = 16.0;
 
+/// Asking rayon would start its threads, which a process that forks later cannot have.
+pub(super) static THREADS: LazyLock<usize> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+
 /// The one in force, once the file has been looked for.
 static IN_FORCE: Mutex<Option<Option<Arc<Calibration>>>> = Mutex::new(None);
 
@@ -108,7 +112,7 @@ impl Calibration {
         Self { adapter: name(info), software: info.software, ..Self::clone(&REFERENCE) }
     }
 
-    pub(super) fn describes(&self, info: &DeviceInfo) -> bool {
+    fn describes(&self, info: &DeviceInfo) -> bool {
         self.adapter == name(info)
     }
 
@@ -117,9 +121,16 @@ impl Calibration {
         IN_FORCE.lock().insert(None).insert(Arc::new(self)).clone()
     }
 
+    /// That of the open adapter or, while there is none, of the one last seen. A machine may have
+    /// gained a real driver since that was a software one.
+    pub(super) fn known() -> Option<Arc<Self>> {
+        Self::stored()
+            .filter(|known| open_adapter().map_or(!known.software, |info| known.describes(info)))
+    }
+
     /// The one in force, or else what an earlier process has left. A damaged file counts as none, so
     /// a probe replaces it.
-    pub(super) fn stored() -> Option<Arc<Self>> {
+    fn stored() -> Option<Arc<Self>> {
         let read = || {
             let text = std::fs::read_to_string(Self::path()?).ok()?;
             let parsed = text.parse().inspect_err(|error| tracing::warn!(%error));
@@ -132,7 +143,7 @@ impl Calibration {
     pub fn path() -> Option<PathBuf> {
         let (settings, mut hasher) = (gpu::settings().ok()?, DefaultHasher::new());
         (&settings.backend, &settings.adapter_name, &settings.profile).hash(&mut hasher);
-        (std::env::consts::ARCH, rayon::current_num_threads()).hash(&mut hasher);
+        (std::env::consts::ARCH, *THREADS).hash(&mut hasher);
         Some(gpu::cache_dir()?.join(format!("calibration-{:016x}.json", hasher.finish())))
     }
 
@@ -146,6 +157,10 @@ impl Calibration {
         };
         write().map_err(|error| Error::InvalidInput(format!("{}: {error}", path.display())))
     }
+}
+
+pub(super) fn open_adapter() -> Option<&'static DeviceInfo> {
+    gpu::memory().and_then(|_| gpu::adapter_info().ok())
 }
 
 fn name(info: &DeviceInfo) -> String {

@@ -19,7 +19,7 @@ use parking_lot::Mutex;
 
 pub use self::calibration::Calibration;
 pub use self::model::{HostEngine, gpu_rates};
-pub use self::policy::Reason;
+pub use self::policy::{Reason, obstacle};
 pub use self::warm_up::is_warming_up;
 pub use crate::plan::HostStep;
 
@@ -173,9 +173,4 @@ impl Placement {
             warm_up::load(absent.map(|read| (read.source.clone(), read.position)).collect());
         }
     }
-}
-
-/// Why no plan can gain from the GPU in this process, if that is known. Opens no device.
-pub fn obstacle() -> Option<String> {
-    Machine::current().obstacle
 }

@@ -102,7 +102,7 @@ impl HostEngine {
 
     /// With fewer input rows than this, not even a sort of strings is worth considering. Opens no device.
     pub fn min_rows(&self) -> usize {
-        let pace = self.pace(&Machine::current().calibration, false);
+        let pace = self.pace(&Calibration::known().unwrap_or_else(Calibration::reference), false);
         (MIN_HOST_SECONDS / (pace * self.rates[Operation::SortString])) as usize
     }
 

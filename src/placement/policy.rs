@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use super::Decision;
-use super::calibration::{Calibration, REFERENCE};
+use super::calibration::{Calibration, THREADS, open_adapter};
 use super::history::History;
 use super::model::{Costs, Seconds};
 use super::warm_up;
@@ -99,25 +99,26 @@ pub(super) struct Machine {
     pub free_for_downloads: f64,
 }
 
+/// Why no plan can gain from the GPU in this process, if that is known. Opens no device.
+pub fn obstacle() -> Option<String> {
+    if let DeviceState::Unusable(error) = gpu::device_state() {
+        return Some(error.to_string());
+    }
+    let by_adapter = || Some(open_adapter()?.software);
+    let is_software = Calibration::known().map(|known| known.software).or_else(by_adapter);
+    (is_software == Some(true)).then(|| SOFTWARE.into()).or_else(warm_up::failure)
+}
+
 impl Machine {
     pub fn current() -> Self {
-        let (readiness, memory) = (gpu::readiness(), gpu::memory());
-        let info = memory.and_then(|_| gpu::adapter_info().ok());
-        // A closed device may have gained a real driver since it was a software one.
-        let known = Calibration::stored()
-            .filter(|known| info.map_or(!known.software, |info| known.describes(info)));
-        let is_software =
-            known.as_ref().map_or(info.is_some_and(|info| info.software), |known| known.software);
+        let (readiness, memory, known) = (gpu::readiness(), gpu::memory(), Calibration::known());
         Self {
-            is_ready: info.is_some() && known.is_some(),
+            is_ready: memory.is_some() && known.is_some(),
             is_open: readiness.device != DeviceState::Closed,
-            calibration: known.unwrap_or_else(|| REFERENCE.clone()),
+            calibration: known.unwrap_or_else(Calibration::reference),
             has_kernels: readiness.kernels == KernelState::Built,
-            obstacle: match readiness.device {
-                DeviceState::Unusable(error) => Some(error.to_string()),
-                _ => is_software.then(|| SOFTWARE.into()).or_else(warm_up::failure),
-            },
-            threads: rayon::current_num_threads(),
+            obstacle: obstacle(),
+            threads: *THREADS,
             memory_bytes: memory.map_or(f64::INFINITY, |memory| memory.limit as f64),
             cache_bytes: memory.map_or(f64::INFINITY, |_| import_cache_limit(None) as f64),
             pooled_bytes: memory

@@ -22,16 +22,21 @@ from arrowmetal.polars_engine.placement._policy import Choice, Policy
 from arrowmetal.polars_engine.translate import Translation
 
 _ROW_WISE, _MIN_CHUNK_ROWS = ("Filter", "Select", "HStack"), 4_096
+# A node of neither list, such as a `Select`, may or may not need all its rows.
 _BLOCKING = ("Sort", "GroupBy", "Distinct")
+_STREAMING = ("Scan", "DataFrameScan", "Filter", "SimpleProjection", "Slice", "Union")
 
 
-def _stopped_early(nodes: list[Node]) -> set[Node]:
-    """The nodes under a slice that Polars stops after their first rows. `nodes` are top down."""
+def _stopped_early(nodes: list[Node], passes: Callable[[str], bool]) -> set[Node]:
+    """The nodes under a slice that Polars stops after their first rows.
+
+    `nodes` are top down, and `passes` says which kinds give rows before they have read them all.
+    """
     stopped = set[Node]()
     for node in nodes:
         is_first_distinct = node.kind == "Distinct" and all(node.view.options[2:4])
         if node.kind == "Slice" or is_first_distinct or node in stopped:
-            stopped.update(child for child in node.inputs if child.kind not in _BLOCKING)
+            stopped.update(child for child in node.inputs if passes(child.kind))
     return stopped
 
 
@@ -86,7 +91,7 @@ class Placing:
                 return False
         rule = self._policy.by_size(rows, is_exact=not has_files)
         if not rule and self._policy.is_measured:
-            if _stopped_early(self._nodes).issuperset(leaves):
+            if _stopped_early(self._nodes, _STREAMING.__contains__).issuperset(leaves):
                 rule = "Polars stops after the first rows, and the GPU would read them all"
             else:
                 rule = self.obstacle = _native.placement_obstacle()
@@ -97,7 +102,7 @@ class Placing:
     def _search(self, translation: Translation, will_run: bool) -> None:
         seen, waiting, stopped = set(), [self.plan.root], set()
         if self._policy.is_measured and self.plan.root not in translation.relations:
-            stopped = _stopped_early(self._nodes)
+            stopped = _stopped_early(self._nodes, lambda kind: kind not in _BLOCKING)
             # Taking another part would make Polars read such a source whole, whatever its size.
             waiting = [node for node in translation.reasons if node.kind == "Scan"][:1] or waiting
         while waiting:

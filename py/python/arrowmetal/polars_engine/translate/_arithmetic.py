@@ -55,8 +55,7 @@ def arithmetic(scope: Scope, op: str, a: Term, b: Term, out: pl.DataType) -> Exp
         if op in ("//", "%") and not _versions.FLOORS_DECIMALS:
             raise refuse(op, a, b)
         if op not in _EXACT and not b.is_literal:
-            divisor = selected(b, only_if(form("is_valid", a), b, WHOLE))
-            scope.rows.insist(form("fill_null", form("ne", divisor, 0), TRUE))
+            scope.rows.insist(_is_divisible(a, b))
         return _of_decimals(op, a, b, out.scale)
     if all(dtype.is_numeric() or isinstance(dtype, pl.Boolean) for dtype in types):
         is_integer = out.is_integer() and stored(out) != WHOLE
@@ -64,6 +63,11 @@ def arithmetic(scope: Scope, op: str, a: Term, b: Term, out: pl.DataType) -> Exp
             x, y = (convert(scope, term, out, WRAPPING) for term in (a, b))
             return _of_integers(op, x, y) if is_integer else _of_floats(scope, op, x, y)
     raise refuse(op, a, b)
+
+
+def _is_divisible(a: Term, b: Term) -> Expr:
+    divisor = selected(b, only_if(form("is_valid", a), b, WHOLE))
+    return form("fill_null", form("ne", divisor, 0), TRUE)
 
 
 def _of_integers(op: str, a: Term, b: Term) -> Expr:
@@ -197,6 +201,11 @@ def _register_sql_operators() -> None:
 def _scaling(scope: Scope, op: str, operands: list[Term], out: pl.DataType) -> Expr:
     """SQL's product and quotient of decimals, which take an integer without a cast."""
     a, b = (convert(scope, x, pl.Decimal(38, 0)) if x.dtype.is_integer() else x for x in operands)
+    checks = scope.rows.branch_checks
+    is_plain = a.dtype.is_decimal() and b.dtype.is_decimal() and not b.is_literal
+    if op == "/" and checks is not None and is_plain and isinstance(out, pl.Decimal):
+        checks.append(_is_divisible(a, b))
+        return _of_decimals(op, a, b.becomes(only_if(form("ne", b, 0), b, WHOLE)), out.scale)
     return arithmetic(scope, op, a, b, out)
 
 

@@ -222,13 +222,31 @@ def _all_as(scope: Scope, out: pl.DataType, operands: list[Term]) -> list[Term]:
 
 @expression("Ternary")
 def _when(scope: Scope, node: int, view: Any) -> Term:
-    operands = [scope.term(operand) for operand in (view.predicate, view.truthy, view.falsy)]
-    out = scope.dtype(node)
-    if not isinstance(operands[0].dtype, pl.Boolean):
-        raise refuse("when", operands[0])
+    test, out = scope.term(view.predicate), scope.dtype(node)
+    if not isinstance(test.dtype, pl.Boolean):
+        raise refuse("when", test)
     scope.classes.add("rowwise")
-    condition = form("fill_null", operands[0], FALSE)
-    return combined(form("if_else", condition, *_all_as(scope, out, operands[1:])), out, operands)
+    holds = test.becomes(form("fill_null", test, FALSE))
+    branches = [
+        _branch(scope, view.truthy, holds.becomes(form("not", holds))),
+        _branch(scope, view.falsy, holds),
+    ]
+    return combined(form("if_else", holds, *_all_as(scope, out, branches)), out, [test, *branches])
+
+
+def _branch(scope: Scope, node: int, is_skipped: Term) -> Term:
+    """Polars hides the other rows from a row-wise branch that has one of SQL's quotients."""
+    rows, checks = scope.rows, list[Expr]()
+    outer, rows.branch_checks = rows.branch_checks, checks
+    try:
+        term = scope.term(node)
+    finally:
+        rows.branch_checks = outer
+    for check in checks:
+        if all(x.expr.is_row_wise and not x.is_scalar for x in (term, is_skipped)):
+            check = form("or", is_skipped, check)
+        (rows.insist if outer is None else outer.append)(check)
+    return term
 
 
 @elementwise("fill_null")

@@ -67,6 +67,8 @@ class Rows:
         self.max_size = _MAX_SIZE
         self.conditions: set[Expr] = set()
         """All that have been asserted."""
+        self.branch_checks: list[Expr] | None = None
+        """In a branch of `when`, the conditions that Polars checks only in its rows."""
         self._steps: list[Callable[[Plan], Plan]] = []
         self._postponed: list[Expr] = []
         """Conditions with windows. They are computed with the next columns, which share them."""
