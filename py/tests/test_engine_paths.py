@@ -248,7 +248,7 @@ def test_polars_answers_when_the_gpu_fails(variable, value, reason):
 def test_check():
     done = python("-m", "arrowmetal.polars_engine", "check")
     assert done.returncode == 0, done.stderr
-    for part in [f"Polars: {pl.__version__}", "Callback: available", "kinds: none", "built in"]:
+    for part in [f"Polars: {pl.__version__}", "Callback: available", "kinds: none", "Calibration"]:
         assert part in done.stdout
 
 

@@ -209,7 +209,7 @@ def test_a_query_that_would_win_on_a_pinned_frame_says_so(pretend):
 
 @pytest.mark.parametrize("in_file", [False, True])
 def test_columns_that_are_missed_often_become_resident(in_file, pretend, tmp_path):
-    pretend(polars=1_000, upload=150_000)
+    pretend(polars=1_000, upload=400_000)
     frame = pl.DataFrame({"v": drawn(50_000, 2**63, pl.Int64) // 2**20})
     frame.write_parquet(tmp_path / "a.parquet")
     time.sleep(0.1)  # A file that has only just changed is not kept.
@@ -219,7 +219,6 @@ def test_columns_that_are_missed_often_become_resident(in_file, pretend, tmp_pat
         if am.import_cache_info()["entries"]:
             break
         assert places(lf.select((v + offset).sum())) == [False]
-        pretend(polars=1_000, upload=150_000)
     assert offset > 1
     assert explained(lf.select(v.max())).taken
 

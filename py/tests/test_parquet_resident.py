@@ -259,7 +259,7 @@ def test_the_cache_gives_way_to_queries_within_a_memory_limit(tmp_path):
         def largest(name): return am.scan_parquet(name).agg(am.agg.max("v")).collect()[0][0].as_py()
         print(largest("a"), largest("c"), largest("a"), count("hits"))
         print(largest("b"), largest("c"), count("bytes") > {limit // 4})
-        big = am.array(np.arange({limit // 8 * 3 // 4})).cast("float64")
+        big = am.array(np.ones({limit // 8 * 5 // 8}, "int8")).cast("float64")
         print(count("bytes") < {limit // 4}, big.max())
         del big
         for name in "abcabc":
@@ -271,7 +271,7 @@ def test_the_cache_gives_way_to_queries_within_a_memory_limit(tmp_path):
     assert output_of(program, **settings, ARROWMETAL_MAX_BINDING="", ARROWMETAL_PROFILE="") == [
         f"{rows - 1} {8 * rows - 1} {rows - 1} 1",
         f"{rows - 1} {8 * rows - 1} True",
-        f"True {limit // 8 * 3 // 4 - 1.0}",
+        "True 1.0",
         "True",
     ]
 

@@ -34,6 +34,14 @@ fn assert_sum() {
     assert_sum_above("a", 100, 40);
 }
 
+fn wait_for_the_closed_set() {
+    let start = Instant::now();
+    while readiness().kernels == KernelState::Building {
+        assert!(start.elapsed() < Duration::from_secs(600));
+        thread::sleep(Duration::from_millis(20));
+    }
+}
+
 fn files(folder: &Path) -> Vec<PathBuf> {
     fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect()
 }
@@ -66,7 +74,8 @@ fn precompiling_builds_the_closed_set_for_later_processes() {
         let total = total.unwrap();
         assert_eq!(reports, Vec::from_iter((1..=total).map(|done| (done, total))));
         assert_eq!((kernel_files().len(), readiness().kernels), (total, KernelState::Built));
-        assert_eq!(stats().kernels_compiled, 0);
+        // A GPU loads the commonest kernels as it opens.
+        assert!(stats().kernels_compiled < total as u64 / 4);
     };
     let damaged = || {
         assert_eq!(
@@ -95,11 +104,7 @@ fn a_gpu_builds_the_closed_set_in_the_background_and_a_software_adapter_does_not
     };
     let until_built = || {
         assert_sum();
-        let start = Instant::now();
-        while readiness().kernels == KernelState::Building {
-            assert!(start.elapsed() < Duration::from_secs(600));
-            thread::sleep(Duration::from_millis(20));
-        }
+        wait_for_the_closed_set();
         assert_eq!(readiness().kernels, expected());
     };
     let while_closed = || assert_eq!(readiness().kernels, expected());
@@ -155,13 +160,15 @@ fn a_kernel_that_fails_is_an_error_and_is_tried_again() {
         let msl = cache_folder().join("msl");
         let _ = fs::remove_dir_all(&msl);
         assert_still_computes();
+        wait_for_the_closed_set();
         fs::remove_dir_all(&msl).and_then(|()| fs::write(&msl, "")).unwrap();
         assert_refused(sum_above("a", 100, 40), Error::InvalidInput, &["ARROWMETAL_MSL_DIR"]);
         fs::remove_file(&msl).unwrap();
         assert_sum();
     };
     // The second time, it is the background that fails.
-    in_children(&WITH_MSL, &[&step, &step]);
+    // Only a fused kernel is sure not to have been loaded already.
+    in_children(&[&WITH_MSL[..], &[FUSED]].concat(), &[&step, &step]);
 }
 
 #[test]

@@ -83,7 +83,7 @@ class Plan:
         return {name: MetalArray(column) for name, column in columns}
 
     def warmup(self) -> Self:
-        """Runs once, which compiles the kernels of `collect` and uploads its pinned columns."""
+        """Runs once, which loads its kernels and brings its pinned or Parquet columns."""
         self._handle.collect(self._current(True), True)
         return self
 
