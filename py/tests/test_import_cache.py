@@ -12,6 +12,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import arrowmetal as am
+import arrowmetal.polars_bridge
 from support import ALL_TYPES, column, nested, output_of, over, raises
 
 ENGINE = am.MetalEngine(shapes="all", min_rows=0, raise_on_fail=True)

@@ -13,6 +13,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import arrowmetal as am
+import arrowmetal.polars_bridge
 import arrowmetal.polars_plugin
 from arrowmetal.testing import assert_runs_on_gpu
 

@@ -17,6 +17,7 @@ import pytest
 from polars.testing import assert_frame_equal, assert_series_equal
 
 import arrowmetal as am
+import arrowmetal.polars_bridge
 from arrowmetal import _native, polars_plugin
 from support import DECIMAL, ROWS, column, output_of, raises
 from trees.hashes import fmix64, murmur3

@@ -6,6 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import arrowmetal as am
+import arrowmetal.polars_bridge
 import arrowmetal.polars_plugin
 from support import output_of
 

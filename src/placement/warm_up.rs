@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::Calibration;
 use crate::error::Error;
-use crate::gpu;
+use crate::gpu::{self, DeviceState, KernelState};
 use crate::plan::Source;
 
 static TASK: Mutex<Option<JoinHandle<()>>> = Mutex::new(None);
@@ -54,8 +54,11 @@ fn begin(task: impl FnOnce() + Send + 'static) {
     }
 }
 
-/// Whether the device is being readied, or columns loaded, in the background.
+/// Whether the device is being opened, its kernels compiled or columns loaded, in the background.
 pub fn is_warming_up() -> bool {
-    let is_alive = !matches!(gpu::readiness().device, gpu::DeviceState::Unusable(_));
-    is_alive && TASK.lock().as_ref().is_some_and(|task| !task.is_finished())
+    let readiness = gpu::readiness();
+    // A forked child has its parent's task, which will never finish there.
+    let is_usable = !matches!(readiness.device, DeviceState::Unusable(_));
+    let has_task = TASK.lock().as_ref().is_some_and(|task| !task.is_finished());
+    is_usable && (has_task || readiness.kernels == KernelState::Building)
 }

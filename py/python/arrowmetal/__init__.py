@@ -155,6 +155,7 @@ else:
         for module, names in _NEED_POLARS.items():
             if name in names.split():
                 try:
+                    importlib.import_module("arrowmetal.polars_bridge")  # For the namespaces.
                     return getattr(importlib.import_module(f"arrowmetal.{module}"), name)
                 except ModuleNotFoundError as error:
                     message = f"{name} needs Polars: pip install 'polars>=1.44'"

@@ -53,7 +53,7 @@ impl Scan {
     /// A hash that is likely to differ for another column or other files.
     pub fn column_id(&self, field: usize) -> u64 {
         let mut hasher = DefaultHasher::new();
-        self.files.iter().for_each(|file| (file.path(), file.num_rows()).hash(&mut hasher));
+        self.files.iter().for_each(|file| file.handle().stamp.hash(&mut hasher));
         self.fields[field].name().hash(&mut hasher);
         hasher.finish()
     }
