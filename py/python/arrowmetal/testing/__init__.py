@@ -61,4 +61,4 @@ def _sorted(frame: pl.DataFrame) -> pl.DataFrame:
         return frame
     # Not as literals, which Polars may format, and then panics at a time that it cannot print.
     named = pl.DataFrame({str(at): key for at, key in enumerate(keys)})
-    return frame[named.select(pl.arg_sort_by(named.columns)).to_series()]
+    return frame[named.with_row_index().sort(named.columns)["index"]]
