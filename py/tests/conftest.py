@@ -31,3 +31,12 @@ def no_engine_faults() -> Iterator[None]:
     tracebacks = "".join(faults)
     faults.clear()
     assert not tracebacks, tracebacks
+
+
+@pytest.fixture
+def empty_import_cache() -> Iterator[None]:
+    """A test starts with nothing cached, and may change the limit."""
+    limit = am.import_cache_limit()
+    am.clear_import_cache()
+    yield
+    am.import_cache_limit(limit)

@@ -18,13 +18,7 @@ from support import ALL_TYPES, column, nested, output_of, over, raises
 ENGINE = am.MetalEngine(shapes="all", min_rows=0, raise_on_fail=True)
 ROWS = 10_000
 
-
-@pytest.fixture(autouse=True)
-def _empty_cache():
-    limit = am.import_cache_limit()
-    am.clear_import_cache()
-    yield
-    am.import_cache_limit(limit)
+pytestmark = pytest.mark.usefixtures("empty_import_cache")
 
 
 def largest(frame):

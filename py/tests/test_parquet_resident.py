@@ -24,13 +24,7 @@ ENGINE = am.MetalEngine(shapes="all", min_rows=0, raise_on_fail=True)
 ROWS = 20_000
 COLUMN_BYTES = 8 * ROWS
 
-
-@pytest.fixture(autouse=True)
-def _empty_cache():
-    limit = am.import_cache_limit()
-    am.clear_import_cache()
-    yield
-    am.import_cache_limit(limit)
+pytestmark = pytest.mark.usefixtures("empty_import_cache")
 
 
 def settle(*paths):

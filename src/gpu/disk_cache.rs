@@ -20,6 +20,8 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::SystemTime;
 
+use atomic_write_file::AtomicWriteFile;
+
 use super::device::guarded;
 use super::settings::Settings;
 use super::source;
@@ -155,7 +157,7 @@ fn pointer(settings: &Settings) -> Option<PathBuf> {
     Some(settings.cache_dir.as_ref()?.join("kernels").join(name))
 }
 
-pub(super) fn hex_hash(value: impl Hash) -> String {
+pub(crate) fn hex_hash(value: impl Hash) -> String {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     format!("{:016x}", hasher.finish())
@@ -179,6 +181,14 @@ fn replace(file: &Path, data: &[u8]) -> io::Result<()> {
     new.write_all(data)?;
     new.persist(file)?;
     Ok(())
+}
+
+/// Like [`replace`], but waits for the disk, which suits a small file that is written seldom.
+pub(crate) fn replace_durably(file: &Path, data: &[u8]) -> io::Result<()> {
+    file.parent().map_or(Ok(()), fs::create_dir_all)?;
+    let mut new = AtomicWriteFile::open(file)?;
+    new.write_all(data)?;
+    new.commit()
 }
 
 /// If `folder` has more than `max` entries, keeps the three quarters of that number that were

@@ -61,6 +61,7 @@ pub(crate) use define::{Define, defines};
 pub(crate) use device::{
     adapter_info, jit, limits, memory_limit, spare_bytes, state as device_state,
 };
+pub(crate) use disk_cache::{hex_hash, replace_durably};
 pub(crate) use dispatch::Dispatch;
 pub(crate) use download::{BufferRange, download, outbound, read, unshared};
 pub(crate) use host_memory::{host_bytes, wrap};

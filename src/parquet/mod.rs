@@ -19,6 +19,7 @@ mod pages;
 mod partitions;
 mod predicate;
 mod prune;
+mod ranges;
 mod resident;
 mod scan;
 mod schema;

@@ -1,12 +1,9 @@
 //! What the cost model knows of this machine, and where that is kept.
 
 use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use atomic_write_file::AtomicWriteFile;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
@@ -141,21 +138,16 @@ impl Calibration {
 
     /// Where it is kept, for this processor and the settings that choose the adapter.
     pub fn path() -> Option<PathBuf> {
-        let (settings, mut hasher) = (gpu::settings().ok()?, DefaultHasher::new());
-        (&settings.backend, &settings.adapter_name, &settings.profile).hash(&mut hasher);
-        (std::env::consts::ARCH, *THREADS).hash(&mut hasher);
-        Some(gpu::cache_dir()?.join(format!("calibration-{:016x}.json", hasher.finish())))
+        let settings = gpu::settings().ok()?;
+        let choice = (&settings.backend, &settings.adapter_name, &settings.profile);
+        let hash = gpu::hex_hash((choice, std::env::consts::ARCH, *THREADS));
+        Some(gpu::cache_dir()?.join(format!("calibration-{hash}.json")))
     }
 
     /// Writes it as JSON.
     pub fn save(&self, path: &Path) -> Result<()> {
-        let write = || {
-            path.parent().map(std::fs::create_dir_all).transpose()?;
-            let mut file = AtomicWriteFile::open(path)?;
-            writeln!(file, "{self}")?;
-            file.commit()
-        };
-        write().map_err(|error| Error::InvalidInput(format!("{}: {error}", path.display())))
+        gpu::replace_durably(path, format!("{self}\n").as_bytes())
+            .map_err(|error| Error::InvalidInput(format!("{}: {error}", path.display())))
     }
 }
 

@@ -214,16 +214,17 @@ impl Costs {
             let needed = (WORKING_SET * brought.sum::<f64>()).min(machine.memory_bytes);
             ALLOCATION_PER_UPLOAD * calibration.upload * (needed - machine.pooled_bytes).max(0.0)
         };
+        let working_memory = new_memory(State::Resident);
         let download_buffer = (on_gpu.result_bytes - machine.free_for_downloads).max(0.0);
         let host_rate = |operation: Operation| {
             host.rates[operation] * host.pace(calibration, operation.is_fixed())
         };
         Self {
             host: Seconds::of(&host_amounts(on_host), host_rate),
-            now: in_state(State::Now) + (new_memory(State::Now) - new_memory(State::Resident)),
+            now: in_state(State::Now) + (new_memory(State::Now) - working_memory),
             resident: in_state(State::Resident),
             pinned: in_state(State::Pinned),
-            allocation: new_memory(State::Resident) + calibration.allocation * download_buffer,
+            allocation: working_memory + calibration.allocation * download_buffer,
             penalty,
             absent: absent(on_gpu).map(|read| read.source.column_id(read.position)).collect(),
         }

@@ -19,13 +19,13 @@ const MARGIN: f64 = 1.25;
 const MIN_GAIN: f64 = 0.5e-3;
 /// A run that leaves its columns on the device, or whose times were measured, needs less.
 const NARROW_MARGIN: f64 = 1.05;
+/// How many times as fast its later runs must then be.
+const CLEAR_WIN: f64 = 2.0;
 /// A query that opens the device must gain this multiple of that cost, since no run has checked the
 /// model yet.
 const START_MARGIN: f64 = 2.0;
 /// The part of [`Calibration::start`] that a process pays even if another thread opens the device.
 const EXIT_SHARE: f64 = 0.25;
-/// How many times as fast its later runs must then be.
-const CLEAR_WIN: f64 = 2.0;
 /// Once a plan's runs on the GPU add up to this multiple of the host's predicted time, the host runs
 /// it once to check that prediction.
 const CHECK_AFTER: f64 = 5.0;

@@ -1,13 +1,12 @@
 //! What a trial found, and the file that keeps it between runs.
 
-use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
 
-use atomic_write_file::AtomicWriteFile;
 use serde::{Deserialize, Serialize};
 
 use super::gate::Mode;
+use crate::gpu::replace_durably;
 
 /// When a result expires if a busy GPU or an interrupted process may have caused it.
 pub(super) const LAPSE: Duration = Duration::from_secs(24 * 60 * 60);
@@ -74,12 +73,7 @@ impl TrialResult {
 
     /// If the result cannot be saved, the next process runs the trial again.
     pub fn save(&self, file: &Path) {
-        let write = || -> std::io::Result<()> {
-            file.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-            let mut file = AtomicWriteFile::open(file)?;
-            file.write_all(&serde_json::to_vec(self)?)?;
-            file.commit()
-        };
+        let write = || replace_durably(file, &serde_json::to_vec(self)?);
         if let Err(error) = write() {
             tracing::warn!(%error, file = %file.display(), "an override's verdict was not saved");
         }

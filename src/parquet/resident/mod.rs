@@ -19,6 +19,7 @@ use super::decode::Reader;
 use super::file::ParquetFile;
 use super::options::ReadStats;
 use super::pages::Pages;
+use super::ranges::push_merged;
 use super::selection::{Group, Part, RowSelection, within};
 use super::snapshot::Version;
 use crate::column::Array;
@@ -99,7 +100,7 @@ impl<'a> Residency<'a> {
             });
             let supply = &mut supplies[at];
             if let Some(place) = listing.as_ref().map(|listing| &listing.places[&group.group]) {
-                place.locate(&group.rows).for_each(|range| rows::push(&mut supply.ranges, range));
+                place.locate(&group.rows).for_each(|range| push_merged(&mut supply.ranges, range));
                 count_pages(&place.pages, &group.rows, reader.stats);
             }
             order.push((at, supply.rows..supply.rows + group.row_count()));
@@ -171,7 +172,7 @@ impl<'a> Residency<'a> {
             pieces.iter().scan(0, |end, piece| Some(std::mem::replace(end, *end + piece.len())));
         let (starts, mut ranges) = (Vec::from_iter(starts), Vec::new());
         for (piece, rows) in order {
-            rows::push(&mut ranges, starts[*piece] + rows.start..starts[*piece] + rows.end);
+            push_merged(&mut ranges, starts[*piece] + rows.start..starts[*piece] + rows.end);
         }
         self.taker.take(&rows::concat(pieces)?, &ranges)
     }

@@ -10,14 +10,6 @@ use crate::ops::Frame;
 /// A heap of this size is not worth a wait for the device.
 const SMALL_HEAP_BYTES: usize = 64 << 10;
 
-/// Appends `range`, as part of the last one if they touch.
-pub(super) fn push(ranges: &mut Vec<Range<usize>>, range: Range<usize>) {
-    match ranges.last_mut() {
-        Some(last) if last.end == range.start => last.end = range.end,
-        _ => ranges.push(range),
-    }
-}
-
 /// Remembers the last row numbers that it made, since a read's columns usually need the same.
 #[derive(Default)]
 pub(super) struct Taker(Option<(Vec<Range<usize>>, Column)>);

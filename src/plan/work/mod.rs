@@ -156,7 +156,7 @@ impl<'a> Counter<'a> {
                 output_rows: pipeline.rows.kept(),
                 width: context.host_step.map_or(step.schema.width(), |host| host.width) as f64,
                 limit: context.limit,
-                exploits_order: self.host.is_some(),
+                is_host: self.host.is_some(),
                 amounts: Amounts::default(),
             };
             pipeline.amounts.add(&work.count(), 1.0);

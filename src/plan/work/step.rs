@@ -30,9 +30,9 @@ pub(super) struct StepWork<'a> {
     pub width: f64,
     /// How many of its first rows a limit above it keeps.
     pub limit: f64,
-    /// Whether keys that are in order already make a sort or a hash table cheap, a join on an
+    /// On the host, keys that are in order already make a sort or a hash table cheap, a join on an
     /// inequality searches one side, and a row is found by its position.
-    pub exploits_order: bool,
+    pub is_host: bool,
     pub amounts: Amounts,
 }
 
@@ -110,8 +110,7 @@ impl StepWork<'_> {
     }
 
     fn aggregate(&mut self, agg: Agg, has_groups: bool) {
-        if self.exploits_order && !has_groups && matches!(agg, Agg::First | Agg::Last | Agg::Count)
-        {
+        if self.is_host && !has_groups && matches!(agg, Agg::First | Agg::Last | Agg::Count) {
             return;
         }
         self.amounts[match agg.function().cost() {
@@ -129,7 +128,7 @@ impl StepWork<'_> {
 
     fn is_in_order(&self, side: usize, keys: &[&Expr]) -> bool {
         let is_sorted = |key: &&Expr| self.estimator.is_sorted(&self.inputs[side], key);
-        self.exploits_order && keys.first().is_some_and(is_sorted)
+        self.is_host && keys.first().is_some_and(is_sorted)
     }
 
     fn grouping(&mut self, keys: &[&Expr]) {
@@ -155,7 +154,7 @@ impl StepWork<'_> {
         let (left, right) = (self.input_rows, self.inputs[1].kept());
         match &join.predicate {
             _ if !join.on.is_empty() => 0.0,
-            Some(predicate) if self.exploits_order && self.is_range(predicate) => left + right,
+            Some(predicate) if self.is_host && self.is_range(predicate) => left + right,
             _ => left * right,
         }
     }
@@ -189,8 +188,8 @@ impl StepWork<'_> {
     /// Functions over the same partitions and order share them.
     fn windows(&mut self, windows: &[Window]) {
         let mut seen = HashSet::new();
-        let exploits_order = self.exploits_order;
-        for window in windows.iter().filter(|window| !(exploits_order && is_positional(window))) {
+        let is_host = self.is_host;
+        for window in windows.iter().filter(|window| !(is_host && is_positional(window))) {
             let partition_by: Vec<_> = window.partition_by.iter().collect();
             let order_by: Vec<_> = window.order_by.iter().map(|key| &key.column).collect();
             let has_groups = !partition_by.is_empty();

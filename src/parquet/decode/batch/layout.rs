@@ -10,6 +10,7 @@ use crate::gpu::STAGED_ALIGNMENT;
 use crate::parquet::decode::shape::Conversion;
 use crate::parquet::decode::table::{self, Entry, Method, Span};
 use crate::parquet::pages::Levels;
+use crate::parquet::ranges::push_merged;
 
 const BLOCK_BYTES: usize = 64;
 
@@ -132,10 +133,7 @@ impl Batch<'_> {
             let range = range.start..range.end.next_multiple_of(STAGED_ALIGNMENT);
             entries[at].heap_shift = heap_bytes.wrapping_sub(range.start) as u64;
             heap_bytes += range.len();
-            match ranges.last_mut() {
-                Some(last) if last.end == range.start => last.end = range.end,
-                _ => ranges.push(range),
-            }
+            push_merged(&mut ranges, range);
         }
         (blocks, ranges)
     }

@@ -117,7 +117,7 @@ def in_slice(scope: Scope, selection: Selection, offset: int, length: int) -> Ex
     index = form("sub", place(scope, selection), literal(1, "i64"))
     if offset < 0:
         index = form("sub", index, scope.window("count", None, selection))
-    index, end = index, min(offset + length, 2**62)
+    end = min(offset + length, 2**62)
     return form("and", form("ge", index, offset), form("lt", index, end))
 
 
