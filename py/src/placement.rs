@@ -53,8 +53,8 @@ impl Placement {
         .map(|placement| Self(placement.into()))
     }
 
-    fn host_step_rows(&self) -> Vec<f64> {
-        self.0.host_step_rows().to_vec()
+    fn host_step_rows(&self, py: Python<'_>) -> PyResult<Vec<f64>> {
+        detached(py, || Ok(self.0.host_step_rows().to_vec()))
     }
 
     fn operations(&self) -> [Vec<(&'static str, f64)>; 2] {

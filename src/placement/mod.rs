@@ -28,7 +28,7 @@ use self::model::Costs;
 use self::policy::{Machine, Preparation};
 use crate::error::Result;
 use crate::gpu;
-use crate::plan::{Plan, PlanResult, PreparedPlan, Source, Work};
+use crate::plan::{Plan, PlanResult, PreparedPlan, Source, Workloads};
 
 static HISTORY: Mutex<Option<History>> = Mutex::new(None);
 
@@ -69,8 +69,7 @@ pub struct Placement {
     plan: PreparedPlan,
     fingerprint: u64,
     host: HostEngine,
-    /// On the host and on the GPU, under each guess.
-    works: Vec<[Work; 2]>,
+    works: Workloads,
 }
 
 /// Where a plan is to run, and why.
@@ -98,9 +97,10 @@ pub struct Decision {
 }
 
 impl Placement {
-    /// Prepares the plan. Opens no device.
+    /// Prepares the plan. Its work is counted when that is first needed. Opens no device.
     pub fn new(host: &HostEngine, candidate: Candidate) -> Result<Self> {
-        let (plan, works) = candidate.plan.prepare_and_count(candidate.sources, candidate.steps)?;
+        let (plan, works) =
+            candidate.plan.prepare_beside_host(candidate.sources, candidate.steps)?;
         Ok(Self { fingerprint: plan.fingerprint(), plan, host: host.clone(), works })
     }
 
@@ -111,12 +111,12 @@ impl Placement {
 
     /// The estimated rows of each of the host's steps.
     pub fn host_step_rows(&self) -> &[f64] {
-        &self.works[0][0].host_step_rows
+        &self.works.scenarios()[0][0].host_step_rows
     }
 
     /// The likely amount of each operation on the host, and on the GPU as it is now.
     pub fn operations(&self) -> [Vec<(&'static str, f64)>; 2] {
-        let [host, gpu] = &self.works[0];
+        let [host, gpu] = &self.works.scenarios()[0];
         let amounts = [model::host_amounts(host), model::gpu_amounts(gpu, model::State::Now)];
         amounts
             .map(|all| all.iter().map(|(operation, amount)| (operation.name(), amount)).collect())
@@ -145,8 +145,11 @@ impl Placement {
     }
 
     fn judge(&self, machine: &Machine, penalty: f64) -> Decision {
-        let scenarios =
-            self.works.iter().map(|works| Costs::new(machine, &self.host, works, penalty));
+        let scenarios = self
+            .works
+            .scenarios()
+            .iter()
+            .map(|works| Costs::new(machine, &self.host, works, penalty));
         let costs = scenarios.min_by(|a, b| a.gain().total_cmp(&b.gain())).expect("one is likely");
         history(|history| policy::decide(machine, history, self.fingerprint, costs))
     }
@@ -169,7 +172,7 @@ impl Placement {
         let seconds = elapsed.as_secs_f64();
         history(|history| history.note_host_run(self.fingerprint, &decision.costs, seconds));
         if decision.preparation == Preparation::LoadColumns {
-            let absent = model::absent(&self.works[0][1]);
+            let absent = model::absent(&self.works.scenarios()[0][1]);
             warm_up::load(absent.map(|read| (read.source.clone(), read.position)).collect());
         }
     }

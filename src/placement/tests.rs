@@ -182,7 +182,7 @@ fn a_faster_adapter_takes_all_that_a_slower_one_does() {
         let side = |plan| {
             let placement =
                 Placement::new(&host, Candidate { plan, sources: &[&source], steps: &[] }).unwrap();
-            let costs = Costs::new(&machine, &host, &placement.works[0], 0.0);
+            let costs = Costs::new(&machine, &host, &placement.works.scenarios()[0], 0.0);
             if decide(&machine, &History::default(), 0, costs).on_gpu { 'G' } else { 'h' }
         };
         plans.iter().map(side).collect()

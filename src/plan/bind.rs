@@ -1,7 +1,8 @@
 //! The binder: checks a plan against its sources, and finds its common subplans.
 
-use std::collections::HashMap;
 use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
 
 use super::hoist::{hoisted, push_limit_to_sort};
 use super::op::{JoinKind, KeyPair, Op, is_merged, key_name};
@@ -13,10 +14,13 @@ use crate::error::{Error, Result};
 use crate::expr::{col, excerpt};
 
 /// A plan that can run.
+#[derive(Clone)]
 pub(super) struct Bound {
     pub sources: Arc<[Source]>,
     /// The shared subplans by id, and last the root. Each reads only those before it.
     pub trees: Vec<Step>,
+    /// For each host step, the first one that has the same translation, and so does the work.
+    pub first_host_steps: Vec<usize>,
     depth: usize,
 }
 
@@ -33,16 +37,18 @@ impl Bound {
     /// Each step that one of `host_steps` ends in gets its position among them.
     pub fn new(plan: &Plan, sources: &[&Source], host_steps: &[HostStep]) -> Result<Self> {
         let sources = sources.iter().copied().cloned().collect();
-        // Of several that have the same translation, the first does the work.
-        let host_steps = host_steps.iter().enumerate().rev();
-        let host_steps =
-            host_steps.map(|(at, step)| Ok((std::ptr::from_ref(step.plan.root()?), at)));
         let mut binder = Binder {
-            bound: Self { sources, trees: Vec::new(), depth: 0 },
+            bound: Self { sources, trees: Vec::new(), first_host_steps: Vec::new(), depth: 0 },
             distinct: Vec::new(),
-            host_steps: host_steps.collect::<Result<_>>()?,
+            by_address: FxHashMap::default(),
+            by_value: FxHashMap::default(),
         };
-        let root = binder.intern(plan.root()?, &mut HashMap::new());
+        let root = binder.intern(plan.root()?);
+        for (at, host_step) in host_steps.iter().enumerate() {
+            let subplan = binder.by_address.get(&std::ptr::from_ref(host_step.plan.root()?));
+            let first = subplan.map_or(at, |&id| *binder.distinct[id].host_step.get_or_insert(at));
+            binder.bound.first_host_steps.push(first);
+        }
         let tree = binder.step(root)?;
         binder.bound.trees.push(tree);
         binder.bound.depth = binder.distinct[root].depth;
@@ -82,7 +88,9 @@ pub(super) fn position_of(sources: &[Source], name: &str) -> Result<usize> {
 struct Binder<'p> {
     bound: Bound,
     distinct: Vec<Distinct<'p>>,
-    host_steps: HashMap<*const Node, usize>,
+    /// Each node's position in `distinct`, by its address and by its operator and inputs.
+    by_address: FxHashMap<*const Node, usize>,
+    by_value: FxHashMap<(&'p Op, Vec<usize>), usize>,
 }
 
 /// A distinct subplan, which may occur several times in the plan.
@@ -99,13 +107,12 @@ struct Distinct<'p> {
 }
 
 impl<'p> Binder<'p> {
-    fn intern(
-        &mut self,
-        node: &'p Node,
-        known: &mut HashMap<(&'p Op, Vec<usize>), usize>,
-    ) -> usize {
-        let inputs: Vec<_> = node.inputs.iter().map(|input| self.intern(input, known)).collect();
-        *known.entry((&node.op, inputs.clone())).or_insert_with(|| {
+    fn intern(&mut self, node: &'p Node) -> usize {
+        if let Some(&id) = self.by_address.get(&std::ptr::from_ref(node)) {
+            return id;
+        }
+        let inputs: Vec<_> = node.inputs.iter().map(|input| self.intern(input)).collect();
+        let id = *self.by_value.entry((&node.op, inputs.clone())).or_insert_with(|| {
             inputs.iter().for_each(|&input| self.distinct[input].readers += 1);
             let is_free =
                 inputs.is_empty() || node.op.only_carries() && self.distinct[inputs[0]].is_free;
@@ -115,11 +122,13 @@ impl<'p> Binder<'p> {
                 readers: 0,
                 is_free,
                 shared_as: None,
-                host_step: self.host_steps.get(&std::ptr::from_ref(node)).copied(),
+                host_step: None,
                 depth: 0,
             });
             self.distinct.len() - 1
-        })
+        });
+        self.by_address.insert(node, id);
+        id
     }
 
     fn step(&mut self, at: usize) -> Result<Step> {

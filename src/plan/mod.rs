@@ -32,7 +32,7 @@ pub use run::{explain_plan, run_plan};
 pub use source::Source;
 pub use work::HostStep;
 
-pub(crate) use work::{Amounts, Operation, Read, Work};
+pub(crate) use work::{Amounts, Operation, Read, Work, Workloads};
 
 use self::op::Op;
 use crate::error::{Error, Result};

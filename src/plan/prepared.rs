@@ -1,17 +1,17 @@
 //! A plan that is bound to its sources and optimized.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
+use rustc_hash::FxHasher;
 
 use super::bind::Bound;
-use super::estimate::Guess;
 use super::execute::{Destination, Meter, execute, execute_in_batches};
 use super::explain::explain;
 use super::op::Op;
 use super::optimize::{Device, optimize};
-use super::work::{HostStep, Work};
+use super::work::{HostStep, Workloads};
 use super::{Plan, PlanBatches, PlanResult, Source};
 use crate::error::Result;
 
@@ -41,22 +41,17 @@ impl Plan {
         PreparedPlan::new(Bound::new(self, sources, &[])?, optimize.then_some(Device::MayUse))
     }
 
-    /// Also counts its work on a host engine whose plan has `steps`, and then on the GPU. There are
-    /// two such pairs if a guess could matter. Opens no device.
-    pub(crate) fn prepare_and_count(
+    /// Also gives the means to count its work on a host engine whose plan has `steps`. Opens no
+    /// device.
+    pub(crate) fn prepare_beside_host(
         &self,
         sources: &[&Source],
         steps: &[HostStep],
-    ) -> Result<(PreparedPlan, Vec<[Work; 2]>)> {
-        let bound = Bound::new(self, sources, steps)?;
-        let mut on_host = vec![(Guess::Likely, Work::on_host(&bound, Guess::Likely, steps)?)];
-        if on_host[0].1.has_guessed {
-            on_host.push((Guess::Selective, Work::on_host(&bound, Guess::Selective, steps)?));
-        }
-        let prepared = PreparedPlan::new(bound, Some(Device::MustNotUse))?;
-        let both = |(guess, host)| Ok([host, Work::on_gpu(&prepared.bound, guess)?]);
-        let works = on_host.into_iter().map(both).collect::<Result<_>>()?;
-        Ok((prepared, works))
+    ) -> Result<(PreparedPlan, Workloads)> {
+        let as_written = Bound::new(self, sources, steps)?;
+        let prepared = PreparedPlan::new(as_written.clone(), Some(Device::MustNotUse))?;
+        let workloads = Workloads::new(as_written, steps.to_vec(), prepared.bound.clone());
+        Ok((prepared, workloads))
     }
 }
 
@@ -115,11 +110,11 @@ impl PreparedPlan {
     /// A hash of its steps, and of a sample of the columns that it reads. It is the same for the same
     /// query on the same data. It can miss an edit of the data, so no answer may depend on it.
     pub fn fingerprint(&self) -> u64 {
-        let mut hasher = DefaultHasher::new();
+        let mut hasher = FxHasher::default();
         self.bound.steps().for_each(|step| step.op.hash(&mut hasher));
         let id = |(source, name)| {
             let source = self.bound.source(source).ok()?;
-            Some((source.known_rows(), source.column_id(source.schema().position(name).ok()?)))
+            Some((source.known_rows(), source.column_id(source.schema().find(name)?)))
         };
         self.scanned_columns().into_iter().for_each(|column| id(column).hash(&mut hasher));
         hasher.finish()

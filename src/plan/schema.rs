@@ -1,9 +1,9 @@
 //! The names and types of a step's columns.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, SchemaRef};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::op::key_name;
 use crate::column::Physical;
@@ -13,12 +13,12 @@ use crate::expr::{Expr, excerpt};
 
 pub(super) struct Schema {
     fields: Vec<(String, DataType)>,
-    positions: HashMap<String, usize>,
+    positions: FxHashMap<String, usize>,
 }
 
 impl Schema {
     pub fn new(fields: Vec<(String, DataType)>) -> Result<Arc<Self>> {
-        let mut positions = HashMap::with_capacity(fields.len());
+        let mut positions = FxHashMap::with_capacity_and_hasher(fields.len(), FxBuildHasher);
         for (position, (name, _)) in fields.iter().enumerate() {
             if positions.insert(name.clone(), position).is_some() {
                 return Err(Error::InvalidInput(format!("two columns are named {name:?}")));
@@ -43,8 +43,12 @@ impl Schema {
         self.positions.contains_key(name)
     }
 
+    pub fn find(&self, name: &str) -> Option<usize> {
+        self.positions.get(name).copied()
+    }
+
     pub fn position(&self, name: &str) -> Result<usize> {
-        self.positions.get(name).copied().ok_or_else(|| {
+        self.find(name).ok_or_else(|| {
             let names = excerpt(&format!("{:?}", self.names().take(40).collect::<Vec<_>>()));
             Error::InvalidInput(format!("there is no column {:?} among {names}", excerpt(name)))
         })
@@ -91,7 +95,10 @@ impl Schema {
         expr.can_fail(&|name| self.value_type(name))
     }
 
-    pub fn pick(&self, names: &[String]) -> Result<Arc<Self>> {
+    pub fn pick(self: &Arc<Self>, names: &[String]) -> Result<Arc<Self>> {
+        if self.names().eq(names) {
+            return Ok(self.clone());
+        }
         Self::new(self.positions(names)?.into_iter().map(|at| self.fields[at].clone()).collect())
     }
 

@@ -19,7 +19,7 @@ use crate::source::{
 /// until a query needs the room. One that is too large passes through in batches.
 #[derive(Clone)]
 pub struct Source {
-    name: String,
+    name: Arc<str>,
     schema: Arc<Schema>,
     table: Arc<dyn TableProvider>,
     /// For each column, once it has been asked for.
@@ -185,7 +185,7 @@ impl Source {
         self.table.statistics(&[]).rows
     }
 
-    pub(super) fn schema(&self) -> &Schema {
+    pub(super) fn schema(&self) -> &Arc<Schema> {
         &self.schema
     }
 

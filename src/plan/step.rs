@@ -13,6 +13,7 @@ use crate::expr::{Expr, KeyType, col};
 /// A bound step. A join's inputs share no column name, except for keys that have the same name on
 /// both sides; a semi or anti join without a predicate is exempt. A scan and a `unique` list their
 /// columns, and every key is a bare column.
+#[derive(Clone)]
 pub(super) struct Step {
     pub op: Op,
     pub inputs: Vec<Step>,
@@ -64,11 +65,9 @@ impl Step {
         }
         let before: Vec<_> = self.inputs.iter().map(|input| input.schema.clone()).collect();
         self.inputs = self.inputs.into_iter().map(change).collect::<Result<_>>()?;
-        let is_same = self
-            .inputs
-            .iter()
-            .zip(before)
-            .all(|(now, before)| now.schema.fields() == before.fields());
+        let is_same = self.inputs.iter().zip(before).all(|(now, before)| {
+            Arc::ptr_eq(&now.schema, &before) || now.schema.fields() == before.fields()
+        });
         if is_same { Ok(self) } else { Step::new(self.op, self.inputs) }
     }
 

@@ -10,6 +10,8 @@ use crate::expr::{Literal, Stored};
 
 /// Enough to tell a million distinct values from ten million, by those that are drawn twice.
 pub(crate) const SAMPLE_ROWS: usize = 2_048;
+/// A condition is tested on this many of them.
+pub(crate) const TESTED_ROWS: usize = 512;
 
 pub(crate) struct Distribution {
     /// Values from rows that are spread evenly over the table, the same rows for all its columns.

@@ -3,7 +3,7 @@
 use arrow::datatypes::DataType;
 use parquet::basic::CompressionCodec;
 
-use super::distribution::{Distribution, SAMPLE_ROWS, fraction, unit};
+use super::distribution::{Distribution, TESTED_ROWS, fraction, unit};
 use super::scan_estimate::PageTotals;
 use crate::parquet::{ChunkSize, ChunkSummary};
 
@@ -40,7 +40,7 @@ pub(super) fn distribution(
 
     // Values are taken to be spread evenly between the bounds of each row group.
     let made_up = |at: usize| {
-        let chunk = &chunks[at * chunks.len() / SAMPLE_ROWS];
+        let chunk = &chunks[at * chunks.len() / TESTED_ROWS];
         let [min, max] = chunk.bounds.filter(|_| fraction((at, seed, 0)) >= chunk.null_fraction)?;
         Some(if data_type.is_floating() {
             min + (max - min) * fraction((at, seed, 1))
@@ -48,7 +48,7 @@ pub(super) fn distribution(
             (min + (max - min + 1.0) * fraction((at, seed, 1))).floor() * unit(data_type)
         })
     };
-    let count = if bounds.is_empty() { 0 } else { SAMPLE_ROWS };
+    let count = if bounds.is_empty() { 0 } else { TESTED_ROWS };
     let sample = (0..count).map(|at| made_up(at).unwrap_or(f64::NAN)).collect();
     chunks.iter().any(|chunk| chunk.rows > 0.0).then_some(Distribution {
         sample,

@@ -6,7 +6,7 @@ pub(crate) struct ScanEstimate {
     pub columns: Vec<ColumnRead>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct ColumnRead {
     /// What it takes on the device.
     pub bytes: f64,

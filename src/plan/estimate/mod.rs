@@ -8,6 +8,7 @@ mod selectivity;
 mod tests;
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -19,8 +20,7 @@ use super::bind::Bound;
 use super::op::{Join, JoinKind, Op, Outputs};
 use super::schema::Schema;
 use super::source::Source;
-use super::step::{Step, pair_schema};
-use crate::error::Result;
+use super::step::Step;
 use crate::expr::{Expr, WindowFunction};
 use crate::source::distribution::Distribution;
 
@@ -64,7 +64,7 @@ impl Cardinality {
     }
 
     fn column(&self, name: &str) -> Option<&Lineage> {
-        self.columns.get(self.schema.position(name).ok()?)
+        self.columns.get(self.schema.find(name)?)
     }
 
     fn lineage(&self, expr: &Expr) -> Lineage {
@@ -106,13 +106,12 @@ impl Estimator {
         self.has_guessed.get()
     }
 
-    pub fn of(&self, step: &Step) -> Result<Cardinality> {
-        let inputs = step.inputs.iter().map(|input| self.of(input));
-        self.above(step, &inputs.collect::<Result<Vec<_>>>()?)
+    pub fn of(&self, step: &Step) -> Cardinality {
+        self.above(step, &Vec::from_iter(step.inputs.iter().map(|input| self.of(input))))
     }
 
     /// The cardinality of `step`, given those of its inputs.
-    pub fn above(&self, step: &Step, inputs: &[Cardinality]) -> Result<Cardinality> {
+    pub fn above(&self, step: &Step, inputs: &[Cardinality]) -> Cardinality {
         let (schema, input) = (&step.schema, || &inputs[0]);
         let projected = |outputs: &Outputs, carries: bool| {
             let mut computed = outputs.iter().map(|(_, expr)| input().lineage(expr));
@@ -132,8 +131,8 @@ impl Estimator {
                 self.distinct(input(), &keys, false).unwrap_or(input().rows / ROWS_PER_GROUP);
             rows.sized(unfiltered.min(input().rows), groups)
         };
-        Ok(match &step.op {
-            Op::Scan { source, .. } => self.scanned(source, schema)?,
+        match &step.op {
+            Op::Scan { source, .. } => self.scanned(source, schema),
             Op::Shared { id, .. } => {
                 let shared = &self.shared[*id];
                 shared.with_columns(schema, |name| shared.column(name).cloned())
@@ -157,7 +156,7 @@ impl Estimator {
                 let order = if is_first { Order::Sorted } else { Order::Shuffled };
                 Some(Lineage { order, ..input().column(name)?.clone() })
             }),
-            Op::Join(join) => self.joined(step, join, input(), &inputs[1])?,
+            Op::Join(join) => self.joined(step, join, input(), &inputs[1]),
             Op::JoinAsOf(_) => paired(schema, input(), &inputs[1]),
             Op::Concat => {
                 let rows = inputs.iter().map(Cardinality::kept).sum();
@@ -180,7 +179,7 @@ impl Estimator {
                 }
             }
             Op::Assert(_) | Op::Limit { .. } | Op::AnyOrder => input().clone(),
-        })
+        }
     }
 
     /// The number of groups that `keys` make of the rows that the filters keep.
@@ -203,26 +202,31 @@ impl Estimator {
         self.sources[source].distribution(column)
     }
 
-    fn scanned(&self, name: &str, schema: &Arc<Schema>) -> Result<Cardinality> {
-        let at = super::bind::position_of(&self.sources, name)?;
-        let columns = self.sources[at].schema().positions(schema.names())?;
-        Ok(Cardinality {
+    fn scanned(&self, name: &str, schema: &Arc<Schema>) -> Cardinality {
+        let at = self.sources.iter().position(|source| source.name() == name);
+        let at = at.expect("the binder has found every source");
+        let stored = |name: &String| self.sources[at].schema().find(name);
+        let columns = schema.names().filter_map(stored);
+        Cardinality {
             rows: self.sources[at].known_rows().map_or(UNKNOWN_ROWS, |rows| rows as f64),
             selectivity: 1.0,
             schema: schema.clone(),
-            columns: columns.into_iter().map(|column| Lineage::of_stored((at, column))).collect(),
-        })
+            columns: columns.map(|column| Lineage::of_stored((at, column))).collect(),
+        }
     }
 
     fn filtered(&self, rows: Cardinality, predicate: &Expr) -> Cardinality {
-        Cardinality { selectivity: rows.selectivity * selectivity(self, &rows, predicate), ..rows }
+        Cardinality {
+            selectivity: rows.selectivity * selectivity(self, &[&rows], predicate),
+            ..rows
+        }
     }
 
     /// The combinations of `keys` before or after the filters. Keys are taken to be independent, but those of
     /// one table have no more combinations than it has rows.
     fn distinct(&self, rows: &Cardinality, keys: &[&Expr], is_filtered: bool) -> Option<f64> {
         // For each source, the product of its keys' counts and a bound on that.
-        let (mut by_source, mut flags) = (vec![[1.0, 1.0]; self.sources.len()], 1.0);
+        let (mut by_source, mut flags) = (BTreeMap::new(), 1.0);
         for key in keys {
             if rows.schema.output_type(key) == Ok(DataType::Boolean) {
                 flags *= 2.0;
@@ -232,13 +236,13 @@ impl Estimator {
             for &column in lineage.stored.iter() {
                 let distinct = self.distribution(column)?.distinct;
                 let merges = lineage.mapping == Mapping::ManyToOne;
-                let [product, bound] = &mut by_source[column.0];
+                let [product, bound] = by_source.entry(column.0).or_insert([1.0, 1.0]);
                 *product *= if merges { distinct.sqrt() } else { distinct };
                 let kept = if is_filtered { lineage.max_distinct } else { f64::INFINITY };
                 *bound = kept.min(self.sources[column.0].row_count() as f64).max(*bound);
             }
         }
-        let bounded = by_source.into_iter().map(|[product, bound]| product.min(bound));
+        let bounded = by_source.into_values().map(|[product, bound]| product.min(bound));
         Some((flags * bounded.product::<f64>()).min(rows.rows).max(1.0))
     }
 
@@ -250,7 +254,7 @@ impl Estimator {
         join: &Join,
         left: &Cardinality,
         right: &Cardinality,
-    ) -> Result<Cardinality> {
+    ) -> Cardinality {
         let sides = [left, right];
         let counts = |is_filtered| match &join.on[..] {
             [] => Some([1.0; 2]),
@@ -269,8 +273,7 @@ impl Estimator {
         let rows = left.rows * right.rows / keys;
         let mut pairs = left.kept() * right.kept() / kept_keys;
         if let Some(predicate) = &join.predicate {
-            let both = paired(&pair_schema(&step.inputs, &join.on)?, left, right);
-            pairs *= selectivity(self, &both, predicate);
+            pairs *= selectivity(self, &sides, predicate);
             // No sample can tell one pair in a thousand from the one match that a row may have.
             let one_each = left.kept().max(right.kept());
             if join.on.is_empty() && pairs > one_each {
@@ -281,7 +284,7 @@ impl Estimator {
         let covered = kept.map_or(1.0, |[_, right_keys]| right_keys / kept_keys);
         let matched = pairs.min(covered * left.kept());
         let result = paired(&step.schema, left, right);
-        Ok(match join.kind {
+        match join.kind {
             JoinKind::Inner | JoinKind::Cross => result.sized(rows, pairs),
             JoinKind::Left => result.sized(rows.max(left.rows), pairs.max(left.kept())),
             JoinKind::Right => result.sized(rows.max(right.rows), pairs.max(right.kept())),
@@ -290,7 +293,7 @@ impl Estimator {
             JoinKind::Anti => {
                 result.sized(left.rows, (left.kept() - matched).max(MIN_UNMATCHED * left.kept()))
             }
-        })
+        }
     }
 }
 

@@ -3,26 +3,26 @@
 //! Each part of the condition gives a probability for each sampled row. So a range, or a condition on
 //! correlated columns, comes out right, and a part that cannot be tested counts as independent.
 
+use super::lineage::Lineage;
 use super::{Cardinality, Estimator};
 use crate::expr::types::Family;
 use crate::expr::{Expr, Form, Literal};
 use crate::formula::CompareOp;
 use crate::function::PredicateKind;
-use crate::source::distribution::{Distribution, point};
-
-const ROWS: usize = 512;
+use crate::source::distribution::{Distribution, TESTED_ROWS, point};
 
 type Probabilities = Vec<f32>;
 
-pub(super) fn selectivity(estimator: &Estimator, rows: &Cardinality, condition: &Expr) -> f64 {
+/// `rows` are a filter's input, or both sides of a join.
+pub(super) fn selectivity(estimator: &Estimator, rows: &[&Cardinality], condition: &Expr) -> f64 {
     let total: f32 = Tester { estimator, rows }.test(condition).iter().sum();
     // A condition that no sampled row meets may still hold in others.
-    f64::from(if total > 0.0 { total } else { 0.25 }) / ROWS as f64
+    f64::from(if total > 0.0 { total } else { 0.25 }) / TESTED_ROWS as f64
 }
 
 struct Tester<'a> {
     estimator: &'a Estimator,
-    rows: &'a Cardinality,
+    rows: &'a [&'a Cardinality],
 }
 
 impl Tester<'_> {
@@ -63,7 +63,8 @@ impl Tester<'_> {
 
     /// The distribution of an operand that has a stored column's values.
     fn values(&self, operand: &Expr) -> Option<&Distribution> {
-        self.estimator.distribution(self.rows.lineage(operand).as_stored()?)
+        let column = |name: &str| self.rows.iter().find_map(|rows| rows.column(name));
+        self.estimator.distribution(Lineage::of_expr(operand, &column).as_stored()?)
     }
 
     fn among(&self, operand: &Expr, members: &[Expr]) -> Option<Probabilities> {
@@ -77,21 +78,20 @@ impl Tester<'_> {
             return Some(every_row(by_count.min(1.0)));
         }
         let found = each_row(column, is_member).filter(|found| found.contains(&1.0));
-        Some(found.unwrap_or_else(|| every_row(by_count.min(1.0 / ROWS as f64))))
+        Some(found.unwrap_or_else(|| every_row(by_count.min(1.0 / TESTED_ROWS as f64))))
     }
 
     fn compare(&self, op: CompareOp, left: &Expr, right: &Expr) -> Option<Probabilities> {
         use CompareOp::*;
-        let holds: fn(&f64, &f64) -> bool = match op {
+        let (low, high) = match op {
             Eq => return self.equal(left, right),
             Ne => return Some(self.equal(left, right)?.iter().map(|equal| 1.0 - equal).collect()),
-            Lt => f64::lt,
-            Le => f64::le,
-            Gt => f64::gt,
-            Ge => f64::ge,
+            Lt | Le => (left, right),
+            Gt | Ge => (right, left),
         };
-        let (left, right) = (self.ordered(left)?, self.ordered(right)?);
-        Some(left.iter().zip(&right).map(|(a, b)| f32::from(holds(a, b))).collect())
+        let (low, high, or_equal) =
+            (self.ordered(low)?, self.ordered(high)?, matches!(op, Le | Ge));
+        Some(low.iter().zip(&high).map(|(a, b)| f32::from((a < b) | or_equal & (a == b))).collect())
     }
 
     fn equal(&self, left: &Expr, right: &Expr) -> Option<Probabilities> {
@@ -116,7 +116,7 @@ impl Tester<'_> {
             {
                 None
             }
-            Some(literal) => Some(vec![point(literal); ROWS]),
+            Some(literal) => Some(vec![point(literal); TESTED_ROWS]),
             None => Some(spread(self.values(operand)?)?.collect()),
         }
     }
@@ -130,10 +130,11 @@ fn literal(operand: &Expr) -> Option<&Literal> {
     }
 }
 
-/// [`ROWS`] points of the column's sample.
+/// [`TESTED_ROWS`] points of the column's sample.
 fn spread(column: &Distribution) -> Option<impl Iterator<Item = f64>> {
     let sample = &column.sample;
-    (!sample.is_empty()).then(|| (0..ROWS).map(|row| sample[row * sample.len() / ROWS]))
+    (!sample.is_empty())
+        .then(|| (0..TESTED_ROWS).map(|row| sample[row * sample.len() / TESTED_ROWS]))
 }
 
 fn each_row(column: &Distribution, holds: impl Fn(f64) -> bool) -> Option<Probabilities> {
@@ -141,5 +142,5 @@ fn each_row(column: &Distribution, holds: impl Fn(f64) -> bool) -> Option<Probab
 }
 
 fn every_row(probability: f64) -> Probabilities {
-    vec![probability as f32; ROWS]
+    vec![probability as f32; TESTED_ROWS]
 }

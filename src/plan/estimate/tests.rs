@@ -70,7 +70,7 @@ fn cases() -> Vec<(Plan, i64)> {
 fn estimate(plan: &Plan, sources: &[Source], guess: Guess) -> (f64, bool) {
     let bound = Bound::new(plan, &sources.iter().collect::<Vec<_>>(), &[]).unwrap();
     let estimator = Estimator::new(&bound, guess);
-    (estimator.of(bound.root()).unwrap().kept(), estimator.has_guessed())
+    (estimator.of(bound.root()).kept(), estimator.has_guessed())
 }
 
 fn assert_within_a_factor_of_two(sources: &[Source]) {

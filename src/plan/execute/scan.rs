@@ -63,7 +63,7 @@ pub(super) fn scan<'a>(
         Needed::First(rows) => (None, Some(rows)),
     };
     let projection = source.schema().positions(schema.names())?;
-    let position = &|name: &str| source.schema().position(name).ok();
+    let position = &|name: &str| source.schema().find(name);
     let filters = Filters { predicate, key_ranges, position };
     Ok(match source.table().scan(ScanRequest { projection, filters, limit, budget })? {
         Frames::Host(table) => Rows::Host(table),

@@ -1,7 +1,9 @@
 //! Projection pushdown: drops every column as soon as nothing above needs it, so that a scan reads
 //! only what is used.
 
-use std::collections::HashSet;
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
 
 use crate::error::Result;
 use crate::expr::Expr;
@@ -9,10 +11,10 @@ use crate::plan::bind::Bound;
 use crate::plan::op::{Flow, Op};
 use crate::plan::step::Step;
 
-type Names = HashSet<String>;
+type Names = FxHashSet<String>;
 
 pub(super) fn prune_columns(bound: &mut Bound) -> Result<bool> {
-    let mut pruner = Pruner { wanted: vec![Names::new(); bound.trees.len() - 1], changed: false };
+    let mut pruner = Pruner { wanted: vec![Names::default(); bound.trees.len() - 1], dropped: 0 };
     pruner.wanted.push(bound.root().schema.names().cloned().collect());
     // A shared subplan is pruned after all its readers.
     let mut trees = Vec::new();
@@ -20,13 +22,14 @@ pub(super) fn prune_columns(bound: &mut Bound) -> Result<bool> {
         trees.push(pruner.exactly(tree, &wanted)?);
     }
     bound.trees = trees.into_iter().rev().collect();
-    Ok(pruner.changed)
+    Ok(pruner.dropped > 0)
 }
 
 struct Pruner {
     /// The columns that are wanted of each tree.
     wanted: Vec<Names>,
-    changed: bool,
+    /// How many outputs have been dropped.
+    dropped: usize,
 }
 
 impl Pruner {
@@ -39,6 +42,7 @@ impl Pruner {
     /// `step` with those columns and perhaps others, in any order.
     fn at_least(&mut self, step: Step, wanted: &Names) -> Result<Step> {
         let Step { mut op, mut inputs, schema, .. } = step;
+        let dropped_before = self.dropped;
         let carried = self.narrow(&mut op, wanted);
         if let Op::Shared { id, columns } = &op {
             self.wanted[*id].extend(columns.clone());
@@ -56,14 +60,19 @@ impl Pruner {
             Flow::Source | Flow::Fused | Flow::Checks | Flow::Stops | Flow::Reduces => true,
             Flow::Expands | Flow::Holds | Flow::Probes => false,
         };
-        let mut pruned = Vec::new();
+        let (mut pruned, mut is_same) = (Vec::new(), true);
         for (at, input) in inputs.into_iter().enumerate() {
-            let needed = needed(&op, at, &carried);
+            let (needed, before) = (needed(&op, at, &carried), input.schema.clone());
             pruned.push(if is_lazy {
                 self.at_least(input, &needed)?
             } else {
                 self.exactly(input, &needed)?
             });
+            is_same &= Arc::ptr_eq(&pruned[at].schema, &before);
+        }
+        // Checking its types again is most of this rule's time.
+        if self.dropped == dropped_before && is_same {
+            return Ok(Step { op, inputs: pruned, schema, ..step });
         }
         Step::new(op, pruned)
     }
@@ -109,7 +118,7 @@ impl Pruner {
     fn retain<T>(&mut self, outputs: &mut Vec<T>, wanted: &Names, name: impl Fn(&T) -> &String) {
         let before = outputs.len();
         outputs.retain(|output| wanted.contains(name(output)));
-        self.changed |= outputs.len() < before;
+        self.dropped += before - outputs.len();
     }
 }
 

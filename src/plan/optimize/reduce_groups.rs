@@ -61,7 +61,7 @@ impl Reducer {
             self.has_reduced |= self.reduce(join, 1, right, left, &sizes[0])?
                 || self.reduce(join, 0, left, right, &sizes[1])?
         }
-        self.estimator.above(step, &sizes)
+        Ok(self.estimator.above(step, &sizes))
     }
 
     /// Tries to reduce `input`, which is input `side` of `join`, by a semi join with `other`, whose
@@ -88,7 +88,7 @@ impl Reducer {
         // A placeholder for any condition on these keys, to find how far one could be pushed down.
         let keys = coalesce_expr(join.keys(side).map(col));
         let Some((rows, keys)) = grouped(input, &keys) else { return Ok(false) };
-        if self.estimator.of(rows)?.kept() < MIN_ROWS_EACH * size.kept() {
+        if self.estimator.of(rows).kept() < MIN_ROWS_EACH * size.kept() {
             return Ok(false);
         }
         let schema = other.schema.clone();

@@ -58,7 +58,7 @@ fn visit(
     {
         (step.builds_left, *changed) = (true, true);
     }
-    estimator.map(|estimator| estimator.above(step, &sizes)).transpose()
+    Ok(estimator.map(|estimator| estimator.above(step, &sizes)))
 }
 
 fn order_of_input(step: &Step, input: usize, order: OrderEffect) -> OrderEffect {

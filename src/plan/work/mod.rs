@@ -3,6 +3,10 @@
 mod operation;
 mod step;
 
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
+
 pub(crate) use self::operation::{Amounts, Operation};
 
 use self::step::StepWork;
@@ -11,9 +15,8 @@ use super::estimate::{Cardinality, Estimator, Guess};
 use super::op::{Flow, Op};
 use super::step::Step;
 use super::{Plan, Source};
-use crate::error::Result;
 use crate::expr::Expr;
-use crate::source::{ColumnRead, Filters};
+use crate::source::{ColumnRead, Filters, ScanEstimate};
 
 /// About what a value of no fixed width takes.
 const VARIABLE_BYTES: usize = 24;
@@ -49,21 +52,43 @@ pub(crate) struct Read {
     pub share: f64,
 }
 
-impl Work {
-    pub(super) fn on_gpu(bound: &Bound, guess: Guess) -> Result<Work> {
-        Counter::count(bound, guess, None)
+/// A plan's work on the host and on the GPU, which is counted when it is first asked for.
+pub(crate) struct Workloads {
+    /// It has the [`Step::host_step`] of each of `host_steps`.
+    as_written: Bound,
+    host_steps: Vec<HostStep>,
+    optimized: Arc<Bound>,
+    counted: OnceLock<Vec<[Work; 2]>>,
+}
+
+impl Workloads {
+    pub(super) fn new(as_written: Bound, host_steps: Vec<HostStep>, optimized: Arc<Bound>) -> Self {
+        Self { as_written, host_steps, optimized, counted: OnceLock::new() }
     }
 
-    /// `bound` has the [`Step::host_step`] of each of `steps`, and is not optimized.
-    pub(super) fn on_host(bound: &Bound, guess: Guess, steps: &[HostStep]) -> Result<Work> {
-        Counter::count(bound, guess, Some(steps))
+    /// The likely work on the host and on the GPU, and a second such pair if a guess could matter.
+    pub fn scenarios(&self) -> &[[Work; 2]] {
+        self.counted.get_or_init(|| {
+            let mut scans = ScanEstimates::default();
+            let mut count = |guess| {
+                [(&self.as_written, Some(&self.host_steps[..])), (&self.optimized, None)]
+                    .map(|(bound, host)| Counter::count(bound, guess, host, &mut scans))
+            };
+            let likely = count(Guess::Likely);
+            let selective = likely[0].has_guessed.then(|| count(Guess::Selective));
+            [likely].into_iter().chain(selective).collect()
+        })
     }
 }
 
-struct Counter<'a> {
+/// By source, projection and filter. Most scans are the same on both sides and under each guess.
+type ScanEstimates<'a> = FxHashMap<(&'a str, Vec<usize>, Option<&'a Expr>), Option<ScanEstimate>>;
+
+struct Counter<'a, 's> {
     bound: &'a Bound,
     estimator: Estimator,
     host: Option<&'a [HostStep]>,
+    scans: &'s mut ScanEstimates<'a>,
     work: Work,
 }
 
@@ -84,8 +109,13 @@ struct Pipeline {
     reads: Vec<Read>,
 }
 
-impl<'a> Counter<'a> {
-    fn count(bound: &'a Bound, guess: Guess, host: Option<&'a [HostStep]>) -> Result<Work> {
+impl<'a, 's> Counter<'a, 's> {
+    fn count(
+        bound: &'a Bound,
+        guess: Guess,
+        host: Option<&'a [HostStep]>,
+        scans: &'s mut ScanEstimates<'a>,
+    ) -> Work {
         let work = Work {
             amounts: Amounts::default(),
             reads: Vec::new(),
@@ -93,10 +123,11 @@ impl<'a> Counter<'a> {
             host_step_rows: vec![0.0; host.map_or(0, <[_]>::len)],
             has_guessed: false,
         };
-        let mut counter = Self { bound, estimator: Estimator::new(bound, guess), host, work };
+        let mut counter =
+            Self { bound, estimator: Estimator::new(bound, guess), host, scans, work };
         for tree in &bound.trees {
             let context = Context { host_step: None, filter: None, limit: f64::INFINITY };
-            let mut pipeline = counter.visit(tree, context)?;
+            let mut pipeline = counter.visit(tree, context);
             counter.finish(&mut pipeline, 1.0);
             let widths = tree.schema.fields().iter().map(|(_, column)| column.primitive_width());
             let row_bytes: usize = widths.map(|width| width.unwrap_or(VARIABLE_BYTES)).sum();
@@ -104,7 +135,9 @@ impl<'a> Counter<'a> {
             counter.estimator.shared.push(pipeline.rows);
         }
         counter.work.amounts[Operation::Query] = 1.0;
-        Ok(Work { has_guessed: counter.estimator.has_guessed(), ..counter.work })
+        let rows = &mut counter.work.host_step_rows;
+        (0..rows.len()).for_each(|at| rows[at] = rows[bound.first_host_steps[at]]);
+        Work { has_guessed: counter.estimator.has_guessed(), ..counter.work }
     }
 
     /// Adds `share` of a pipeline's work to the total.
@@ -113,7 +146,7 @@ impl<'a> Counter<'a> {
         self.work.reads.extend(pipeline.reads.drain(..).map(|read| Read { share, ..read }));
     }
 
-    fn visit(&mut self, step: &'a Step, above: Context<'a>) -> Result<Pipeline> {
+    fn visit(&mut self, step: &'a Step, above: Context<'a>) -> Pipeline {
         let host_step = self.host.zip(step.host_step).map(|(steps, at)| &steps[at]);
         let host_step = host_step.or(above.host_step);
         let (filter, limit) = match &step.op {
@@ -124,7 +157,7 @@ impl<'a> Counter<'a> {
         };
         let mut inputs = Vec::new();
         for input in &step.inputs {
-            inputs.push(self.visit(input, Context { host_step, filter, limit })?);
+            inputs.push(self.visit(input, Context { host_step, filter, limit }));
         }
         self.add(step, Context { host_step, ..above }, inputs, limit)
     }
@@ -132,19 +165,19 @@ impl<'a> Counter<'a> {
     /// This is apart from `visit`, which is on the stack once for each level of the plan.
     fn add(
         &mut self,
-        step: &Step,
-        context: Context,
+        step: &'a Step,
+        context: Context<'a>,
         mut inputs: Vec<Pipeline>,
         limit: f64,
-    ) -> Result<Pipeline> {
+    ) -> Pipeline {
         let sizes: Vec<_> = inputs.iter().map(|input| input.rows.clone()).collect();
-        let rows = self.estimator.above(step, &sizes)?;
+        let rows = self.estimator.above(step, &sizes);
         let input_rows = inputs.first().map_or(0.0, |input| input.delivered);
         let keeps_rows = step.op.flow() == Flow::Fused && !matches!(step.op, Op::Filter(_));
         let delivered = if keeps_rows { input_rows } else { rows.kept() };
         let mut pipeline = Pipeline { rows, delivered, amounts: Amounts::default(), reads: vec![] };
         if let Op::Scan { source, .. } = &step.op {
-            self.scan(self.bound.source(source)?, step, context.filter, &mut pipeline)?;
+            self.scan(source, step, context.filter, &mut pipeline);
         }
         let name = step.op.name();
         if !context.host_step.is_some_and(|host| host.emulated.iter().any(|op| op == name)) {
@@ -179,24 +212,26 @@ impl<'a> Counter<'a> {
         if let Some(at) = step.host_step.filter(|_| self.host.is_some()) {
             self.work.host_step_rows[at] = pipeline.rows.kept();
         }
-        Ok(pipeline)
+        pipeline
     }
 
     fn scan(
-        &self,
-        source: &Source,
+        &mut self,
+        name: &'a str,
         step: &Step,
-        predicate: Option<&Expr>,
+        predicate: Option<&'a Expr>,
         pipeline: &mut Pipeline,
-    ) -> Result<()> {
-        let projection = source.schema().positions(step.schema.names())?;
-        let position = &|name: &str| source.schema().position(name).ok();
+    ) {
+        let Ok(source) = self.bound.source(name) else { return };
+        let position = &|name: &str| source.schema().find(name);
+        let projection: Vec<_> = step.schema.names().filter_map(|name| position(name)).collect();
         let filters = Filters { predicate, key_ranges: &[], position };
-        let Some(scan) = source.table().estimate_scan(&projection, &filters) else { return Ok(()) };
+        let known = self.scans.entry((name, projection.clone(), predicate));
+        let estimate = || source.table().estimate_scan(&projection, &filters);
+        let Some(scan) = known.or_insert_with(estimate) else { return };
         let read =
-            |(position, column)| Read { source: source.clone(), position, column, share: 1.0 };
-        pipeline.reads = projection.into_iter().zip(scan.columns).map(read).collect();
+            |(position, &column)| Read { source: source.clone(), position, column, share: 1.0 };
+        pipeline.reads = projection.into_iter().zip(&scan.columns).map(read).collect();
         pipeline.delivered = scan.rows;
-        Ok(())
     }
 }

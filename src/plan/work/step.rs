@@ -1,10 +1,10 @@
 //! The work of one step, given the cardinalities of its inputs and its result.
 
-use std::collections::HashSet;
+use rustc_hash::FxHashSet;
 
 use super::operation::Amounts;
 use super::operation::Operation::*;
-use crate::expr::types::Family;
+use crate::expr::types::{Family, value_type};
 use crate::expr::{Agg, Expr, Form, WindowFunction};
 use crate::formula::CompareOp;
 use crate::function::{AggregateCost, FunctionCost, PredicateKind};
@@ -84,10 +84,12 @@ impl StepWork<'_> {
 
     /// A part that several expressions have in common counts once.
     fn expressions(&mut self, rows: f64, schema: &Schema) {
-        let (mut waiting, mut seen) = (self.step.op.exprs(), HashSet::new());
-        let is_decimal =
-            |name: &str| schema.value_type(name).is_ok_and(|column| column.is_decimal());
+        let (mut waiting, mut seen) = (self.step.op.exprs(), FxHashSet::default());
+        let is_decimal = |name: &str| {
+            schema.find(name).is_some_and(|at| value_type(&schema.fields()[at].1).is_decimal())
+        };
         let on_decimals = |expr: &Expr| expr.columns().into_iter().any(is_decimal);
+        waiting.retain(|expr| expr.as_column().is_none());
         while let Some(root) = waiting.pop() {
             let (mut calls, on_decimals) = (vec![root], on_decimals(root));
             while let Some(expr) = calls.pop() {
@@ -187,7 +189,7 @@ impl StepWork<'_> {
 
     /// Functions over the same partitions and order share them.
     fn windows(&mut self, windows: &[Window]) {
-        let mut seen = HashSet::new();
+        let mut seen = FxHashSet::default();
         let is_host = self.is_host;
         for window in windows.iter().filter(|window| !(is_host && is_positional(window))) {
             let partition_by: Vec<_> = window.partition_by.iter().collect();

@@ -83,21 +83,15 @@ def _emulated(node: Node) -> list[str]:
     return ["sort", "window"] if is_tail else _EMULATED.get(node.kind, [])
 
 
-def placement(job: Job, translation: Translation) -> tuple[_native.Placement, dict[Node, float]]:
-    """The job with its work counted, and the estimated rows of each of its nodes."""
+def placement(job: Job, translation: Translation) -> tuple[_native.Placement, list[Node]]:
+    """The job ready to be decided or run, and its nodes in the order of `host_step_rows`."""
     inside = set(job.node.walk())
     relations = {node: done for node, done in translation.relations.items() if node in inside}
     steps = [
         (relation.step, len(relation.columns), _emulated(node))
         for node, relation in relations.items()
     ]
-    counted = _native.Placement(engine(), job.plan, job.sources, steps)
-    rows = dict(zip(relations, counted.host_step_rows(), strict=True))
-    for node in relations:
-        # A node that adds no step has its input's.
-        if node.inputs and relations[node].step is relations[node.inputs[0]].step:
-            rows[node] = rows[node.inputs[0]]
-    return counted, rows
+    return _native.Placement(engine(), job.plan, job.sources, steps), list(relations)
 
 
 def penalty(translation: Translation, rows: dict[Node, float], gain: float) -> float:

@@ -53,11 +53,12 @@ class Policy:
 
     def decide(self, job: Job, translation: Translation, will_run: bool) -> Choice:
         """The core checks the plan first, and raises if it refuses it."""
-        placement, rows = _polars_cost.placement(job, translation)
+        placement, nodes = _polars_cost.placement(job, translation)
         if rule := self.by_size(job.rows):
             return Choice(job, False, rule, placement)
         if not self.is_measured:
             return Choice(job, *self._by_class(job), placement)
+        rows = dict(zip(nodes, placement.host_step_rows(), strict=True))
         is_whole = job.node is translation.context.plan.root
         penalty = 0.0
         if not is_whole:
