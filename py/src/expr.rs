@@ -156,9 +156,6 @@ impl Expr {
 
 impl Expr {
     fn of_window(function: WindowFunction, operand: Option<Operand>) -> Self {
-        Self(match operand {
-            Some(operand) => operand.0.window(function),
-            None => arrowmetal::Expr::ranking(function),
-        })
+        Self(arrowmetal::Expr::window_call(function, operand.map(|operand| operand.0)))
     }
 }

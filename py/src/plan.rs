@@ -9,7 +9,6 @@ use arrowmetal::{Aggregation, AsOfJoin, Error, ExplodeOptions, Join};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::PyCapsule;
-use serde::de::value::{Error as WordError, StrDeserializer};
 
 use crate::batches::Batches;
 use crate::boundary::{DropDetached, detached, error, exception};
@@ -32,12 +31,6 @@ fn outputs(outputs: &Outputs) -> impl Iterator<Item = (&str, arrowmetal::Expr)> 
 
 fn aggregations(aggregates: &Outputs) -> impl Iterator<Item = Aggregation> {
     outputs(aggregates).map(|(name, expr)| Aggregation::of(name, expr))
-}
-
-/// An option, by its name in a plan's JSON.
-fn option<'a, T: serde::Deserialize<'a>>(name: &str, word: &str) -> PyResult<T> {
-    T::deserialize(StrDeserializer::<WordError>::new(word))
-        .map_err(|cause| error(format!("{name}: {cause}")))
 }
 
 impl Plan {
@@ -118,7 +111,7 @@ impl Plan {
     }
 
     fn unique(&self, subset: Option<Vec<Operand>>, keep: &str) -> PyResult<Self> {
-        let keep = option("keep", keep)?;
+        let keep = keep.parse().map_err(exception)?;
         Ok(Self(match subset {
             Some(keys) => self.0.clone().unique_by(keys.into_iter().map(|key| key.0), keep),
             None => self.0.clone().unique(None, keep),
@@ -135,7 +128,8 @@ impl Plan {
         predicate: Option<Operand>,
         suffix: &str,
     ) -> PyResult<Self> {
-        let join = Join::new(option("how", how)?).nulls_equal(nulls_equal).suffix(suffix);
+        let join =
+            Join::new(how.parse().map_err(exception)?).nulls_equal(nulls_equal).suffix(suffix);
         let join = on.into_iter().fold(join, |join, (left, right)| join.on(left.0, right.0));
         let join = predicate.into_iter().fold(join, |join, predicate| join.predicate(predicate.0));
         Ok(Self(self.0.clone().join(right.0.clone(), join)))
@@ -151,7 +145,7 @@ impl Plan {
         tolerance: Option<u64>,
         suffix: &str,
     ) -> PyResult<Self> {
-        let join = AsOfJoin::on(on.0.0, on.1.0).strategy(option("strategy", strategy)?);
+        let join = AsOfJoin::on(on.0.0, on.1.0).strategy(strategy.parse().map_err(exception)?);
         let join = by.into_iter().fold(join, |join, (left, right)| join.by(left.0, right.0));
         let join = tolerance.into_iter().fold(join.suffix(suffix), AsOfJoin::tolerance);
         Ok(Self(self.0.clone().join_asof(right.0.clone(), join)))

@@ -10,6 +10,7 @@ import pytest
 
 import arrowmetal as am
 from arrowmetal import _native, polars_engine
+from arrowmetal.polars_engine._assumptions import Assumptions
 from arrowmetal.polars_engine.placement import _polars_cost
 from arrowmetal.polars_engine.placement._cases import counted
 from support import output_of, python
@@ -321,6 +322,23 @@ def test_a_join_that_must_be_validated_opens_no_device():
             print(am._native.memory() is None, "validate" in str(engine.last_report))
         """
     assert output_of(code) == ["True True", "False False"]
+
+
+@pytest.mark.parametrize("hidden", ["validate", "nanoseconds"])
+def test_a_run_that_began_before_its_plan_was_confirmed_is_discarded(hidden, pretend, monkeypatch):
+    pretend(polars=10_000)
+    monkeypatch.setattr(Assumptions, "can_overlap", lambda *_: True)
+    lf, engine = pl.select(v=pl.int_range(1_000)).lazy(), am.MetalEngine()
+    if hidden == "validate":
+        lf = lf.join(lf.with_columns(w=1), "v", validate="1:1").sort(v)
+    else:
+        instant = pl.lit(np.datetime64(500, "ns"))
+        lf = lf.select(v.cast(pl.Datetime("ns"))).filter(v > instant).sort(v)
+    expected, before = lf.collect(), am.stats()["dispatches"]
+    assert lf.collect(engine=engine).equals(expected)
+    assert am.stats()["dispatches"] > before
+    assert not engine.last_report.ran_on_metal
+    assert hidden in engine.last_report.fallbacks[0]
 
 
 def test_shapes_choose_by_class():

@@ -155,6 +155,23 @@ def test_namespaces_register(imports: str) -> None:
     assert output_of(f"{imports}; {check}", **NO_ADAPTER) == ["True"]
 
 
+def test_the_engine_loads_no_other_interface() -> None:
+    lines = output_of(
+        """
+        import sys, polars as pl, arrowmetal as am
+        pl.LazyFrame({"v": [2, 1]}).sort("v").collect(engine=am.MetalEngine())
+        others = ["columns", "expressions", "parquet", "plans", "polars_bridge"]
+        print([part for part in others if f"arrowmetal.{part}" in sys.modules])
+        print(type(pl.Series([1]).arrowmetal).__name__, set(am.__all__) - set(dir(am)))
+        from arrowmetal import *
+        print(filter.__module__, query.__module__, concat.__module__)
+        """,
+        **NO_ADAPTER,
+    )
+    assert lines[:2] == ["[]", "SeriesMethods set()"]
+    assert [name.split(".")[1] for name in lines[2].split()] == ["expressions", "columns", "plans"]
+
+
 def test_out_of_device_memory_and_then_a_working_call() -> None:
     lines = output_of(
         """

@@ -54,6 +54,22 @@ am_stats <- function() {
   inquire("stats")
 }
 
+#' Compile the kernels for this machine
+#'
+#' Compiles every kernel that a query can need, and keeps them for this and all later processes.
+#' Without this call, the first processes that use the GPU compile them in the background.
+#'
+#' @param progress Whether to count the kernels on the console as they are done.
+#' @return The number of kernels, invisibly.
+#' @examples
+#' \dontrun{
+#' am_precompile()
+#' }
+#' @export
+am_precompile <- function(progress = interactive()) {
+  invisible(native("precompile", flag(progress)))
+}
+
 #' Queue several calls before waiting for the GPU
 #'
 #' Inside `expr`, a call waits for the device only if it needs a count or a value back. An error

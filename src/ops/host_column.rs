@@ -1,7 +1,7 @@
 //! A column in host memory, and its import.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use arrow::array::{Array as ArrowArray, ArrayRef, AsArray};
 use arrow::datatypes::{DataType, Decimal128Type};
@@ -39,10 +39,11 @@ static IMPORTED: Mutex<Vec<Weak<Shared>>> = Mutex::new(Vec::new());
 #[derive(Debug, Clone)]
 pub struct HostColumn(Arc<Shared>);
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct Shared {
     chunks: Vec<ArrayRef>,
     imported: Mutex<Option<Array>>,
+    fingerprint: OnceLock<u64>,
 }
 
 impl HostColumn {
@@ -55,7 +56,7 @@ impl HostColumn {
                 "a column needs one or more chunks of one type".into(),
             ));
         }
-        Ok(Self(Arc::new(Shared { chunks, imported: Mutex::default() })))
+        Ok(Self(Arc::new(Shared { chunks, ..Shared::default() })))
     }
 
     /// Whether a plan would read it without an import.
@@ -80,7 +81,7 @@ impl HostColumn {
     /// A column over the same memory that has yet to be imported, and so sees any edits of it.
     #[must_use]
     pub fn renewed(&self) -> Self {
-        Self(Arc::new(Shared { chunks: self.0.chunks.clone(), imported: Mutex::default() }))
+        Self(Arc::new(Shared { chunks: self.0.chunks.clone(), ..Shared::default() }))
     }
 
     /// Whether the two are the same rows of the same memory, as one type.
@@ -96,6 +97,10 @@ impl HostColumn {
     /// on it. It is for the Polars engine, and no part of the stable API.
     #[doc(hidden)]
     pub fn fingerprint(&self) -> u64 {
+        *self.0.fingerprint.get_or_init(|| self.hash_sample())
+    }
+
+    fn hash_sample(&self) -> u64 {
         let (mut parts, mut hasher) =
             (vec![self.filled_chunks()[0].to_data()], DefaultHasher::new());
         // With no hashing between the loads, their cache misses overlap.

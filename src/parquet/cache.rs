@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use parking_lot::Mutex;
 
 use super::file::ParquetFile;
-use super::handle::{Handle, unreadable};
+use super::handle::{Handle, Stamp, unreadable};
 use crate::error::Result;
 
 const DEFAULT_ENTRIES: usize = 256;
@@ -45,7 +45,13 @@ static CACHE: LazyLock<Mutex<Cache>> = LazyLock::new(|| {
 
 impl Cache {
     fn position(&self, path: &Path) -> Option<usize> {
-        self.info.files.iter().position(|known| known == path)
+        self.info.files.iter().rposition(|known| known.as_os_str() == path.as_os_str())
+    }
+
+    /// The real path of the file that had this stamp.
+    fn path_of(&self, stamp: Stamp) -> Option<PathBuf> {
+        let at = self.entries.iter().rposition(|(file, _)| file.handle().stamp == stamp)?;
+        Some(self.info.files[at].clone())
     }
 
     fn get(&self, path: &Path) -> Option<(ParquetFile, usize)> {
@@ -78,7 +84,10 @@ impl Cache {
 
 pub(super) fn open(path: &Path) -> Result<ParquetFile> {
     let handle = Handle::open(path)?.named()?;
-    let real = path.canonicalize().map_err(|error| unreadable(path, error))?;
+    // Resolving a path takes a system call for each of its parts.
+    let real = CACHE.lock().path_of(handle.stamp);
+    let real = real.map_or_else(|| path.canonicalize(), Ok);
+    let real = real.map_err(|error| unreadable(path, error))?;
     let known = CACHE.lock().get(&real);
     let was_known = known.is_some();
     let current = known.and_then(|(file, bytes)| Some((file.reopened(&handle)?, bytes)));

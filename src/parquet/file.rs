@@ -106,7 +106,8 @@ impl ParquetFile {
 
     /// The same footer for a new `handle`, if that is of the same file and it has not changed.
     pub(super) fn reopened(self, handle: &Handle) -> Option<Self> {
-        let is_same = self.handle.stamp == handle.stamp && self.snapshot.check(handle).is_ok();
+        let is_same = self.handle.stamp == handle.stamp
+            && (self.snapshot.is_verified(handle.stamp) || self.snapshot.check(handle).is_ok());
         is_same.then(|| Self { handle: handle.clone(), ..self })
     }
 

@@ -81,10 +81,15 @@ impl Snapshot {
         Version { stamp, fingerprint: self.fingerprint }
     }
 
+    /// Whether a file with this stamp is sure to be unchanged.
+    pub fn is_verified(&self, stamp: Stamp) -> bool {
+        self.state.lock().verified == Some(stamp)
+    }
+
     /// Returns the file's current stamp.
     pub fn check(&self, handle: &Handle) -> Result<Stamp> {
         let (stamp, is_stamp_reliable) = handle.current_stamp()?;
-        if self.state.lock().verified == Some(stamp) {
+        if self.is_verified(stamp) {
             return Ok(stamp);
         }
         let found = footer::locate(handle).and_then(|footer| fingerprint(handle, &footer));

@@ -11,6 +11,7 @@ mod hoist;
 mod json;
 mod op;
 mod optimize;
+mod option_names;
 mod prepared;
 mod pushdown;
 mod query;

@@ -8,9 +8,9 @@ use super::schema::Schema;
 use crate::column::Array;
 use crate::error::{Error, Result};
 use crate::parquet::{IntoParquetDataset, ReadOptions, ReadStats, Scan};
-use crate::source::distribution::Distribution;
+use crate::source::distribution::{Distribution, remembered};
 use crate::source::{
-    ArrowStream, MemoryTable, ParquetTable, SourceColumn, Statistics, TableProvider,
+    ArrowStream, Filters, MemoryTable, ParquetTable, SourceColumn, Statistics, TableProvider,
 };
 
 /// A named table. Cloning it is cheap.
@@ -29,7 +29,7 @@ pub struct Source {
 #[derive(Default)]
 struct ColumnEstimates {
     id: OnceLock<u64>,
-    distribution: OnceLock<Option<Distribution>>,
+    distribution: OnceLock<Option<Arc<Distribution>>>,
 }
 
 impl Source {
@@ -153,6 +153,14 @@ impl Source {
         self.table.selected_rows()
     }
 
+    /// An estimate of [`selected_rows`](Self::selected_rows) that reads nothing. It is for the Polars
+    /// engine, and no part of the stable API.
+    #[doc(hidden)]
+    pub fn likely_rows(&self) -> usize {
+        let filters = Filters { predicate: None, key_ranges: &[], position: &|_| None };
+        self.table.estimate_scan(&[], &filters).map_or(0, |scan| scan.rows.round() as usize)
+    }
+
     /// What is known of its rows and columns without reading them.
     ///
     /// ```
@@ -190,7 +198,12 @@ impl Source {
     }
 
     pub(super) fn distribution(&self, column: usize) -> Option<&Distribution> {
-        self.estimates[column].distribution.get_or_init(|| self.table.distribution(column)).as_ref()
+        let estimate = || {
+            let (_, data_type) = &self.schema.fields()[column];
+            let identity = (self.column_id(column), data_type, self.known_rows());
+            remembered(identity, || self.table.distribution(column))
+        };
+        self.estimates[column].distribution.get_or_init(estimate).as_deref()
     }
 
     pub(crate) fn column_id(&self, column: usize) -> u64 {

@@ -1,8 +1,12 @@
 //! What the cardinality estimator knows of a column's values. Nothing here can change an answer.
 
 use std::hash::{BuildHasher, Hash};
+use std::num::NonZeroUsize;
+use std::sync::{Arc, LazyLock};
 
 use arrow::datatypes::DataType;
+use lru::LruCache;
+use parking_lot::Mutex;
 use rustc_hash::FxBuildHasher;
 
 use crate::expr::types::{Family, digits, tick};
@@ -13,6 +17,9 @@ pub(crate) const SAMPLE_ROWS: usize = 2_048;
 /// A condition is tested on this many of them.
 pub(crate) const TESTED_ROWS: usize = 512;
 
+/// With their samples, they take at most 16 MiB.
+const MAX_REMEMBERED: NonZeroUsize = NonZeroUsize::new(1_024).unwrap();
+
 pub(crate) struct Distribution {
     /// Values from rows that are spread evenly over the table, the same rows for all its columns.
     /// Each is a point on one scale, as [`point`] gives it, and null is NaN. It may be empty.
@@ -22,6 +29,21 @@ pub(crate) struct Distribution {
     pub distinct: f64,
     /// Whether the values ascend or descend.
     pub is_sorted: bool,
+}
+
+/// The distribution of a recent column with this `identity`, or else the one that `estimate` gives.
+/// Queries share their tables, and a sample takes a cache miss for each of its rows.
+pub(crate) fn remembered(
+    identity: impl Hash,
+    estimate: impl FnOnce() -> Option<Distribution>,
+) -> Option<Arc<Distribution>> {
+    static RECENT: LazyLock<Mutex<LruCache<u64, Arc<Distribution>>>> =
+        LazyLock::new(|| Mutex::new(LruCache::sparse(MAX_REMEMBERED)));
+    let key = FxBuildHasher.hash_one(identity);
+    if let Some(known) = RECENT.lock().get(&key) {
+        return Some(known.clone());
+    }
+    estimate().map(Arc::new).inspect(|new| drop(RECENT.lock().put(key, new.clone())))
 }
 
 /// Where a literal lies among the values of a sample. A string's point is a hash, which has no order.

@@ -17,7 +17,7 @@ pub(super) fn distribution(
     chunks: &[ChunkSummary],
     rows: f64,
     counted: Option<[f64; 2]>,
-    seed: usize,
+    seed: u64,
 ) -> Option<Distribution> {
     let bounds: Vec<_> = chunks.iter().filter_map(|chunk| chunk.bounds).collect();
     let ascends = bounds.windows(2).all(|pair| pair[0][1] <= pair[1][0]);

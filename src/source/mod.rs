@@ -44,7 +44,8 @@ pub(crate) trait TableProvider: Send + Sync {
         None
     }
 
-    /// A hash that is likely to differ for a column with other values.
+    /// A hash that is likely to differ for a column with other values. One that has a distribution
+    /// needs it.
     fn column_id(&self, _column: usize) -> u64 {
         0
     }

@@ -4,7 +4,7 @@ use arrow::datatypes::DataType;
 use parking_lot::Mutex;
 
 use super::budget::MemoryBudget;
-use super::distribution::Distribution;
+use super::distribution::{Distribution, fraction};
 use super::footer_estimates::{distribution, page_totals};
 use super::{
     ColumnRead, ColumnStatistics, Filters, Footprint, Frames, KeyRange, Retention, ScanEstimate,
@@ -45,10 +45,11 @@ impl TableProvider for ParquetTable {
     }
 
     fn distribution(&self, column: usize) -> Option<Distribution> {
-        let (data_type, sampled) = (self.scan.file_field(column)?.data_type(), self.all.sampled());
+        let (field, sampled) = (self.scan.file_field(column)?, self.all.sampled());
         let chunks = self.scan.chunk_summaries(column, &sampled);
         let counted = self.scan.distinct_in_first(column, &sampled);
-        distribution(value_type(data_type), &chunks, self.all.rows() as f64, counted, column)
+        let seed = fraction(field.name()).to_bits();
+        distribution(value_type(field.data_type()), &chunks, self.all.rows() as f64, counted, seed)
     }
 
     fn column_id(&self, column: usize) -> u64 {

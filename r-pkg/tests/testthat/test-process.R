@@ -16,6 +16,18 @@ test_that("the package loads without an adapter, and computing then says why", {
   expect_match(printed[[3]], "no such adapter")
 })
 
+test_that("am_precompile() keeps every kernel, and counts them", {
+  folder <- withr::local_tempdir()
+  printed <- in_new_process(ARROWMETAL_CACHE_DIR = folder, {
+    counted <- capture.output(count <- arrowmetal::am_precompile(TRUE), type = "message")
+    writeLines(c(count, sub(".*\r", "", counted)))
+  })
+  kept <- length(Sys.glob(file.path(folder, "kernels", "*", "set", "*")))
+  expect_gt(kept, 100)
+  expect_identical(printed, c(as.character(kept), sprintf("%d of %d kernels", kept, kept)))
+  expect_error(am_precompile("yes"), "progress", class = "arrowmetal_invalid_input")
+})
+
 test_that("as_arrow_array works whichever package is attached last", {
   printed <- in_new_process({
     library(arrowmetal)

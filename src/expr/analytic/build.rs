@@ -91,8 +91,10 @@ impl Expr {
         Expr::of_analytic(Analytic::Over(self, Box::new(spec.into())))
     }
 
-    /// Equal calls get one form, which has a text.
-    fn window_call(function: WindowFunction, operand: Option<Expr>) -> Expr {
+    /// [`window`](Self::window) of `operand` or, without one, [`ranking`](Self::ranking). It is for
+    /// the bindings, and no part of the stable API.
+    #[doc(hidden)]
+    pub fn window_call(function: WindowFunction, operand: Option<Expr>) -> Expr {
         match function {
             WindowFunction::Whole(Agg::CountAll) => Expr::count_rows(),
             WindowFunction::Framed(agg, frame) => {

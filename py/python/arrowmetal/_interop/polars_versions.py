@@ -34,10 +34,10 @@ def _has_many_buffer_lists(series: pl.Series) -> bool:
     Each chunk of strings may list the data buffers of all the others. Importing a repeated list is
     quick for a flat column, which therefore only needs joining if its chunks are short.
     """
-    count, dtype = series.n_chunks(), series.dtype
-    if count <= _FEW_CHUNKS or not any(leaf in (pl.String, pl.Binary) for leaf in leaves(dtype)):
+    if (count := series.n_chunks()) <= _FEW_CHUNKS:
         return False
-    return dtype.is_nested() or len(series) < _MIN_CHUNK_ROWS * count
+    has_strings = any(leaf in (pl.String, pl.Binary) for leaf in leaves(series.dtype))
+    return has_strings and (series.dtype.is_nested() or len(series) < _MIN_CHUNK_ROWS * count)
 
 
 def leaves(dtype: Any) -> list[Any]:

@@ -10,12 +10,12 @@ from typing import Any
 from arrowmetal import _native
 from arrowmetal._common.arguments import Names, failing_as, flag, row_count, text
 from arrowmetal._common.lazy import pa
+from arrowmetal._interop.read_options import Options
 from arrowmetal._interop.types import logical_type
 from arrowmetal.columns._array import MetalArray
 from arrowmetal.parquet._columns import ColumnSet
 from arrowmetal.parquet._filters import Filters
 from arrowmetal.parquet._options import (
-    Options,
     PathLike,
     Paths,
     TimeUnit,

@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 
 from arrowmetal._common.arguments import choice, failing_as, is_flag, text, wrong
 from arrowmetal._common.lazy import pa
+from arrowmetal._interop.read_options import Filter
 
-Filter: TypeAlias = tuple[str, str, Any]
 Filters: TypeAlias = Sequence[Filter] | Sequence[Sequence[Filter]] | None
 
 _COMPARISONS = {op: op for op in ("==", "!=", "<", "<=", ">", ">=")} | {"=": "=="}

@@ -1,38 +1,17 @@
-"""A read's arguments, as the native module takes them."""
+"""Checks a read's arguments."""
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeAlias, get_args
 
 from arrowmetal._common.arguments import choice, failing_as, names, row_count, wrong
-from arrowmetal.parquet._filters import Filter, for_native
+from arrowmetal._interop.read_options import Options
+from arrowmetal.parquet._filters import for_native
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = PathLike | Iterable[PathLike]
 TimeUnit: TypeAlias = Literal["s", "ms", "us", "ns"]
-
-
-@dataclass
-class Options:
-    """The core's `ReadOptions`."""
-
-    columns: list[str] | None = None
-    row_groups: list[int] | None = None
-    any_of: list[list[Filter]] = field(default_factory=list)
-    pruning_filters: list[Filter] = field(default_factory=list)
-    int96_unit: str = "ns"
-    slice: tuple[int, int] | None = None
-    dictionary: bool = False
-    storage_types: bool = False
-    row_index: str | None = None
-    file_index: str | None = None
-    use_statistics: bool = True
-    use_page_index: bool = True
-    use_bloom_filters: bool = True
-    verify_checksums: bool = True
-    decompression: str = "measured"
 
 
 def checked(

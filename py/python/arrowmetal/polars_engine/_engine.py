@@ -6,6 +6,7 @@ import os
 import time
 import warnings
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, NoReturn
 
 import polars as pl
@@ -13,6 +14,7 @@ import polars as pl
 from arrowmetal._common.pickling import pickled_as
 from arrowmetal._native import ArrowMetalError
 from arrowmetal.polars_engine import _versions
+from arrowmetal.polars_engine._assumptions import Assumptions
 from arrowmetal.polars_engine._faults import note_fault
 from arrowmetal.polars_engine._ir import POLARS_FAILURES, Plan
 from arrowmetal.polars_engine._report import MetalPlanReport
@@ -178,7 +180,7 @@ class MetalEngine(_versions.LocalEngine):
             # Polars optimizes the plan again for its callback, with other ids.
             report.groups, report.fallbacks = [], []
             native = self._with_callback(
-                lazy, report, lambda callback: lazy.collect(self.name, callback)
+                lazy, report, partial(lazy.collect, self.name), placing.plan.assumptions
             )
             frame = pl.DataFrame._from_pydf(native)
         # Only now, so that a value on which the GPU stopped raises Polars' own error.
@@ -186,16 +188,23 @@ class MetalEngine(_versions.LocalEngine):
         return frame
 
     def _place(
-        self, lazy: Any, report: MetalPlanReport, will_run: bool, traverser: Any = None
+        self,
+        lazy: Any,
+        report: MetalPlanReport,
+        will_run: bool,
+        traverser: Any = None,
+        assumptions: Assumptions | None = None,
     ) -> Placing | None:
         if is_switched_off():
             _leave(report, f"{SWITCH} turns the engine off")
             return None
+        start = time.perf_counter()
         try:
             traverser = traverser or lazy.visit()
         except POLARS_FAILURES:
             _leave(report, "Polars cannot show the plan")
             return None
+        assumptions = assumptions or Assumptions(lazy, time.perf_counter() - start)
         report.ir_version = major, minor = traverser.version()
         tested = dict(_versions.TESTED_IR_VERSION)
         if major not in tested:
@@ -204,7 +213,7 @@ class MetalEngine(_versions.LocalEngine):
         if minor > tested[major]:
             _warn_once(f"IR version {major}.{minor} is newer than those tested.", UserWarning, "IR")
         try:
-            placing = Placing(Plan(lazy, traverser), self._policy, report)
+            placing = Placing(Plan(traverser, assumptions), self._policy, report)
         except POLARS_FAILURES as error:
             _leave(report, note_fault(error))
             return None
@@ -212,13 +221,19 @@ class MetalEngine(_versions.LocalEngine):
             placing.choose(will_run)
         return placing
 
-    def _with_callback(self, lazy: Any, report: MetalPlanReport, run: Callable[[Any], Any]) -> Any:
+    def _with_callback(
+        self,
+        lazy: Any,
+        report: MetalPlanReport,
+        run: Callable[[Any], Any],
+        assumptions: Assumptions | None = None,
+    ) -> Any:
         """Each subtree runs before its node is replaced, so one that stops is still Polars'."""
         faults: list[BaseException] = []
 
         def callback(traverser: Any, elapsed: int | None = None, *_: object) -> None:
             start, root = time.perf_counter_ns() - (elapsed or 0), traverser.get_node()
-            placing = self._place(lazy, report, True, traverser)
+            placing = self._place(lazy, report, True, traverser, assumptions)
             for choice in placing.choices if placing else []:
                 began, node = time.perf_counter_ns() - start, choice.job.node
                 try:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from arrowmetal.polars_engine import _versions
+from arrowmetal.polars_engine._assumptions import Assumptions, Hidden
 
 # Polars reports a panic with an exception that `except Exception` misses.
 POLARS_FAILURES = (Exception, pl.exceptions.PanicException)
@@ -27,21 +27,21 @@ class Node:
     inputs: list[Node]
     file_rows: int = 0
     """What a scan of files will read, once it has been translated."""
-    files: Any = None
-    """What `Files.of` has made of it."""
+    scan: Any = None
+    """What `FileScan.of` has made of it."""
 
     @property
     def label(self) -> str:
         return f"{self.kind}#{self.id}"
 
-    def walk(self) -> Iterator[Node]:
+    def walk(self) -> list[Node]:
         """This node and those beneath it, each once, top down."""
-        seen, waiting = set(), [self]
+        seen, waiting = dict[Node, None](), [self]
         while waiting:
             if (node := waiting.pop()) not in seen:
-                seen.add(node)
-                yield node
-                waiting += reversed(node.inputs)
+                seen[node] = None
+                waiting += node.inputs[::-1]
+        return list(seen)
 
     @cached_property
     def frame(self) -> pl.DataFrame:
@@ -59,16 +59,20 @@ class Node:
 
 
 class Plan:
-    """`lazy` is the native LazyFrame that `traverser` walks."""
-
-    def __init__(self, lazy: Any, traverser: Any) -> None:
-        self.lazy, self.traverser = lazy, traverser
+    def __init__(self, traverser: Any, assumptions: Assumptions) -> None:
+        self.traverser, self.assumptions = traverser, assumptions
         self.version: tuple[int, int] = traverser.version()
         self.obstacles: list[tuple[Node, str]] = []
         """The nodes that keep the whole plan on Polars, each with its reason."""
         self.nodes: dict[int, Node] = {}
+        self.files: dict[tuple[str, ...], Any] = {}
+        """The `Files` of its scans, by their paths."""
         self._schemas: dict[Node, dict[str, pl.DataType]] = {}
         self.root = self._read()
+
+    @classmethod
+    def of(cls, lf: pl.LazyFrame) -> Plan:
+        return cls(lf._ldf.visit(), Assumptions(lf._ldf))
 
     def _read(self) -> Node:
         traverser, nodes = self.traverser, self.nodes
@@ -116,16 +120,12 @@ class Plan:
             raise DeclinedError("Polars cannot tell the type of an expression") from None
         return dtype
 
-    @cached_property
-    def validates_a_join(self) -> bool:
-        return _versions.validates_a_join(self.lazy)
-
-    @cached_property
-    def has_nanoseconds(self) -> bool:
-        return _versions.has_nanoseconds(self.lazy)
+    def assume_no(self, hidden: Hidden) -> None:
+        if not self.assumptions.rules_out(hidden):
+            raise DeclinedError(hidden.reason)
 
 
 def check_fields(view: object) -> None:
     kind: type = type(view)
     if unknown := _versions.unknown_fields(kind):
-        raise DeclinedError(f"The field `{unknown[0]}` of {type(view).__name__} is unknown")
+        raise DeclinedError(f"The field `{unknown[0]}` of {kind.__name__} is unknown")

@@ -37,7 +37,7 @@ class Job:
         """The user's column that this output passes through as it is, if there is one."""
         table = self._relation.table
         column = self._names.tables[table].get(term.column) if table else None
-        return column if column and column.series.dtype == term.dtype else None
+        return column if column and column.dtype == term.dtype else None
 
     @cached_property
     def _tables(self) -> dict[str, dict[str, Input]]:
@@ -56,7 +56,7 @@ class Job:
     @property
     def label(self) -> str:
         classes = sorted(self.classes - {"rowwise"} or self.classes)
-        dtypes = [column.series.dtype for column in self.inputs]
+        dtypes = [column.dtype for column in self.inputs]
         dtypes += [dtype for table in self.files for dtype in table.dtypes]
         kind = "string" if any(isinstance(dtype, pl.String) for dtype in dtypes) else "numeric"
         return f"{' + '.join(classes)}, {kind}, {'Parquet' if self.files else 'memory'}"
@@ -79,7 +79,7 @@ class Job:
     def scans(self) -> list[dict[str, Any]]:
         """What was read of each scan's files."""
         return [
-            {"paths": list(map(str, table.paths)), **(table.source.last_read_stats() or {})}
+            {"paths": list(table.paths), **(table.source.last_read_stats() or {})}
             for table in self.files
         ]
 
@@ -103,6 +103,6 @@ class Job:
         if is_category(dtype) and len(chunks) == 1:
             result = _native.HostColumn(chunks[0])
             for source in self.inputs:
-                if source.series.dtype == dtype and result.is_same(source.column):
+                if source.dtype == dtype and result.is_same(source.column):
                     return source.series
         return from_stored(chunks, dtype)

@@ -2,42 +2,37 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
 from arrowmetal._native import HostColumn, Source
-from arrowmetal.polars_engine._types import is_category, to_stored
+from arrowmetal.polars_engine._types import to_stored
 
 
-@dataclass(eq=False)
 class Table:
-    name: str
-    frame: pl.DataFrame
+    def __init__(self, name: str, frame: pl.DataFrame) -> None:
+        self.name, self.frame = name, frame
 
 
-@dataclass(eq=False)
-class FileTable:
+class FileTable(NamedTuple):
     name: str
     source: Source
-    paths: list[Path]
+    paths: tuple[str, ...]
     dtypes: list[pl.DataType]
 
 
-@dataclass(eq=False)
 class Input:
-    table: Table
-    name: str
+    def __init__(self, table: Table, name: str, dtype: pl.DataType) -> None:
+        self.table, self.name, self.dtype = table, name, dtype
+        self._column: HostColumn | None = None
 
-    @cached_property
+    @property
     def series(self) -> pl.Series:
         return self.table.frame.get_column(self.name)
 
-    @cached_property
+    @property
     def column(self) -> HostColumn:
         """It lasts for one query, so only a pinned column is ever found on the device."""
-        series, dtype = self.series, self.series.dtype
-        physical = series.to_physical() if dtype.is_temporal() or is_category(dtype) else series
-        return HostColumn(to_stored(physical)).unscaled()
+        self._column = self._column or to_stored(self.series, self.dtype)
+        return self._column

@@ -10,7 +10,7 @@ import polars as pl
 
 from arrowmetal._interop.polars_versions import chunks as exported_chunks
 from arrowmetal._interop.series import arrow_source, is_supported
-from arrowmetal._native import ArrowMetalError, Chunk
+from arrowmetal._native import ArrowMetalError, Chunk, HostColumn
 from arrowmetal.polars_engine._ir import DeclinedError
 
 WHOLE = "(decimal 38 0)"
@@ -54,7 +54,7 @@ def name_of(dtype: pl.DataType) -> str:
 
 
 def is_category(dtype: pl.DataType) -> bool:
-    return isinstance(dtype, pl.Categorical | pl.Enum)
+    return isinstance(dtype, (pl.Categorical, pl.Enum))
 
 
 def stored(dtype: pl.DataType) -> str:
@@ -86,16 +86,18 @@ def check_carried(dtype: Any) -> None:
         raise DeclinedError(f"A column of type {name_of(dtype)} cannot go to the GPU")
 
 
-def to_stored(series: pl.Series) -> Any:
-    """An object that exports the buffers of a physical `series` under their type on the device.
-
-    A decimal keeps its scale, for `HostColumn.unscaled` to drop.
-    """
-    # Not every name can be exported.
-    series, dtype = series if series.name.isidentifier() else series.alias(""), series.dtype
+def to_stored(series: pl.Series, dtype: pl.DataType) -> HostColumn:
+    """The buffers of `series`, which has the type `dtype`, under their type on the device."""
+    kind = type(dtype)
+    if not series.name.isidentifier():  # Not every name can be exported.
+        series = series.alias("")
+    if kind is pl.Decimal:
+        return HostColumn(exported_chunks(series)).unscaled()
+    if kind is pl.Null:
+        return HostColumn(series.cast(pl.Boolean))
     if dtype.is_nested():
-        return arrow_source(series)
-    return series.cast(pl.Boolean) if isinstance(dtype, pl.Null) else exported_chunks(series)
+        return HostColumn(arrow_source(series))
+    return HostColumn(exported_chunks(series if kind in FORMATS else series.to_physical()))
 
 
 def from_stored(chunks: list[Chunk], dtype: pl.DataType) -> pl.Series:

@@ -63,7 +63,7 @@ def _count(lf: pl.LazyFrame, report: MetalPlanReport) -> None:
 
 def _reads_flat_types(lf: pl.LazyFrame) -> bool:
     """Lists and structs can be carried, but not computed on."""
-    plan = Plan(lf._ldf, lf._ldf.visit())
+    plan = Plan.of(lf)
     leaves = (node for node in plan.root.walk() if not node.inputs)
     types = [dtype for node in leaves for dtype in plan.schema(node).values()]
     try:

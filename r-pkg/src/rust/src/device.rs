@@ -30,6 +30,17 @@ exported! {
         ))
     }
 
+    fn precompile(shows_progress: bool) {
+        let show = |done: usize, total: usize| {
+            if shows_progress {
+                let end = if done == total { "\n" } else { "" };
+                extendr_api::print_r_error(format!("\r{done} of {total} kernels{end}"));
+            }
+            Ok(())
+        };
+        arrowmetal::precompile(show).map(|kernels| kernels as i32)
+    }
+
     fn stats() {
         Ok(named(arrowmetal::stats().named(|count| Robj::from(count as f64), Robj::from)))
     }

@@ -56,7 +56,7 @@ fn literals(values: &Robj) -> Result<Vec<Expr>> {
 }
 
 fn window_call(function: WindowFunction, operand: &Robj) -> Result<Expr> {
-    Ok(if operand.is_null() { Expr::ranking(function) } else { expr(operand)?.window(function) })
+    Ok(Expr::window_call(function, (!operand.is_null()).then(|| expr(operand)).transpose()?))
 }
 
 exported! {

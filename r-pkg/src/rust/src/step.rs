@@ -1,6 +1,6 @@
 //! Builds plans. Their mistakes are reported when they meet their sources.
 
-use arrowmetal::{Aggregation, Error, Expr, Join, JoinKind, Keep, Plan, Result};
+use arrowmetal::{Aggregation, Expr, Join, Keep, Plan, Result};
 use extendr_api::prelude::*;
 
 use crate::boundary::{all_held, exported, held, pointer};
@@ -12,18 +12,6 @@ fn then(input: &Robj, step: impl FnOnce(Plan) -> Result<Plan>) -> Result<Robj> {
 
 fn outputs(exprs: &List) -> Result<Vec<(&'static str, Expr)>> {
     exprs.iter().map(|(name, handle)| Ok((name, expr(&handle)?))).collect()
-}
-
-fn join_kind(name: &str) -> Result<JoinKind> {
-    Ok(match name {
-        "inner" => JoinKind::Inner,
-        "left" => JoinKind::Left,
-        "full" => JoinKind::Full,
-        "semi" => JoinKind::Semi,
-        "anti" => JoinKind::Anti,
-        "cross" => JoinKind::Cross,
-        _ => return Err(Error::InvalidInput(format!("unknown join {name:?}"))),
-    })
 }
 
 exported! {
@@ -71,7 +59,7 @@ exported! {
 
     fn step_join(input: Robj, right: Robj, how: &str, left_on: List, right_on: List, nulls_equal: bool) {
         let pairs = all_held::<Expr>(&left_on)?.into_iter().zip(all_held::<Expr>(&right_on)?);
-        let join = Join::new(join_kind(how)?).nulls_equal(nulls_equal);
+        let join = Join::new(how.parse()?).nulls_equal(nulls_equal);
         let join = pairs.fold(join, |join, (left, right)| join.on(left, right));
         then(&input, |plan| Ok(plan.join(held::<Plan>(&right)?.clone(), join)))
     }

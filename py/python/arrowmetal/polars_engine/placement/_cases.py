@@ -6,7 +6,6 @@ import json
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 import polars as pl
@@ -52,7 +51,7 @@ def _cases(rows: int) -> Iterator[tuple[dict[str, Any], pl.LazyFrame]]:
 
 
 def counted(query: pl.LazyFrame) -> tuple[Job, _native.Placement]:
-    plan = Plan(query._ldf, query._ldf.visit())
+    plan = Plan.of(query)
     translation = Translation(plan)
     if plan.root not in translation.relations:
         raise _native.UnsupportedError(f"the plan is not translated: {translation.reasons}")
@@ -98,7 +97,7 @@ def calibrate(rows: int, path: Path, progress: Callable[[str], None]) -> None:
         min(_seconds(query), _seconds(query)) / counted(query)[1].predict(0).seconds[1]
         for _, query in _cases(rows)
     ]
-    calibration["hosts"] = {_polars_cost.NAME: median(ratios)}
+    calibration["hosts"] = {_polars_cost.NAME: pl.Series(ratios).median()}
     _native.Calibration.install(json.dumps(calibration), path)
 
 

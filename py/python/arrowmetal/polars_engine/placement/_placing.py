@@ -12,6 +12,7 @@ import polars as pl
 
 from arrowmetal import _native
 from arrowmetal._native import ArrowMetalError, CorruptFileError
+from arrowmetal.polars_engine._assumptions import RefutedError
 from arrowmetal.polars_engine._faults import note_fault
 from arrowmetal.polars_engine._ir import POLARS_FAILURES, DeclinedError, Node, Plan
 from arrowmetal.polars_engine._job import Job
@@ -51,7 +52,7 @@ class Placing:
         self.obstacle: str | None = None
         """Why the adapter is of no use, if the plan is large enough for that to matter."""
         self._left_whole: Choice | None = None
-        self._nodes = list(plan.root.walk())
+        self._nodes = plan.root.walk()
         report.ir_version = plan.version
         report.walked = [(node.id, node.kind) for node in self._nodes]
 
@@ -76,7 +77,11 @@ class Placing:
             for node, reason in self.plan.obstacles:
                 self.decline(node, reason)
             if not self.plan.obstacles and self._is_worth_translating():
-                self._search(Translation(self.plan), will_run)
+                try:
+                    self._search(Translation(self.plan), will_run)
+                except RefutedError:
+                    self.report.groups, self.report.fallbacks = [], []
+                    self._search(Translation(self.plan), will_run)
 
     def _is_worth_translating(self) -> bool:
         leaves, rows = [node for node in self._nodes if not node.inputs], 0
@@ -85,7 +90,7 @@ class Placing:
             return True
         for leaf in leaves:
             try:
-                rows += likely_rows(leaf)
+                rows += likely_rows(self.plan, leaf)
             except DeclinedError as reason:
                 self.decline(leaf, str(reason))
                 return False
@@ -127,10 +132,6 @@ class Placing:
                 return not job.classes
             self._check_caches(node)
             choice = self._policy.decide(job, translation, will_run)
-            if choice.is_taken and not translation.confirms(node):
-                if node in translation.reasons:
-                    self.decline(node, translation.reasons[node])
-                return False
         except (DeclinedError, ArrowMetalError) as reason:
             is_refusal = isinstance(reason, ArrowMetalError)
             self.decline(node, f"The GPU refuses it: {reason}" if is_refusal else str(reason))
@@ -175,7 +176,7 @@ class Placing:
 
     def note(self, choice: Choice, seconds: float | None = None, rows: int | None = None) -> None:
         job = choice.job
-        nodes = self._nodes if job.node is self.plan.root else list(job.node.walk())
+        nodes = self._nodes if job.node is self.plan.root else job.node.walk()
         entry: dict[str, Any] = {"root": nodes[0].label, "kinds": [node.kind for node in nodes]}
         entry |= {"rows": job.rows, "plan": job.plan, "scans": job.scans()}
         self.report._taken.append(
@@ -193,6 +194,10 @@ class Placing:
         job, start = choice.job, time.perf_counter()
         try:
             computed = choice.compute()
+            self.plan.assumptions.confirm()
+        except RefutedError as reason:
+            self.decline(job.node, str(reason))
+            return None
         except CorruptFileError:
             raise
         except ArrowMetalError as error:

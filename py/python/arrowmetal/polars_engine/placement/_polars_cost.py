@@ -7,8 +7,8 @@ from functools import cache
 import polars as pl
 
 from arrowmetal import _native
-from arrowmetal.polars_engine._files import Files
-from arrowmetal.polars_engine._ir import Node
+from arrowmetal.polars_engine._files import FileScan
+from arrowmetal.polars_engine._ir import Node, Plan
 from arrowmetal.polars_engine._job import Job
 from arrowmetal.polars_engine._versions import POLARS_MAJOR
 from arrowmetal.polars_engine.translate import Translation
@@ -69,11 +69,12 @@ def engine() -> _native.HostEngine:
     return _native.HostEngine(NAME, pl.thread_pool_size(), RATES)
 
 
-def likely_rows(leaf: Node) -> int:
+def likely_rows(plan: Plan, leaf: Node) -> int:
     """The rows of a frame or a scan, without opening a file."""
     if leaf.kind == "DataFrameScan":
         return leaf.frame.height
-    rows, cut = Files.of(leaf).likely_bytes // _FILE_ROW_BYTES, leaf.view.file_options.n_rows
+    scan = FileScan.of(plan, leaf)
+    rows, cut = scan.files.likely_bytes // _FILE_ROW_BYTES, scan.options.n_rows
     return min(rows, cut[1]) if cut else rows
 
 

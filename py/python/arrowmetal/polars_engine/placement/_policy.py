@@ -53,19 +53,27 @@ class Policy:
 
     def decide(self, job: Job, translation: Translation, will_run: bool) -> Choice:
         """The core checks the plan first, and raises if it refuses it."""
+        assumptions = translation.context.plan.assumptions
         placement, nodes = _polars_cost.placement(job, translation)
         if rule := self.by_size(job.rows):
             return Choice(job, False, rule, placement)
         if not self.is_measured:
-            return Choice(job, *self._by_class(job), placement)
+            is_taken, rule = self._by_class(job)
+            if is_taken:
+                assumptions.confirm()
+            return Choice(job, is_taken, rule, placement)
         rows = dict(zip(nodes, placement.host_step_rows(), strict=True))
         is_whole = job.node is translation.context.plan.root
         penalty = 0.0
         if not is_whole:
             penalty = _polars_cost.penalty(translation, rows, placement.predict(0).seconds[1])
         decision = placement.predict(penalty)
-        # Deciding for the GPU opens the device, which a subtree that is then withdrawn would waste.
-        if will_run and not (decision.on_gpu and translation.may_validate(job.node)):
+        # Deciding for the GPU opens the device, which a refuted translation would waste.
+        if decision.on_gpu and not (
+            will_run and is_whole and assumptions.can_overlap(decision.seconds[0])
+        ):
+            assumptions.confirm()
+        if will_run:
             decision = placement.decide(penalty)
         groups = [_groups(node, count) for node, count in rows.items() if node.kind == "GroupBy"]
         return Choice(job, decision.on_gpu, _rule(job, decision), placement, decision, groups)

@@ -13,7 +13,6 @@ from arrowmetal.polars_engine.translate import (  # noqa: F401
 )
 from arrowmetal.polars_engine.translate._aggregates import FAMILIES
 from arrowmetal.polars_engine.translate._relation import NODES, Context, Relation
-from arrowmetal.polars_engine.translate._rows import Names
 
 __all__ = ["CLASSES", "Relation", "Translation"]
 
@@ -33,7 +32,7 @@ class Translation:
     """Every node that translates together with all those beneath it, and why the others do not."""
 
     def __init__(self, plan: Plan) -> None:
-        self.context = Context(plan, Names())
+        self.context = Context(plan)
         self.relations: dict[Node, Relation] = {}
         self.reasons: dict[Node, str] = {}
         seen, waiting = set(), [plan.root]
@@ -44,24 +43,6 @@ class Translation:
             elif waiting.pop() not in seen:
                 seen.add(node)
                 self._translate(node)
-
-    def may_validate(self, node: Node) -> bool:
-        """Whether a join of the subtree may have `validate`.
-
-        That takes as long as Polars' optimizer, so it is asked only of a subtree that is taken.
-        """
-        has_join = not self.context.keyed_joins.isdisjoint(node.walk())
-        return has_join and self.context.plan.validates_a_join
-
-    def confirms(self, node: Node) -> bool:
-        """Whether the subtree may run. If not, its joins and all above them are withdrawn."""
-        if not self.may_validate(node):
-            return True
-        joins = self.context.keyed_joins
-        self.reasons |= dict.fromkeys(joins, "Polars may have to validate the keys of a join")
-        for withdrawn in [each for each in self.relations if not joins.isdisjoint(each.walk())]:
-            del self.relations[withdrawn]
-        return False
 
     def _translate(self, node: Node) -> None:
         try:

@@ -5,6 +5,7 @@ from functools import reduce
 
 from arrowmetal._native import Expr, Plan
 from arrowmetal.polars_engine import _versions
+from arrowmetal.polars_engine._assumptions import VALIDATION
 from arrowmetal.polars_engine._ir import DeclinedError, Node
 from arrowmetal.polars_engine.translate._as_of import as_of
 from arrowmetal.polars_engine.translate._logic import COMPARISONS, compare, operator_name
@@ -80,7 +81,7 @@ def _join(context: Context, node: Node, *inputs: Relation) -> Relation:
     if not (has_keys or settings or kind == "cross"):
         raise DeclinedError(f"Polars does not show the condition of this {kind} join")
     if has_keys and kind not in ("cross", "asof"):
-        context.keyed_joins.add(node)
+        context.plan.assume_no(VALIDATION)
 
     sorted_by = _ORDERS[order] if kind in _INNER + _OUTER else ()
     on = (view.left_on, view.right_on)

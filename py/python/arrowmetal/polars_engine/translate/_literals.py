@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from arrowmetal.polars_engine import _assumptions
 from arrowmetal.polars_engine._ir import DeclinedError, Plan
 from arrowmetal.polars_engine._types import is_category, name_of
 from arrowmetal.polars_engine.translate._scope import Scope, expression
@@ -33,14 +34,14 @@ def _literal(scope: Scope, node: int, view: Any) -> Term:
         dtype = pl.select(pl.lit(value)).dtypes[0]
     if dtype.is_nested() or isinstance(dtype, pl.Int128):
         raise DeclinedError(f"A literal of type {name_of(dtype)} is not translated")
-    if counts_nanoseconds(dtype) and value is not None and scope.plan.has_nanoseconds:
-        raise DeclinedError("Polars does not show the nanoseconds of a literal")
+    if counts_nanoseconds(dtype) and value is not None:
+        scope.plan.assume_no(_assumptions.NANOSECONDS)
     return constant(stored_value(value, dtype), dtype)
 
 
 def counts_nanoseconds(dtype: object) -> bool:
     """Polars shows such a literal as a Python object, which has only microseconds."""
-    return dtype == pl.Time or getattr(dtype, "time_unit", None) == "ns"
+    return isinstance(dtype, pl.Time) or getattr(dtype, "time_unit", None) == "ns"
 
 
 def stored_value(value: Any, dtype: pl.DataType) -> Any:

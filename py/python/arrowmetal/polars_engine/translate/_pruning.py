@@ -10,10 +10,10 @@ from typing import Any
 
 import polars as pl
 
-from arrowmetal.parquet._filters import Filter
+from arrowmetal._interop.read_options import Filter
 from arrowmetal.polars_engine._ir import Plan
 from arrowmetal.polars_engine._versions import function_data
-from arrowmetal.polars_engine.translate._literals import counts_nanoseconds, members, stored_value
+from arrowmetal.polars_engine.translate._literals import members, stored_value
 from arrowmetal.polars_engine.translate._logic import MAX_LITERALS, operator_name
 
 _COMPARISONS = {"Eq": "==", "NotEq": "!=", "Lt": "<", "LtEq": "<=", "Gt": ">", "GtEq": ">="}
@@ -76,8 +76,7 @@ def _bounds(plan: Plan, dtype: pl.DataType, op: str, node: int) -> list[tuple[st
     other = plan.expression(node)
     if type(other).__name__ != "Literal" or other.dtype != dtype:
         return []
-    if counts_nanoseconds(dtype) and plan.has_nanoseconds:
-        return []
+    # If it has nanoseconds that are not shown, the predicate itself is declined.
     value = stored_value(other.value, dtype)
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return []

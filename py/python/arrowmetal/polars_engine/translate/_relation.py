@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -63,12 +62,9 @@ def checked_slice(cut: tuple[int, ...]) -> tuple[int, int]:
     return offset, length
 
 
-@dataclass
 class Context:
-    plan: _ir.Plan
-    names: Names
-    keyed_joins: set[Node] = field(default_factory=set)
-    """The joins that may have a `validate` argument."""
+    def __init__(self, plan: _ir.Plan) -> None:
+        self.plan, self.names = plan, Names()
 
     def scope(self, relation: Relation, source: Node) -> Scope:
         """To evaluate expressions on the rows of `relation`, which translates `source`."""

@@ -46,7 +46,7 @@ class Names:
         columns = {}
         for name, dtype in schema.items():
             column = self.fresh()
-            inputs[column] = Input(table, name)
+            inputs[column] = Input(table, name, dtype)
             columns[name] = Term(col(column), dtype)
         return Plan.scan(table.name), columns
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import polars as pl
 
 from arrowmetal import _native
+from arrowmetal._interop.read_options import Options
 from arrowmetal._native import Expr
-from arrowmetal.parquet._options import Options
-from arrowmetal.polars_engine._files import Files
+from arrowmetal.polars_engine._files import FileScan
 from arrowmetal.polars_engine._ir import DeclinedError, Node
 from arrowmetal.polars_engine._tables import FileTable
 from arrowmetal.polars_engine._types import FORMATS, name_of, stored
@@ -33,34 +33,33 @@ _FORMATS = FORMATS | {pl.String: "u", pl.Binary: "z", pl.Date: "tdD"}
 @node_handler("PythonScan")
 @node_handler("Scan")
 def _scan(context: Context, node: Node) -> Relation:
-    scan_files, schema, settings = Files.of(node), context.plan.schema(node), node.view.file_options
+    scan, schema = FileScan.of(context.plan, node), context.plan.schema(node)
     if not schema:
         raise DeclinedError("Polars counts a file's rows from its footer")
-    files, (index, first_index) = scan_files.open(), settings.row_index or (None, 0)
-    by_file = _by_file(node, scan_files, schema)
-    read = {name: dtype for name, dtype in schema.items() if name not in (*by_file, index)}
-    factors = _factors(files[0], read)
-    if first_index + sum(file.num_rows() for file in files) >= 2**32:
+    opened, cut = scan.files.opened, scan.options.n_rows
+    index, first_index = scan.options.row_index or (None, 0)
+    by_file = _by_file(node, scan, schema)
+    read = {name: dtype for name, dtype in schema.items() if name != index and name not in by_file}
+    factors = _factors(opened.first, read)
+    if first_index + opened.rows >= 2**32:
         raise DeclinedError("Its files have more rows than Polars can number")
 
-    as_stored = {name: dtype for name, dtype in read.items() if factors[name] == 1}
-    predicate = node.view.predicate
-    filters = pruning_filters(context.plan, predicate.node, as_stored) if predicate else []
+    options, predicate = Options(list(read), storage_types=True), node.view.predicate
+    if predicate:
+        as_stored = {name: dtype for name, dtype in read.items() if factors[name] == 1}
+        options.pruning_filters = pruning_filters(context.plan, predicate.node, as_stored)
     spare = "#" * (1 + max(map(len, schema)))
-    options = Options(list(read), pruning_filters=filters)
-    options.slice, options.storage_types = settings.n_rows and checked_slice(settings.n_rows), True
     options.row_index = spare if index in schema else None
     options.file_index = f"{spare}#" if by_file else None
-    options.use_statistics = scan_files.use_statistics
+    options.slice, options.use_statistics = cut and checked_slice(cut), scan.use_statistics
     names = [context.names.fresh() for _ in range(len(read) + (index in schema) + bool(by_file))]
     table_name = context.names.table_name()
     try:
-        dataset = _native.ParquetDataset.of_files(files)
-        source = _native.Source.parquet(table_name, dataset, options).renamed(names)
-        node.file_rows = height = source.selected_rows()
+        source = _native.Source.parquet(table_name, opened.dataset, options).renamed(names)
     except _native.ArrowMetalError as error:
         raise DeclinedError(f"The reader refuses it: {error}") from None
-    context.names.files.append(FileTable(table_name, source, scan_files.paths, list(read.values())))
+    node.file_rows = source.likely_rows() if options.pruning_filters else source.row_count()
+    context.names.files.append(FileTable(table_name, source, scan.files.paths, list(read.values())))
 
     rows = Rows(context.names)
     columns = {
@@ -76,22 +75,24 @@ def _scan(context: Context, node: Node) -> Relation:
         )
         columns[column] = rows.look_up(Term(col(names[-1]), pl.UInt32()), table)
     columns = stored_columns(rows, columns)
-    scan = rows.above(_native.Plan.scan(table_name))
-    relation = Relation(scan, {name: columns[name] for name in schema})
+    step, columns = (
+        rows.above(_native.Plan.scan(table_name)),
+        {name: columns[name] for name in schema},
+    )
     if predicate is None:
-        return relation._replace(height=height)
-    return filtered(context, relation, node, predicate.node)
+        return Relation(step, columns, height=node.file_rows)
+    return filtered(context, Relation(step, columns), node, predicate.node)
 
 
-def _by_file(node: Node, files: Files, schema: dict[str, pl.DataType]) -> dict[str, pl.Series]:
+def _by_file(node: Node, scan: FileScan, schema: dict[str, pl.DataType]) -> dict[str, pl.Series]:
     """The columns that have one value for each file."""
     parts = node.view.hive_parts
     columns = {} if parts is None else pl.DataFrame._from_pydf(parts).to_dict()
-    if (name := node.view.file_options.include_file_paths) is not None:
-        columns[name] = pl.Series(list(map(str, node.view.paths)))
+    if (name := scan.options.include_file_paths) is not None:
+        columns[name] = pl.Series(scan.files.paths)
     columns = {name: values for name, values in columns.items() if name in schema}
     for name, values in columns.items():
-        if (len(values), values.dtype) != (len(files.paths), schema[name]):
+        if (len(values), values.dtype) != (len(scan.files.paths), schema[name]):
             raise DeclinedError(f"Polars does not show each file's value of {name!r}")
         stored(values.dtype)
     return columns
