@@ -11,11 +11,14 @@ import pytest
 import arrowmetal as am
 from arrowmetal import _native, polars_engine
 from arrowmetal.polars_engine._assumptions import Assumptions
+from arrowmetal.polars_engine._ir import Plan
 from arrowmetal.polars_engine.placement import _polars_cost
 from arrowmetal.polars_engine.placement._cases import counted
+from arrowmetal.polars_engine.placement._remainder import is_parallel
 from support import output_of, python
 
 v, k = pl.col("v"), pl.col("k")
+text = v.cast(pl.String)
 
 
 def drawn(rows, below, dtype=pl.Int32, seed=0):
@@ -194,10 +197,10 @@ def test_without_an_adapter_polars_answers_and_the_remedy_is_given_once():
             for _ in range(4):
                 assert lf.sort("v").collect(engine=engine)[1, 0] == 1
                 am.polars_engine.wait_for_warmup()
-        print(len(said), said[0].message)
+        print(len(said), engine.last_report.walked, said[0].message)
         """
     [line] = output_of(code, WGPU_ADAPTER_NAME="no such card")
-    assert re.match(r"1 .*Polars runs every query.*no such card", line)
+    assert re.match(r"1 \[\] .*Polars runs every query.*no such card", line)
 
 
 def test_a_query_that_would_win_on_a_pinned_frame_says_so(pretend):
@@ -250,15 +253,43 @@ def test_a_query_that_polars_keeps_taking_long_over_moves_to_the_gpu(pretend, mo
     assert explained(lf.select(v + 1)).taken == []
 
 
-def test_a_part_is_taken_only_if_little_is_left_to_run_in_memory(pretend, large):
+def test_a_part_is_taken_only_if_little_is_left_to_run_on_one_core(pretend, large):
     def last_step(lf):
-        return lf.select(v.cast(pl.Float64).sin(), k)
+        return lf.select(v.cast(pl.Float64).sin().cum_sum(), k)
 
     pretend()
     assert explained(last_step(large.group_by(k).agg(v.sum()))).taken
     assert explained(large.sort(v)).taken
-    if polars_engine._versions.POLARS_MAJOR > 1:
+    pretend(polars=2)
+    if polars_engine._versions.POLARS_MAJOR > 1 and pl.thread_pool_size() > 1:
+        assert explained(large.sort(v).select(v.cast(pl.Float64).sin(), k)).taken
         assert not explained(last_step(large.sort(v))).taken
+
+
+@pytest.mark.parametrize(
+    "expr",
+    [
+        *(v.sin(), v.hash(), v.log1p(), pl.arctan2(v, v), v.round_sig_figs(2), v.abs() + 1),
+        *(v.sinh().arcsinh().degrees(), pl.struct(v).struct.field("v"), v.is_in([1, 2])),
+        pl.when(v > 1).then(text.str.reverse()).otherwise(pl.lit("a")),
+        text.str.replace_all(r"\s+", " ").str.split(" ").list.get(0),
+        text.str.to_date("%Y", strict=False).dt.offset_by("1mo"),
+        *(v.sum(), v.shift(), v.cum_sum(), v.sum().over(v), v.reverse().sin(), text.str.join()),
+        v + pl.Series(range(2_000)),
+        (text + "-01-01").str.to_date(strict=False),
+    ],
+    ids=lambda expr: str(expr)[:40],
+)
+def test_the_steps_that_count_as_parallel_are_run_chunk_by_chunk(expr):
+    lengths = []
+    probe = v.map_batches(lambda s: lengths.append(len(s)) or s, pl.Int64, is_elementwise=True)
+    lf = pl.concat(
+        pl.DataFrame({"v": range(1_000, 3_000)}).iter_slices(1_000), rechunk=False
+    ).lazy()
+    flags = pl.QueryOptFlags(comm_subexpr_elim=False)
+    lf.select(result=expr, probe=probe).collect(engine="in-memory", optimizations=flags)
+    plan = Plan.of(lf.select(expr))
+    assert is_parallel(plan, plan.root) == (lengths == [1_000, 1_000])
 
 
 def test_nothing_is_taken_beneath_a_slice_that_stops_polars_early(pretend):

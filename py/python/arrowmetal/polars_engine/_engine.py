@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 import polars as pl
 
+from arrowmetal import _native
 from arrowmetal._common.pickling import pickled_as
 from arrowmetal._native import ArrowMetalError
 from arrowmetal.polars_engine import _versions
@@ -20,6 +21,7 @@ from arrowmetal.polars_engine._ir import POLARS_FAILURES, Plan
 from arrowmetal.polars_engine._report import MetalPlanReport
 from arrowmetal.polars_engine.placement._placing import Placing
 from arrowmetal.polars_engine.placement._policy import Policy
+from arrowmetal.polars_engine.placement._remainder import chunked
 
 SWITCH = "ARROWMETAL_METAL_ENGINE"
 _PREFIX = "ArrowMetal MetalEngine:"
@@ -67,6 +69,7 @@ class MetalEngine(_versions.LocalEngine):
             raise ValueError(f"raise_on_fail must be True or False; it is {raise_on_fail!r}")
         self._policy = Policy(shapes, min_rows)
         self.raise_on_fail, self.min_rows, self.shapes = raise_on_fail, min_rows, shapes
+        self._has_met_obstacle = False
         self.last_report: MetalPlanReport | None = None
         self.last_reports: list[MetalPlanReport] = []
 
@@ -169,6 +172,7 @@ class MetalEngine(_versions.LocalEngine):
         if placing:
             self._check(report)
             if placing.obstacle:
+                self._has_met_obstacle = True
                 message = f"Polars runs every query, because {placing.obstacle}."
                 _warn_once(message, MetalEngineFallbackWarning, "adapter")
         if not placing or not placing.choices:
@@ -197,6 +201,10 @@ class MetalEngine(_versions.LocalEngine):
     ) -> Placing | None:
         if is_switched_off():
             _leave(report, f"{SWITCH} turns the engine off")
+            return None
+        if self._has_met_obstacle and (obstacle := _native.placement_obstacle()):
+            # Even a look at the plan would run Polars' optimizer a second time.
+            _leave(report, f"rule: {obstacle}")
             return None
         start = time.perf_counter()
         try:
@@ -242,7 +250,7 @@ class MetalEngine(_versions.LocalEngine):
                     faults.append(fault)
                     raise
                 if placing and frame is not None:
-                    frame = placing.for_reader(node, frame)
+                    frame = chunked(placing.plan, node, frame)
                     timings = [(began, time.perf_counter_ns() - start, f"metal:{node.label}")]
                     result = frame if elapsed is None else (frame, timings)
                     traverser.set_node(node.id)

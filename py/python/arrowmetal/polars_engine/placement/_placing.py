@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -17,12 +16,10 @@ from arrowmetal.polars_engine._faults import note_fault
 from arrowmetal.polars_engine._ir import POLARS_FAILURES, DeclinedError, Node, Plan
 from arrowmetal.polars_engine._job import Job
 from arrowmetal.polars_engine._report import MetalPlanReport
-from arrowmetal.polars_engine._versions import POLARS_MAJOR
 from arrowmetal.polars_engine.placement._polars_cost import likely_rows
 from arrowmetal.polars_engine.placement._policy import Choice, Policy
 from arrowmetal.polars_engine.translate import Translation
 
-_ROW_WISE, _MIN_CHUNK_ROWS = ("Filter", "Select", "HStack"), 4_096
 # A node of neither list, such as a `Select`, may or may not need all its rows.
 _BLOCKING = ("Sort", "GroupBy", "Distinct")
 _STREAMING = ("Scan", "DataFrameScan", "Filter", "SimpleProjection", "Slice", "Union")
@@ -161,18 +158,6 @@ class Placing:
         if (frame := to_polars()) is not None and self._left_whole:
             self._left_whole.note_polars_run(time.perf_counter_ns() - start)
         return frame
-
-    def for_reader(self, node: Node, frame: pl.DataFrame) -> pl.DataFrame:
-        """Polars 2 would have streamed a row-wise step. In memory it has a core for each chunk."""
-        if POLARS_MAJOR < 2:
-            return frame
-        reader = next((parent for parent in self._nodes if node in parent.inputs), None)
-        if reader and reader.kind == "SimpleProjection":
-            return self.for_reader(reader, frame)
-        rows = max(_MIN_CHUNK_ROWS, math.ceil(frame.height / pl.thread_pool_size()))
-        if not reader or reader.kind not in _ROW_WISE or frame.height <= rows:
-            return frame
-        return pl.concat(frame.iter_slices(rows), rechunk=False)
 
     def note(self, choice: Choice, seconds: float | None = None, rows: int | None = None) -> None:
         job = choice.job

@@ -58,10 +58,6 @@ _EMULATED |= dict.fromkeys(("Union", "HConcat", "MapFunction"), _STACKING)
 
 # The bytes of a file that are taken for one row, until its footer is read.
 _FILE_ROW_BYTES = 8
-# What a plan with a replaced node costs beyond its parts: once, for each of its nodes, and for each
-# value that one of the remaining nodes reads. Those run in memory, perhaps on one core.
-_CALLBACK_SECONDS, _NODE_SECONDS = 4.5e-3, 0.1e-3
-_NUMBER_SECONDS, _STRING_SECONDS = 5e-9, 400e-9
 
 
 @cache
@@ -93,28 +89,3 @@ def placement(job: Job, translation: Translation) -> tuple[_native.Placement, li
         for node, relation in relations.items()
     ]
     return _native.Placement(engine(), job.plan, job.sources, steps), list(relations)
-
-
-def penalty(translation: Translation, rows: dict[Node, float], gain: float) -> float:
-    """The most that Polars may lose on the rest of its plan, if the nodes of `rows` are taken.
-
-    Every other node is taken to give as many rows as it reads. None is looked at if the loss is
-    sure to exceed `gain`.
-    """
-    plan, rows, seconds = translation.context.plan, dict(rows), 0.0
-    if (fixed := _CALLBACK_SECONDS + _NODE_SECONDS * len(plan.nodes)) > gain:
-        return fixed
-
-    def size(node: Node) -> float:
-        nonlocal seconds
-        if node not in rows:
-            rows[node] = sum(map(size, node.inputs)) if node.inputs else node.input_rows
-            for child in node.inputs if node.kind not in ("SimpleProjection", "Cache") else []:
-                dtypes = plan.schema(child).values()
-                row = sum(_STRING_SECONDS if d == pl.String else _NUMBER_SECONDS for d in dtypes)
-                seconds += row * rows[child]
-        return rows[node]
-
-    size(plan.root)
-    # Polars 1 runs every plan in memory.
-    return fixed + seconds * (POLARS_MAJOR > 1)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from arrowmetal import _native
 from arrowmetal.polars_engine._ir import Node
 from arrowmetal.polars_engine._job import Computed, Job
-from arrowmetal.polars_engine.placement import _polars_cost
+from arrowmetal.polars_engine.placement import _polars_cost, _remainder
 from arrowmetal.polars_engine.translate import CLASSES, Translation
 
 _DEFAULT_MIN_ROWS = 1_000_000
@@ -53,26 +53,26 @@ class Policy:
 
     def decide(self, job: Job, translation: Translation, will_run: bool) -> Choice:
         """The core checks the plan first, and raises if it refuses it."""
-        assumptions = translation.context.plan.assumptions
+        plan = translation.context.plan
         placement, nodes = _polars_cost.placement(job, translation)
         if rule := self.by_size(job.rows):
             return Choice(job, False, rule, placement)
         if not self.is_measured:
             is_taken, rule = self._by_class(job)
             if is_taken:
-                assumptions.confirm()
+                plan.assumptions.confirm()
             return Choice(job, is_taken, rule, placement)
         rows = dict(zip(nodes, placement.host_step_rows(), strict=True))
-        is_whole = job.node is translation.context.plan.root
+        is_whole = job.node is plan.root
         penalty = 0.0
         if not is_whole:
-            penalty = _polars_cost.penalty(translation, rows, placement.predict(0).seconds[1])
+            penalty = _remainder.penalty(plan, job.node, rows, placement.predict(0).seconds[1])
         decision = placement.predict(penalty)
         # Deciding for the GPU opens the device, which a refuted translation would waste.
         if decision.on_gpu and not (
-            will_run and is_whole and assumptions.can_overlap(decision.seconds[0])
+            will_run and is_whole and plan.assumptions.can_overlap(decision.seconds[0])
         ):
-            assumptions.confirm()
+            plan.assumptions.confirm()
         if will_run:
             decision = placement.decide(penalty)
         groups = [_groups(node, count) for node, count in rows.items() if node.kind == "GroupBy"]

@@ -13,8 +13,9 @@ from arrowmetal.polars_engine.translate import (  # noqa: F401
 )
 from arrowmetal.polars_engine.translate._aggregates import FAMILIES
 from arrowmetal.polars_engine.translate._relation import NODES, Context, Relation
+from arrowmetal.polars_engine.translate._scope import ELEMENTWISE
 
-__all__ = ["CLASSES", "Relation", "Translation"]
+__all__ = ["CLASSES", "ELEMENTWISE", "Relation", "Translation"]
 
 CLASSES = (
     "rowwise",
@@ -26,6 +27,8 @@ CLASSES = (
     *(f"join:{kind}" for kind in _joins.KINDS),
     *("sort", "top_k", "distinct", "window"),
 )
+# The nodes whose columns are their input's, which have been checked.
+_KEEPING_TYPES = ("SimpleProjection", "Filter", "Sort", "Slice", "Cache", "Distinct")
 
 
 class Translation:
@@ -50,8 +53,8 @@ class Translation:
                 raise DeclinedError("This node is not translated")
             if node.kind != "PythonScan":
                 check_fields(node.view)
-            if all(child in self.relations for child in node.inputs):
-                inputs = (self.relations[child] for child in node.inputs)
+            inputs = [self.relations[child] for child in node.inputs if child in self.relations]
+            if len(inputs) == len(node.inputs):
                 relation = NODES[node.kind](self.context, node, *inputs)
                 relation.step.check()
                 self.relations[node] = self._checked(node, relation)
@@ -66,7 +69,7 @@ class Translation:
 
     def _checked(self, node: Node, relation: Relation) -> Relation:
         """Polars does not check the frame that replaces a node."""
-        if not node.inputs or node.kind in ("Filter", "Sort", "Slice", "Cache", "Distinct"):
+        if not node.inputs or node.kind in _KEEPING_TYPES:
             return relation
         schema, columns = self.context.plan.schema(node), relation.columns
         if schema != {name: term.dtype for name, term in columns.items()}:

@@ -127,8 +127,8 @@ def _is_in(scope: Scope, out: pl.DataType, nodes: list[int], nulls_equal: bool) 
         x = _computed_once(scope, x)
         found = scope.rows.is_among(x.expr, items)
     else:
-        values = [literal(item, x.stored) for item in items.to_physical() if item is not None]
-        found = form("is_in", x, *values)
+        type_name, values = x.stored, items.to_physical().to_list()
+        found = form("is_in", x, *[literal(item, type_name) for item in values if item is not None])
     if_null = literal(items.has_nulls() if nulls_equal else None, "bool")
     # Unlike `if_else`, these are conditions that a file's reader and the estimator understand.
     return x.becomes(form("or_kleene", found, form("and_kleene", form("is_null", x), if_null)), out)

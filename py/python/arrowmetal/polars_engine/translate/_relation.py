@@ -82,12 +82,10 @@ def node_handler(kind: str) -> Callable[[Callable[..., Relation]], Callable[...,
 
 def stored_columns(rows: Rows, terms: dict[str, Term]) -> dict[str, Term]:
     """The terms as columns of the frame."""
-    computed = {name: term for name, term in terms.items() if term.expr.column_name is None}
-    columns = rows.columns([*map(exportable, computed.values())])
-    new = dict(zip(computed, columns, strict=True))
+    columns = rows.columns([*map(exportable, terms.values())])
     return {
-        name: Term(new.get(name, term.expr), term.dtype, False, term.is_uniform)
-        for name, term in terms.items()
+        name: Term(column, term.dtype, False, term.is_uniform)
+        for (name, term), column in zip(terms.items(), columns, strict=True)
     }
 
 

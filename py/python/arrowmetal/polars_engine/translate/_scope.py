@@ -31,6 +31,8 @@ Handler = TypeVar("Handler", bound=Callable[..., Any])
 EXPRESSIONS: dict[str, Callable[[Scope, int, Any], Term]] = {}
 # By the function's name: `handler(scope, result type, operand nodes, *options)` gives a Term.
 FUNCTIONS: dict[str, tuple[Callable[..., Term], int]] = {}
+# The names of those that compute each row from that row of their operands.
+ELEMENTWISE: set[str] = set()
 
 
 class HasRowsError(DeclinedError):
@@ -219,6 +221,7 @@ def function(name: str) -> Callable[[Handler], Handler]:
 
 def elementwise(name: str) -> Callable[[Handler], Handler]:
     """Registers a handler that takes its operands as terms, and gives an `Expr`."""
+    ELEMENTWISE.add(name)
 
     def wrap(handler: Callable[..., Expr]) -> Callable[..., Term]:
         def call(scope: Scope, out: pl.DataType, nodes: list[int], *options: object) -> Term:
