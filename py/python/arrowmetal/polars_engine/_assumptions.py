@@ -10,6 +10,7 @@ import os
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
+from threading import Event
 from typing import Any, NamedTuple
 
 from arrowmetal import _native
@@ -18,6 +19,7 @@ from arrowmetal.polars_engine import _versions
 # A run may begin before the tests have ended if it takes at most this multiple of the optimizer's
 # time. Waiting adds little to a longer one, and wasting it would cost more.
 _MAX_SPECULATION = 10
+_MAX_HANDOVER_SECONDS = 0.5e-3
 
 
 class Hidden(NamedTuple):
@@ -34,9 +36,9 @@ class RefutedError(Exception):
 
 
 @cache
-def _worker(process: int) -> ThreadPoolExecutor:
-    """A forked child needs a new one."""
-    return ThreadPoolExecutor(1, "arrowmetal-assumptions")
+def _workers(process: int) -> ThreadPoolExecutor:
+    """A forked child needs new ones."""
+    return ThreadPoolExecutor(thread_name_prefix="arrowmetal-assumptions")
 
 
 class Assumptions:
@@ -55,10 +57,21 @@ class Assumptions:
 
     def _begin(self, hidden: Hidden) -> Future[bool] | None:
         """While the device is closed, few plans are taken, and those have time to test."""
+        if not _native.memory():
+            return None
+        has_begun = Event()
+
+        def test(lazy: Any) -> bool:
+            has_begun.set()
+            return hidden.is_in(lazy)
+
         try:
-            return _native.memory() and _worker(os.getpid()).submit(hidden.is_in, self._lazy)
+            future = _workers(os.getpid()).submit(test, self._lazy)
         except RuntimeError:  # The interpreter is exiting, or can start no thread.
             return None
+        # The worker needs the GIL until it has called Polars, and translation would keep it.
+        has_begun.wait(_MAX_HANDOVER_SECONDS)
+        return future
 
     def can_overlap(self, seconds: float) -> bool:
         """Whether to begin a run of this length, and confirm after it."""
@@ -70,10 +83,10 @@ class Assumptions:
         pending, self._pending = self._pending, {}
         self._found |= dict.fromkeys(pending, True)  # In case a test fails.
         for hidden, test in pending.items():
-            is_ours = test is None or test.cancel()
-            self._found[hidden] = (
-                test.result() if test and not is_ours else hidden.is_in(self._lazy)
-            )
+            if test is None or test.cancel():
+                self._found[hidden] = hidden.is_in(self._lazy)
+            else:
+                self._found[hidden] = test.result()
         for hidden in pending:
             if self._found[hidden]:
                 raise RefutedError(hidden.reason)
