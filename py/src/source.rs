@@ -80,12 +80,8 @@ impl Source {
         detached_reading(py, || self.0.selected_rows())
     }
 
-    fn row_count(&self) -> usize {
-        self.0.row_count()
-    }
-
-    fn likely_rows(&self, py: Python<'_>) -> PyResult<usize> {
-        detached(py, || Ok(self.0.likely_rows()))
+    fn max_selected_rows(&self, py: Python<'_>) -> PyResult<Option<usize>> {
+        detached(py, || Ok(self.0.max_selected_rows()))
     }
 
     fn renamed(&self, py: Python<'_>, names: Vec<String>) -> PyResult<Self> {

@@ -40,6 +40,20 @@ def report_of(lf):
     return engine.last_report
 
 
+def test_a_file_that_is_scanned_twice_is_opened_once(folder):
+    left, right = (pl.scan_parquet(folder / "part0.parquet", n_rows=rows) for rows in (100, 200))
+    am.clear_parquet_cache()
+    report = report_of(left.filter(n < 50).select(n).join(right.select(n, "f"), "n"))
+    assert len(report.taken[0]["scans"]) == 2
+    info = am.parquet_cache_info()
+    assert (info["misses"], info["hits"]) == (1, 0)
+
+
+def test_the_input_rows_are_those_of_the_row_groups_that_are_left(tmp_path):
+    path = files.write(FRAME.to_arrow(), tmp_path / "a.parquet", row_group_size=2)
+    assert report_of(pl.scan_parquet(path).filter(n == 3)).taken[0]["rows"] == 2
+
+
 def test_every_flat_type(tmp_path):
     left = (pa.types.is_null, pa.types.is_dictionary, pa.types.is_float16)
     left += (pa.types.is_time32,)

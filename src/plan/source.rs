@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::parquet::{IntoParquetDataset, ReadOptions, ReadStats, Scan};
 use crate::source::distribution::{Distribution, remembered};
 use crate::source::{
-    ArrowStream, Filters, MemoryTable, ParquetTable, SourceColumn, Statistics, TableProvider,
+    ArrowStream, MemoryTable, ParquetTable, SourceColumn, Statistics, TableProvider,
 };
 
 /// A named table. Cloning it is cheap.
@@ -153,12 +153,11 @@ impl Source {
         self.table.selected_rows()
     }
 
-    /// An estimate of [`selected_rows`](Self::selected_rows) that reads nothing. It is for the Polars
-    /// engine, and no part of the stable API.
+    /// An upper bound on [`selected_rows`](Self::selected_rows) that reads nothing. It is for the
+    /// Polars engine, and no part of the stable API.
     #[doc(hidden)]
-    pub fn likely_rows(&self) -> usize {
-        let filters = Filters { predicate: None, key_ranges: &[], position: &|_| None };
-        self.table.estimate_scan(&[], &filters).map_or(0, |scan| scan.rows.round() as usize)
+    pub fn max_selected_rows(&self) -> Option<usize> {
+        self.table.max_selected_rows()
     }
 
     /// What is known of its rows and columns without reading them.

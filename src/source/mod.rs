@@ -75,6 +75,11 @@ pub(crate) trait TableProvider: Send + Sync {
     /// The rows that a scan without filters reads.
     fn selected_rows(&self) -> Result<usize>;
 
+    /// An upper bound on those that reads nothing.
+    fn max_selected_rows(&self) -> Option<usize> {
+        self.statistics(&[]).rows
+    }
+
     /// Whether a scan can skip rows by key ranges, which are then worth a wait for the device.
     fn prunes_by_key_range(&self) -> bool {
         false

@@ -99,6 +99,10 @@ impl TableProvider for ParquetTable {
         Ok(self.scan.select_all()?.0.rows())
     }
 
+    fn max_selected_rows(&self) -> Option<usize> {
+        Some(self.scan.likely_selected(self.all.clone(), &Predicate::constant(true)).rows())
+    }
+
     fn prunes_by_key_range(&self) -> bool {
         self.scan.row_groups() > 1
     }

@@ -26,7 +26,7 @@ class Node:
     view: Any
     inputs: list[Node]
     file_rows: int = 0
-    """What a scan of files will read, once it has been translated."""
+    """The rows of the row groups that a scan may read, once it has been translated."""
     scan: Any = None
     """What `FileScan.of` has made of it."""
 

@@ -58,7 +58,7 @@ def _scan(context: Context, node: Node) -> Relation:
         source = _native.Source.parquet(table_name, opened.dataset, options).renamed(names)
     except _native.ArrowMetalError as error:
         raise DeclinedError(f"The reader refuses it: {error}") from None
-    node.file_rows = source.likely_rows() if options.pruning_filters else source.row_count()
+    node.file_rows = source.max_selected_rows() or 0
     context.names.files.append(FileTable(table_name, source, scan.files.paths, list(read.values())))
 
     rows = Rows(context.names)
@@ -80,7 +80,7 @@ def _scan(context: Context, node: Node) -> Relation:
         {name: columns[name] for name in schema},
     )
     if predicate is None:
-        return Relation(step, columns, height=node.file_rows)
+        return Relation(step, columns, height=node.file_rows)  # Nothing is skipped.
     return filtered(context, Relation(step, columns), node, predicate.node)
 
 
