@@ -6,7 +6,7 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 
 use arrow_ipc::reader::FileReader;
-use arrowmetal::arrow::array::Array as _;
+use arrowmetal::arrow::array::{Array as _, RecordBatch};
 use arrowmetal::{Decompression, Error, Expr, Plan, Query, ReadOptions, Source, read_parquet};
 
 /// The table `t`, which `py/tests/fuzz_seeds.py` writes with every column that its seeds name.
@@ -49,14 +49,25 @@ fn optimize(plan: &Plan) {
 /// A Parquet file gives valid columns or an error that is not the device's. Its length decides who
 /// decompresses it.
 pub fn pages(bytes: &[u8]) {
+    read(bytes, [Decompression::Gpu, Decompression::Host][bytes.len() % 2]);
+}
+
+/// A Parquet file that the GPU decompresses gives the same columns as through libzstd. The GPU may
+/// refuse more, since libzstd lets some damage pass.
+pub fn zstd(bytes: &[u8]) {
+    if let Some(columns) = read(bytes, Decompression::Gpu) {
+        assert_eq!(Some(columns), read(bytes, Decompression::Host));
+    }
+}
+
+fn read(bytes: &[u8], decompression: Decompression) -> Option<RecordBatch> {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, bytes).unwrap();
     let mut options = ReadOptions::default();
-    options.decompression = [Decompression::Gpu, Decompression::Host][bytes.len() % 2];
-    match read_parquet(&file, &options).and_then(|read| read.to_arrow()) {
-        Ok(batch) => {
-            batch.columns().iter().for_each(|column| column.to_data().validate_full().unwrap())
-        }
-        Err(error) => assert!(!matches!(error, Error::Device(_)), "{error}"),
-    }
+    options.decompression = decompression;
+    let outcome = read_parquet(&file, &options).and_then(|read| read.to_arrow());
+    let batch =
+        outcome.inspect_err(|error| assert!(!matches!(error, Error::Device(_)), "{error}")).ok()?;
+    batch.columns().iter().for_each(|column| column.to_data().validate_full().unwrap());
+    Some(batch)
 }

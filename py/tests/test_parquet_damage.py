@@ -21,6 +21,7 @@ _KINDS = [
     ("fallback", "lz4", "1.0"),
     ("dictionary", "none", "2.0"),
     ("dictionary", "zstd", "1.0"),
+    ("PLAIN", "zstd", "2.0"),
     ("RLE", "none", "2.0"),
     ("DELTA_BINARY_PACKED", "none", "1.0"),
     ("DELTA_LENGTH_BYTE_ARRAY", "none", "2.0"),
@@ -118,7 +119,8 @@ def test_a_nested_column_that_claims_too_many_lengths(tmp_path, encoding, stream
 )
 def test_checksums_are_verified(tmp_path, values, encoding, version):
     data, path = pa.table({"v": values}), tmp_path / "a.parquet"
-    for codec, place in [("snappy", "gpu"), ("snappy", "host"), ("lz4", "gpu"), ("none", "host")]:
+    on_gpu = [(codec, "gpu") for codec in ("snappy", "lz4", "zstd")]
+    for codec, place in [*on_gpu, ("snappy", "host"), ("none", "host")]:
         options = {"write_page_checksum": True, "write_statistics": False}
         files.write(data, path, encoding, codec, version, **options)
         file = am.ParquetFile(path)

@@ -36,7 +36,7 @@ def test_pyarrow(tmp_path, encoding, codec, version, nulls):
     data = files.table(files.ENCODINGS[encoding], nulls, _ROWS)
     path = files.write(data, tmp_path / "a.parquet", encoding, codec, version)
     stats = assert_reads_as_pyarrow(path)
-    assert stats["pages_decompressed_on_host"] == 0 or codec in ("zstd", "gzip", "brotli")
+    assert stats["pages_decompressed_on_host"] == 0 or codec in ("gzip", "brotli")
 
 
 _COMMON = [pa.bool_(), *files.INTEGERS[:-1], *files.FLOATS, *files.VARYING, *files.FIXED[-2:]]

@@ -104,7 +104,7 @@ impl Dispatch {
         rustc_hash::FxBuildHasher.hash_one(&self.variant)
     }
 
-    /// Whether its fused kernel could run without a wait for the compiler.
+    /// Whether its kernel could run without a wait for the compiler.
     pub fn is_compiled(&self) -> Result<bool> {
         Ok(gpu()?.variants.has_compiled(&self.variant))
     }

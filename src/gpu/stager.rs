@@ -19,12 +19,12 @@ const PART_BYTES: usize = 4 << 10;
 /// Concatenates `parts` in a staging buffer, and passes it to `copy`, which must queue the last use
 /// of it. `produce` writes a part's `bytes` at the start of the first of two vectors that its
 /// thread reuses.
-pub(crate) fn stage<T: Sync>(
+pub(crate) fn stage<T: Sync, R>(
     parts: &[T],
     bytes: impl Fn(&T) -> usize + Sync,
     produce: impl Fn(&T, &mut [Vec<u8>; 2]) -> Result<()> + Sync,
-    copy: impl FnOnce(&Buffer) -> Result<()>,
-) -> Result<()> {
+    copy: impl FnOnce(&Buffer) -> Result<R>,
+) -> Result<R> {
     let gpu = gpu()?;
     let padded = |part| bytes(part).next_multiple_of(STAGED_ALIGNMENT);
     let total: usize = parts.iter().map(padded).sum();

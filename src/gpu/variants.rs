@@ -159,11 +159,12 @@ impl Variants {
         entry
     }
 
-    /// Whether a fused variant is cached with its pipeline. This does not count as a use of it.
+    /// Whether a variant is cached with its pipeline. This does not count as a use of it.
     pub fn has_compiled(&self, variant: &Variant) -> bool {
+        let closed = self.closed.get(variant).and_then(|slot| slot.lock().entry.clone());
         let segments = self.fused.lock();
         let on_probation = || segments.probation.peek(variant).map(|(entry, _)| entry);
-        let entry = segments.protected.peek(variant).or_else(on_probation);
+        let entry = closed.as_ref().or(segments.protected.peek(variant)).or_else(on_probation);
         let kernel = entry.and_then(|entry| entry.kernel.finished()?.as_ref().ok());
         kernel.is_some_and(|kernel| kernel.pipeline.finished().is_some_and(Result::is_ok))
     }

@@ -1,12 +1,19 @@
 //! The codecs, as the host's threads run them.
 
+use std::cell::RefCell;
 use std::io::{self, Read};
 
 use parquet::basic::CompressionCodec;
+use zstd::bulk::Decompressor;
 
 /// Before each block of Hadoop's LZ4: its length, and then its compressed length.
 pub(super) const HADOOP_HEADER_BYTES: usize = 8;
 const LZ4_FRAME_MAGIC: [u8; 4] = [0x04, 0x22, 0x4d, 0x18];
+
+thread_local! {
+    /// Making one takes longer than decompressing a small page.
+    static ZSTD: RefCell<Decompressor<'static>> = RefCell::default();
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Codec {
@@ -34,11 +41,12 @@ impl Codec {
         })
     }
 
-    /// Its file in wgsl/lib/parquet/, if the GPU has it.
+    /// Its name among the kernels, if the GPU has it.
     pub fn on_gpu(self) -> Option<&'static str> {
         match self {
             Self::Snappy => Some("snappy"),
             Self::Lz4 => Some("lz4"),
+            Self::Zstd => Some("zstd"),
             _ => None,
         }
     }
@@ -60,7 +68,7 @@ impl Codec {
             Self::None => (&mut &*stored).read(out)?,
             Self::Snappy => snap::raw::Decoder::new().decompress(stored, out)?,
             Self::Lz4 => lz4_flex::block::decompress_into(stored, out).map_err(io::Error::other)?,
-            Self::Zstd => zstd::bulk::decompress_to_buffer(stored, out)?,
+            Self::Zstd => ZSTD.with_borrow_mut(|zstd| zstd.decompress_to_buffer(stored, out))?,
             Self::Gzip => drain(flate2::bufread::MultiGzDecoder::new(stored), out)?,
             Self::Brotli => drain(brotli::Decompressor::new(stored, 1 << 16), out)?,
             Self::FramedLz4 if stored.starts_with(&LZ4_FRAME_MAGIC) => {

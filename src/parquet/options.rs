@@ -57,7 +57,7 @@ pub struct ReadOptions {
     pub use_bloom_filters: bool,
     /// Whether the host checks each page that it reads against its checksum, if it has one.
     pub verify_checksums: bool,
-    /// Where Snappy and LZ4 pages are decompressed.
+    /// Where Snappy, LZ4 and ZSTD pages are decompressed.
     pub decompression: Decompression,
 }
 

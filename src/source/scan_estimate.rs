@@ -32,7 +32,7 @@ pub(crate) enum Retention {
 pub(crate) struct PageTotals {
     pub chunks: f64,
     pub file_bytes: f64,
-    /// Decompressed bytes, of the codecs that the device decompresses and of the others. Those of a
+    /// Decompressed bytes, of the quick codecs, Snappy and LZ4, and of the others. Those of a
     /// codec that is slower than ZSTD count several times.
     pub snappy_bytes: f64,
     pub zstd_bytes: f64,

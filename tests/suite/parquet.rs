@@ -26,9 +26,11 @@ fn write(path: &Path, batch: &RecordBatch, properties: WriterPropertiesBuilder) 
 
 /// Runs every kernel of wgsl/parquet/.
 pub fn assert_each_encoding() {
-    let cases: [(DataType, Option<Encoding>, Compression); 8] = [
+    let cases: [(DataType, Option<Encoding>, Compression); 10] = [
         (Utf8, Some(Encoding::PLAIN), Compression::SNAPPY),
         (Utf8, None, Compression::LZ4_RAW),
+        (Utf8, Some(Encoding::PLAIN), Compression::ZSTD(Default::default())),
+        (Int64, None, Compression::ZSTD(Default::default())),
         (Utf8, Some(Encoding::DELTA_BYTE_ARRAY), Compression::LZ4),
         (Binary, Some(Encoding::DELTA_LENGTH_BYTE_ARRAY), Compression::UNCOMPRESSED),
         (Int64, Some(Encoding::DELTA_BINARY_PACKED), Compression::SNAPPY),

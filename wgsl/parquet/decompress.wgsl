@@ -1,23 +1,20 @@
 // Decompresses a page from its `source` to its `start`, which lies after the source. A round
 // expands the short elements that begin in a window of the source, or part of one long element. A
-// thread handles a strip of 16 bytes, first of the window and then of each 4 KiB slab of the
-// output, and writes whole words.
+// thread handles a strip of 16 bytes, first of the window and then of each slab of the output. A
+// window has as many bytes as a slab, and borrows its cells.
 #set writes = ["bytes"]
 #include "lib/parquet/walk.wgsl"
+#include "lib/parquet/lz77.wgsl"
 #include "lib/parquet/" ~ codec ~ ".wgsl"
 
 const CAUSE = BAD_COMPRESSION;
-const STRIP = 16u;
 const BLOCK = 16u * STRIP;
-// The bytes of a window, and of a slab.
-const CELLS = 256u * STRIP;
 // The most that a round of short elements writes. It may begin three bytes into a word.
 const ROUND = 3u * CELLS - 3u;
 // An element of more bytes takes rounds of its own.
 const LONG = 4096u;
 // More bytes than a page holds, but few enough to add to any address without overflow.
 const MAX_LENGTH = 0x40000000u;
-const FAULT = 0xffffffffu;
 
 struct Element {
     literal_address: u32,
@@ -35,9 +32,6 @@ struct State {
     rest: Element,
 }
 
-// One for each byte of a window or slab. With 24 KiB or more in all, an NVIDIA core would run one
-// workgroup at a time, at half the speed.
-var<workgroup> cells: array<atomic<u32>, CELLS>;
 // For each byte of a block's first strip: if an element began there, where the first element after
 // that block would begin.
 var<workgroup> block_exits: array<u32, 256>;
@@ -65,50 +59,6 @@ fn finish(page: Page, state: State) {}
 fn fits(page: Page, element: Element, out: u32) -> bool {
     let reaches = element.copy == 0u || element.distance - 1u < out + element.literal - page.start;
     return reaches && element.next <= page.source_end && element.literal + element.copy <= left(out, page.end);
-}
-
-fn store_from(out: u32, address: u32, word: u32) {
-    if address < out {
-        bytes[address / 4u] = insertBits(word, bytes[address / 4u], 0u, 8u * (out - address));
-    } else {
-        bytes[address / 4u] = word;
-    }
-}
-
-fn copy_literal(thread_id: u32, source: u32, out: u32, count: u32) {
-    for (var address = out / 4u * 4u + 4u * thread_id; address < out + count; address += 4096u) {
-#for i in range(4)
-        let word${i} = load32(source + min(address + ${1024 * i}u, out + count) - out);
-#endfor
-#for i in range(4)
-        if address + ${1024 * i}u < out + count {
-            store_from(out, address + ${1024 * i}u, word${i});
-        }
-#endfor
-    }
-}
-
-// A copy that overlaps itself repeats what came before it.
-fn copied_from(first: u32, distance: u32, byte: u32) -> u32 {
-    if byte < distance {
-        return first - distance + byte;
-    }
-    return first - distance + byte % distance;
-}
-
-fn copy_back(thread_id: u32, distance: u32, out: u32, count: u32) {
-    for (var address = out / 4u * 4u + 4u * thread_id; address < out + count; address += 1024u) {
-        var word = 0u;
-#for i in range(4)
-        word |= load8(copied_from(out, distance, left(out, address + ${i}u))) << ${8 * i}u;
-#endfor
-        store_from(out, address, word);
-    }
-}
-
-// Neighbouring threads' cells are in different banks.
-fn cell_of(byte: u32) -> u32 {
-    return byte % STRIP * 256u + byte / STRIP;
 }
 
 // Where the first element at or after the thread's strip begins, in the window at `at`.
@@ -177,16 +127,6 @@ fn run_in_strip(thread_id: u32, page: Page, at: u32) -> Stretch {
     return run;
 }
 
-// Records that `first..end` is copied from `distance` bytes back, by writing that distance into the
-// range's first cell in each strip.
-fn mark(slab: u32, first: u32, end: u32, distance: u32) {
-    for (var byte = left(slab, first); byte < min(left(slab, end), CELLS); byte = (byte | (STRIP - 1u)) + 1u) {
-        atomicStore(&cells[cell_of(byte)], distance);
-    }
-}
-
-// The source lies before the output in the same buffer, so a literal is treated as a copy from
-// further back.
 fn mark_run(slab: u32, page: Page, run: Stretch, first_out: u32) {
     var out = first_out;
     for (var at = run.first; at < run.next && out < slab + CELLS;) {
@@ -197,54 +137,6 @@ fn mark_run(slab: u32, page: Page, run: Stretch, first_out: u32) {
         out += element.copy;
         at = element.next;
     }
-}
-
-// Writes the bytes of `out..end` that lie in a marked slab. Each cell is set to its byte's source:
-// another cell, or an address plus `CELLS`. A cell that points at another cell takes over that
-// cell's source, which other threads are shortening at the same time (pointer jumping). Every step
-// leads further back, so the loop ends.
-fn expand(thread_id: u32, slab: u32, out: u32, end: u32) {
-    let strip = slab + thread_id * STRIP;
-    var distance = 0u;
-#for i in range(16)
-    let mark${i} = atomicLoad(&cells[${256 * i}u + thread_id]);
-#endfor
-#for i in range(16)
-    distance = select(distance, mark${i}, mark${i} != 0u);
-    let source${i} = strip + ${i}u - distance;
-    var link${i} = select(CELLS + source${i}, cell_of(source${i} - slab), source${i} >= max(slab, out) && distance != 0u);
-    atomicStore(&cells[${256 * i}u + thread_id], link${i});
-#endfor
-    workgroupBarrier();
-    if strip >= end {
-        return;
-    }
-    loop {
-        var least = FAULT;
-#for i in range(16)
-        if link${i} < CELLS {
-            link${i} = atomicLoad(&cells[link${i}]);
-        }
-        least = min(least, link${i});
-#endfor
-#for i in range(16)
-        atomicStore(&cells[${256 * i}u + thread_id], link${i});
-#endfor
-        if least >= CELLS {
-            break;
-        }
-    }
-#for word in range(4)
-    var word${word} = 0u;
-#for i in range(4)
-    word${word} |= load8(link${4 * word + i} - CELLS) << ${8 * i}u;
-#endfor
-#endfor
-#for word in range(4)
-    if strip + ${4 * word}u < end {
-        bytes[strip / 4u + ${word}u] = word${word};
-    }
-#endfor
 }
 
 fn short_round(thread: Thread, page: Page, state: State) -> State {
@@ -271,12 +163,7 @@ fn short_round(thread: Thread, page: Page, state: State) -> State {
     }
     let end = state.out + (reached >> 16u);
     for (var slab = state.out / 4u * 4u; slab < end; slab += CELLS) {
-        storageBarrier();
-        workgroupBarrier();
-#for i in range(16)
-        atomicStore(&cells[${256 * i}u + thread_id], 0u);
-#endfor
-        workgroupBarrier();
+        clear_slab(thread_id);
         if is_taken && out + run.size > slab {
             mark_run(slab, page, run, out);
         }
@@ -301,13 +188,13 @@ fn advance(thread: Thread, page: Page, state: State) -> State {
         at = rest.next;
     }
     storageBarrier();
-    var count = min(rest.literal, 65536u);
+    var count = min(rest.literal, MAX_BULK_LITERAL);
     if count > 0u {
         copy_literal(position(thread), rest.literal_address, state.out, count);
         rest.literal_address += count;
         rest.literal -= count;
     } else {
-        count = min(rest.copy, 16384u);
+        count = min(rest.copy, MAX_BULK_COPY);
         copy_back(position(thread), rest.distance, state.out, count);
         rest.copy -= count;
     }

@@ -5,7 +5,7 @@ use xshell::cmd;
 
 use crate::setup;
 
-const TARGETS: [&str; 3] = ["expression", "plan", "pages"];
+const TARGETS: [&str; 4] = ["expression", "plan", "pages", "zstd"];
 
 /// A finding is kept in fuzz/artifacts, and ends the run.
 pub fn run(seconds: &str, targets: &[&str]) -> Result<()> {

@@ -26,7 +26,7 @@ Usage: cargo xtask COMMAND
   install --debian
          run `test` and `demo` in a new Debian root that has only Rust, Python and gcc
   fuzz [SECONDS [TARGET...]]
-         fuzz the expression parser, the plan JSON and the page decoders, 60 s each
+         fuzz the expression parser, the plan JSON, the page decoders and ZSTD, 60 s each
   r-package [--check]
          build the R package's self-contained source tarball into target/, and check it";
 

@@ -67,6 +67,22 @@ def table(types, nulls, rows, seed=0):
     return pa.table([values(dtype, nulls, rows, seed) for dtype in types], pa.schema(fields))
 
 
+def compressible(rows):
+    """Columns that a compressor turns into short matches, long ones, coded literals or none."""
+    rng = np.random.default_rng(0)
+    words = rng.integers(500, size=(rows, 2))
+    columns = {
+        "scattered": rng.integers(2**20, size=rows),
+        "ascending": np.arange(rows),
+        "few": rng.integers(11, size=rows, dtype=np.int32),
+        "skewed": rng.geometric(0.2, size=4 * rows).astype(np.uint8).view(np.int32),
+        "runs": np.arange(rows) // 3_000,
+        "floats": rng.random(rows),
+        "text": [f"the {first:x} of {second**3}" for first, second in words],
+    }
+    return {name: pa.array(values) for name, values in columns.items()}
+
+
 def write(data, path, encoding="dictionary", codec="snappy", version="1.0", **options):
     """In many small pages."""
     defaults = {"data_page_size": 700, "write_batch_size": 97, "row_group_size": 900}

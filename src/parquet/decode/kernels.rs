@@ -8,6 +8,7 @@ use itertools::iproduct;
 use super::shape::Conversion;
 use super::table::{BAD_COMPRESSION, Entry, constants};
 use super::trial::TRIAL;
+use super::zstd;
 use crate::column::{Column, Pass, spans};
 use crate::error::Result;
 use crate::gpu::overrides::{self, Route};
@@ -77,7 +78,7 @@ impl Kernels {
         })
     }
 
-    fn dispatch(&self, kernel: Dispatch) -> Dispatch {
+    pub fn dispatch(&self, kernel: Dispatch) -> Dispatch {
         kernel
             .param("page_count", self.page_count)
             .bind("bytes", &self.bytes)
@@ -87,7 +88,7 @@ impl Kernels {
     }
 
     /// Runs a kernel built on wgsl/lib/parquet/walk.wgsl, for as long as the slowest page may take.
-    fn walk(&self, kernel: Dispatch, rounds: usize) -> Result<()> {
+    pub fn walk(&self, kernel: Dispatch, rounds: usize) -> Result<()> {
         self.walk_by(&Route::WGSL, kernel, rounds)
     }
 
@@ -191,7 +192,7 @@ fn threads(kernel: Dispatch, count: usize) -> Result<()> {
 }
 
 /// A kernel built on wgsl/lib/parquet/pages.wgsl.
-fn page_kernel(name: &'static str) -> Dispatch {
+pub(super) fn page_kernel(name: &'static str) -> Dispatch {
     Dispatch::new(name).define("constants", constants())
 }
 
@@ -205,6 +206,9 @@ pub(crate) fn declare_kernels(set: &mut ClosedSet) {
     use Frequency::{Always, Common, Rare};
     for (often, codec) in [(Always, "snappy"), (Common, "lz4")] {
         set.add(often, page_kernel("parquet/decompress").define("codec", codec));
+    }
+    for kernel in zstd::kernels() {
+        set.add(Common, kernel);
     }
     for of_levels in [false, true] {
         set.add(Always, page_kernel("parquet/runs").define("of_levels", of_levels));

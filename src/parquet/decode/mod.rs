@@ -7,6 +7,7 @@ mod kernels;
 mod shape;
 mod table;
 mod trial;
+mod zstd;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -17,7 +18,7 @@ use rayon::prelude::*;
 
 pub(crate) use self::kernels::declare_kernels;
 
-use self::batch::{Batch, Target};
+use self::batch::{Batch, Outcome, Target};
 use self::shape::{Conversion, Shape};
 use super::handle::Handle;
 use super::options::{Decompression, ReadStats};
@@ -136,14 +137,14 @@ impl<'a> Reader<'a> {
         let column = Column::new(Physical::of(data_type)?, rows, is_nullable)?;
         let gives_codes = matches!(data_type, DataType::Dictionary(..));
         let mut target = Target { column, rows: 0, text: Vec::new() };
-        let mut most = batch::max_bytes()?;
+        let (mut most, mut decompression) = (batch::max_bytes()?, self.decompression);
         while !wanted.is_empty() {
             let count = batch::take(wanted, most);
-            match Batch::new(&wanted[..count], gives_codes, self.decompression)?
-                .run(self, &mut target)?
-            {
-                true => wanted = &wanted[count..],
-                false => most /= 4,
+            let batch = Batch::new(&wanted[..count], gives_codes, decompression)?;
+            match batch.run(self, &mut target)? {
+                Outcome::Appended => wanted = &wanted[count..],
+                Outcome::TooLarge => most /= 4,
+                Outcome::NeedsHost => decompression = Decompression::Host,
             }
         }
         let heap = (target.column.kind == Kind::String).then(|| Heap::joined(&target.text));

@@ -94,7 +94,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "bench.parquet")
         _snappy_kernel(path, min(_PAGES, -(-args.rows // _PAGE_ROWS)), args.runs)
-        frame, codecs = _mixed(args.rows), list[Any](["uncompressed", "snappy"])
+        frame, codecs = _mixed(args.rows), list[Any](["uncompressed", "zstd", "snappy"])
         for codec in codecs:
             frame.write_parquet(path, compression=codec)
             _read(path, codec, args.runs)

@@ -1,5 +1,6 @@
 """A test of each family of kernels, against pyarrow or plain Python."""
 
+import itertools
 import math
 import tempfile
 from bisect import bisect_right
@@ -135,7 +136,7 @@ def parquet() -> None:
         pq.write_table(
             pa.table(columns),
             path,
-            compression={name: "lz4" if name == dictionary else "snappy" for name in columns},
+            compression=dict(zip(columns, itertools.cycle(["lz4", "snappy", "zstd"]))),
             use_dictionary=[dictionary],
             column_encoding={name: name for name in others},
         )

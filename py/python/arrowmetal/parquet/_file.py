@@ -30,7 +30,7 @@ class ParquetFile:
 
     `use_page_index` and `use_bloom_filters` say what filters consult beside statistics.
     Unless `verify_checksums` is off, a page that does not match its checksum is an error.
-    `decompression` is "measured", "gpu" or "host": where Snappy and LZ4 pages are decompressed.
+    `decompression` is "measured", "gpu" or "host": where Snappy, LZ4 and ZSTD are decompressed.
     """
 
     def __init__(self, path: PathLike, cache: bool = False) -> None:

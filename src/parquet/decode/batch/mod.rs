@@ -6,10 +6,11 @@ mod load;
 use std::ops::Range;
 use std::ptr;
 
-use self::load::Load;
+use self::load::{Load, ParsedFrame};
 use super::kernels::{Kernels, chain_rounds, decompression_rounds, decompression_route};
 use super::shape::{Conversion, Shape};
 use super::table::{self, Method};
+use super::zstd::{self, Frames};
 use super::{Chunk, Reader, Wanted, balance, has_codes};
 use crate::column::{Column, copy_bits};
 use crate::error::Result;
@@ -31,6 +32,15 @@ pub(super) struct Target {
     pub rows: usize,
     /// The bytes of its heap so far.
     pub text: Vec<(Buffer, usize)>,
+}
+
+/// How a batch ended. Only the first changes its target.
+pub(super) enum Outcome {
+    Appended,
+    /// Its rows expand past the size of a buffer, and a batch of fewer pages might fit.
+    TooLarge,
+    /// A page turned out to be one that only the host can decompress.
+    NeedsHost,
 }
 
 pub(super) fn max_bytes() -> Result<usize> {
@@ -123,9 +133,8 @@ impl<'a> Batch<'a> {
         Ok(Self { items, shape, conversion, sides, end: 0 })
     }
 
-    /// Appends its rows to `target`. Returns false if they expand past the size of a buffer, and a
-    /// batch of fewer pages might fit.
-    pub fn run(mut self, reader: &mut Reader, target: &mut Target) -> Result<bool> {
+    /// Appends its rows to `target`.
+    pub fn run(mut self, reader: &mut Reader, target: &mut Target) -> Result<Outcome> {
         let (first_row, (spans, end_row)) = (target.rows, self.spans(target.rows));
         let (mut entries, words, slots) = self.entries();
         let table_bytes = [size_of_val(&entries[..]), size_of_val(&spans[..])];
@@ -134,21 +143,28 @@ impl<'a> Batch<'a> {
         self.check_size(self.end.max(8 * slots))?;
         let (mut blocks, mut text) = self.place_text(&mut entries, target);
 
-        let mut kernels = Kernels::new(self.end, entries.len(), slots, self.error_word()?)?;
         let span_table = Buffer::new(table_bytes[1])?;
-        let copies = [
-            (&kernels.pages, tables[0].clone()),
-            (&span_table, tables[1].clone()),
-            (&kernels.bytes, 0..sent),
-        ];
-        let loads = self.loads([bytemuck::cast_slice(&entries), bytemuck::cast_slice(&spans)]);
-        let earlier = std::mem::replace(&mut reader.sides, self.sides);
-        gpu::stage(&loads, Load::bytes, Load::produce, |staged| {
+        let parsed: Vec<_> = self.items.iter().map(|_| ParsedFrame::new()).collect();
+        let loads =
+            self.loads([bytemuck::cast_slice(&entries), bytemuck::cast_slice(&spans)], &parsed);
+        let earlier = std::mem::take(&mut reader.sides);
+        let staged = gpu::stage(&loads, Load::bytes, Load::produce, |staged| {
             earlier.learn()?;
-            copies.into_iter().try_for_each(|(out, range)| {
-                copy_bits(staged, 8 * range.start, out, 0, 8 * range.len())
-            })
-        })?;
+            let Some((kernels, frames)) = self.allocate(&parsed, slots)? else { return Ok(None) };
+            let [pages, spans] = tables;
+            for (out, range) in
+                [(&kernels.pages, pages), (&span_table, spans), (&kernels.bytes, 0..sent)]
+            {
+                copy_bits(staged, 8 * range.start, out, 0, 8 * range.len())?;
+            }
+            Ok(Some((kernels, frames)))
+        });
+        let is_refused = parsed.iter().any(|frame| matches!(frame.get(), Some(None)));
+        let Some((mut kernels, frames)) = (if is_refused { None } else { staged? }) else {
+            return Ok(Outcome::NeedsHost);
+        };
+        reader.sides = self.sides.queued();
+        self.decompress(&kernels, frames)?;
         self.index(&kernels, words, target.column.nullable())?;
 
         if self.has(Method::DeltaBytes) {
@@ -164,7 +180,7 @@ impl<'a> Batch<'a> {
             if self.end > binding
                 && self.items.iter().filter(|item| !item.rows.is_empty()).count() > 1
             {
-                return Ok(false);
+                return Ok(Outcome::TooLarge);
             }
             self.check_size(self.end)?;
             (blocks, text) = self.place_text(&mut entries, target);
@@ -188,15 +204,44 @@ impl<'a> Batch<'a> {
         }
         target.rows = end_row;
         self.count(reader);
-        Ok(true)
+        Ok(Outcome::Appended)
     }
 
     fn has(&self, method: Method) -> bool {
         self.items.iter().any(|item| item.method == method)
     }
 
-    /// Runs the stages that locate each value: decompression, definition levels, and the indexes
-    /// that the encodings build in slots.
+    /// The buffers, once the frames that the host has read say how much scratch they need. `None` if
+    /// that is more than a buffer holds.
+    fn allocate(
+        &self,
+        parsed: &[ParsedFrame],
+        slots: usize,
+    ) -> Result<Option<(Kernels, Option<Frames>)>> {
+        let frames: Vec<_> = parsed.iter().map(|frame| frame.get()?.as_ref()).collect();
+        let (literal_bytes, sequence_slots) = zstd::scratch(&frames);
+        let (bytes, slots) = (self.end + literal_bytes, slots.max(sequence_slots));
+        if bytes.max(8 * slots) > gpu::limits()?.binding_bytes {
+            return Ok(None);
+        }
+        let kernels = Kernels::new(bytes, self.items.len(), slots, self.error_word()?)?;
+        let frames = frames.iter().any(Option::is_some).then(|| Frames::upload(&frames, self.end));
+        Ok(Some((kernels, frames.transpose()?)))
+    }
+
+    fn decompress(&self, kernels: &Kernels, frames: Option<Frames>) -> Result<()> {
+        if let Some(frames) = frames {
+            return frames.decode(kernels).and_then(|()| frames.execute(kernels));
+        }
+        let pages = self.items.iter().filter(|item| item.is_gpus).map(|item| item.page);
+        let Some(codec) = pages.clone().find_map(|page| page.codec.on_gpu()) else { return Ok(()) };
+        let route = decompression_route(codec, pages.clone().map(|page| page.bytes).sum())?;
+        let rounds = pages.map(|page| decompression_rounds(page.stored, page.bytes));
+        kernels.decompress(&route, codec, rounds.max().unwrap_or(0))
+    }
+
+    /// Runs the stages that locate each value: definition levels, and the indexes that the encodings
+    /// build in slots.
     fn index(&self, kernels: &Kernels, words: usize, is_nullable: bool) -> Result<()> {
         let most = |applies: &dyn Fn(&Item) -> bool, size: &dyn Fn(&Page) -> usize| {
             self.items
@@ -209,16 +254,6 @@ impl<'a> Batch<'a> {
         let of = |methods: &'static [Method]| move |item: &Item| methods.contains(&item.method);
         let (chain, rows) =
             (|page: &Page| chain_rounds(page.bytes, page.values), |page: &Page| page.values);
-        if let Some(codec) =
-            self.items.iter().find(|item| item.is_gpus).and_then(|item| item.page.codec.on_gpu())
-        {
-            let bytes = self.items.iter().filter(|item| item.is_gpus).map(|item| item.page.bytes);
-            kernels.decompress(
-                &decompression_route(codec, bytes.sum())?,
-                codec,
-                most(&|item| item.is_gpus, &|page| decompression_rounds(page.stored, page.bytes)),
-            )?;
-        }
         let has_levels = |item: &Item| item.page.levels.is_some();
         kernels
             .runs(true, most(&has_levels, &|page| chain_rounds(level_bytes(page), page.values)))?;
