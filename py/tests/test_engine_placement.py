@@ -118,16 +118,16 @@ def test_what_polars_does_as_fast_as_the_upload_is_left_to_it(pretend, large):
 
 
 @pytest.mark.parametrize("dtype", [pl.Int64, pl.Float64, pl.Decimal(20, 2)])
-def test_a_join_that_polars_answers_by_searching_is_left_to_it(dtype, pretend):
+def test_a_join_on_inequalities_is_priced_as_a_sort_and_a_search(dtype, pretend):
     pretend()
     points = pl.LazyFrame({"v": drawn(1_000_000, 10**9, pl.Int64).cast(dtype)})
     starts = drawn(10_000, 10**9, pl.Int64, 1)
     ranges = pl.LazyFrame({"low": starts, "high": starts + 1_000}).cast(dtype)
     low, high = pl.col("low"), pl.col("high")
     for conditions in [[v >= low, v < high], [v.is_between(low, high)], [v + 10**9 < high]]:
-        report = explained(points.join_where(ranges, *conditions).select(v.max()))
-        assert report.taken == []
-        assert ": rule: " in report.fallbacks[0]
+        _, placement = counted(points.join_where(ranges, *conditions).select(v.max()))
+        for side in map(dict, placement.operations()):
+            assert side["sort_key"] >= 10_000
     assert explained(points.join_where(ranges, (v - low).abs() < 5).select(v.max())).taken
 
 

@@ -15,6 +15,8 @@ from support import raises
 
 FACTS, OTHERS = table(1_601, 40, 0), table(150, 40, 1).cast({"id": pl.Int64})
 SIDES_THAT_SHRINK = {"inner": (0, 1), "semi": (0, 1), "left": (1,), "anti": (1,), "right": (0,)}
+# Fewer rows are grouped sooner than they are reduced.
+MANY_FACTS = pl.concat([FACTS.select("id", "name", "small", "v", "f")] * 270)
 
 
 def cost(name, work):
@@ -30,11 +32,14 @@ def cost(name, work):
 def test_a_join_drops_the_rows_of_groups_that_it_cannot_match(keys, nulls_equal, how, side):
     ours = [
         am.scan(OTHERS).filter(am.col("word") == "a").select(*keys, "v"),
-        am.scan(FACTS).group_by(keys).agg(am.agg.count("n"), am.agg.max("f", "most")).any_order(),
+        am.scan(MANY_FACTS)
+        .group_by(keys)
+        .agg(am.agg.count("n"), am.agg.max("f", "most"))
+        .any_order(),
     ]
     theirs = [
         OTHERS.filter(word="a").select(*keys, "v"),
-        FACTS.group_by(keys).agg(n=pl.len(), most=pl.max("f")),
+        MANY_FACTS.group_by(keys).agg(n=pl.len(), most=pl.max("f")),
     ]
     options = {"on": keys, "how": how, "nulls_equal": nulls_equal}
     plan = ours[1 - side].join(ours[side], **options).any_order()
@@ -51,8 +56,8 @@ def test_reductions_nest_among_shared_subplans():
         joined = joined.join(second, "id", suffix="2")
         return joined.join(some.filter(col("f") > 480), "id", how="anti")
 
-    plan = query(am.scan(FACTS), am.scan(OTHERS), am.col, lambda name: am.agg.sum(name, name))
-    expected = query(FACTS, OTHERS, pl.col, pl.sum)
+    plan = query(am.scan(MANY_FACTS), am.scan(OTHERS), am.col, lambda name: am.agg.sum(name, name))
+    expected = query(MANY_FACTS, OTHERS, pl.col, pl.sum)
     assert_same_rows(plan.collect(), expected, ordered=False)
     assert (expected.height > 0, plan.explain().count("HASH-JOIN semi")) == (True, 2)
 

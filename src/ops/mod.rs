@@ -57,7 +57,7 @@ pub(crate) use frame::{Base, Frame};
 pub(crate) use group::groups_by_appearance;
 pub(crate) use host_column::{import, release_imports};
 pub(crate) use import_cache::{Admission, EntryId, count_lookup};
-pub(crate) use join::{AsOfBuild, Build, Key, Residual};
+pub(crate) use join::{AsOfBuild, Build, Inequality, Key, Residual};
 pub(crate) use keys::TRIAL as HASH_TRIAL;
 pub(crate) use merge::RunHead;
 pub(crate) use search::check_rows;

@@ -8,6 +8,7 @@ mod estimate;
 mod execute;
 mod explain;
 mod hoist;
+mod inequalities;
 mod json;
 mod op;
 mod optimize;

@@ -20,12 +20,29 @@ pub(super) struct Step {
     pub schema: Arc<Schema>,
     /// Whether its rows may come in any order.
     pub unordered: bool,
+    /// Whether their order decides nothing but that of rows that tie in a sort, or of groups of strings.
+    pub may_reorder: bool,
     /// Whether a join's left input is indexed, and its right one probes.
     pub builds_left: bool,
     /// If a `group_by` is [dense](Self::make_dense), its number of keys.
     pub key_count: Option<usize>,
     /// Until it is optimized, the [host's step](super::HostStep) whose translation ends in it.
     pub host_step: Option<usize>,
+    pub estimate: Estimate,
+}
+
+/// What the optimizer expects of a step's rows. It is all zero until then, and in a plan without joins.
+/// No answer depends on it.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Estimate {
+    /// Its rows if no filter below dropped any, and those that the filters keep.
+    pub rows: f64,
+    pub kept: f64,
+    /// For an input of a join, whether some of its rows have equal keys.
+    pub repeats_keys: bool,
+    /// For the probe side of a join, how many probes and predicates its rows pass before a pipeline
+    /// breaker.
+    pub probes_above: usize,
 }
 
 impl Step {
@@ -36,9 +53,11 @@ impl Step {
             inputs: Vec::new(),
             schema,
             unordered: false,
+            may_reorder: false,
             builds_left: false,
             key_count: None,
             host_step: None,
+            estimate: Estimate::default(),
         }
     }
 
@@ -68,7 +87,13 @@ impl Step {
         let is_same = self.inputs.iter().zip(before).all(|(now, before)| {
             Arc::ptr_eq(&now.schema, &before) || now.schema.fields() == before.fields()
         });
-        if is_same { Ok(self) } else { Step::new(self.op, self.inputs) }
+        if is_same { Ok(self) } else { self.retyped() }
+    }
+
+    /// The same step, once the columns of its operator or its inputs have changed.
+    pub fn retyped(self) -> Result<Step> {
+        let Step { op, inputs, schema, .. } = Step::new(self.op, self.inputs)?;
+        Ok(Step { op, inputs, schema, ..self })
     }
 
     /// Just these columns, in this order.
@@ -76,7 +101,13 @@ impl Step {
         if self.schema.names().eq(names.clone()) {
             return Ok(self);
         }
-        Step::new(Op::Select(names.map(|name| (name.clone(), col(name))).collect()), vec![self])
+        self.select(names.map(|name| (name.clone(), col(name))).collect())
+    }
+
+    /// The same rows with these columns.
+    pub fn select(self, outputs: Outputs) -> Result<Step> {
+        let estimate = self.estimate;
+        Ok(Step { estimate, ..Step::new(Op::Select(outputs), vec![self])? })
     }
 
     /// Reads all columns of the shared subplan `id`.

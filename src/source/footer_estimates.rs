@@ -9,6 +9,8 @@ use crate::parquet::{ChunkSize, ChunkSummary};
 
 /// How many times ZSTD's time the slowest codecs take.
 const SLOW_CODEC: f64 = 3.0;
+/// In a clustered column, a value is within the bounds of at most this fraction of the rows.
+const MAX_CLUSTERED_SHARE: f64 = 0.75;
 
 /// `chunks` are a sample of a column of `rows` rows, and `counted` is the distinct values in some of
 /// its rows and the number of those. `seed` differs between the columns of a table.
@@ -56,6 +58,20 @@ pub(super) fn distribution(
         distinct,
         is_sorted,
     })
+}
+
+/// Whether a range of few values would rule out a good part of the row groups.
+pub(super) fn is_clustered(chunks: &[ChunkSummary]) -> bool {
+    let bounds = || chunks.iter().filter_map(|chunk| chunk.bounds);
+    let Some([min, max]) = bounds().reduce(|[a, b], [c, d]| [a.min(c), b.max(d)]) else {
+        return false;
+    };
+    let share = |chunk: &ChunkSummary| {
+        chunk.bounds.map_or(1.0, |[low, high]| (high - low + 1.0) / (max - min + 1.0))
+    };
+    let rows = chunks.iter().map(|chunk| chunk.rows);
+    let read: f64 = chunks.iter().map(|chunk| chunk.rows * share(chunk)).sum();
+    read < MAX_CLUSTERED_SHARE * rows.sum::<f64>()
 }
 
 /// The number of equally likely values, up to `most`, of which `draws` would show `seen`.

@@ -81,7 +81,7 @@ pub(crate) trait TableProvider: Send + Sync {
     }
 
     /// Whether a scan can skip rows by key ranges, which are then worth a wait for the device.
-    fn prunes_by_key_range(&self) -> bool {
+    fn prunes_by_key_range(&self, _column: usize) -> bool {
         false
     }
 

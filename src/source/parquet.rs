@@ -5,7 +5,7 @@ use parking_lot::Mutex;
 
 use super::budget::MemoryBudget;
 use super::distribution::{Distribution, fraction};
-use super::footer_estimates::{distribution, page_totals};
+use super::footer_estimates::{distribution, is_clustered, page_totals};
 use super::{
     ColumnRead, ColumnStatistics, Filters, Footprint, Frames, KeyRange, Retention, ScanEstimate,
     ScanRequest, Statistics, TableProvider,
@@ -103,8 +103,8 @@ impl TableProvider for ParquetTable {
         Some(self.scan.likely_selected(self.all.clone(), &Predicate::constant(true)).rows())
     }
 
-    fn prunes_by_key_range(&self) -> bool {
-        self.scan.row_groups() > 1
+    fn prunes_by_key_range(&self, column: usize) -> bool {
+        is_clustered(&self.scan.chunk_summaries(column, &self.all.sampled()))
     }
 
     fn last_read_stats(&self) -> Option<ReadStats> {

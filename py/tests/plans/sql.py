@@ -29,6 +29,16 @@ def assert_same_as_sql(actual: pa.Table, query: str, **tables: pa.Table) -> None
         assert actual[name].to_pylist() == wanted, f"{name} of {query}"
 
 
+def run_in_small_segments(module: str, call: str) -> None:
+    """Makes a call of a test module in a process where 512 rows count as many."""
+    output_of(f"import {module}; {module}.{call}", ARROWMETAL_MAX_BINDING="131072", **_paths())
+
+
+def _paths() -> dict[str, str]:
+    tests = str(Path(__file__).parents[1])
+    return {"PYTHONPATH": os.pathsep.join([tests, os.environ.get("PYTHONPATH", "")])}
+
+
 def run_streamed(module: str, call: str) -> None:
     """Makes a call of a test module in a process whose tables do not fit the device."""
     [peak] = output_of(
@@ -36,8 +46,6 @@ def run_streamed(module: str, call: str) -> None:
         "print(arrowmetal.stats()['peak_device_bytes'])",
         ARROWMETAL_MEMORY_LIMIT=str(SMALLEST_LIMIT),
         ARROWMETAL_MAX_BINDING="",
-        PYTHONPATH=os.pathsep.join(
-            [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH", "")]
-        ),
+        **_paths(),
     )
     assert 0 < int(peak) <= SMALLEST_LIMIT

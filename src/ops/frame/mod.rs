@@ -192,6 +192,11 @@ impl Frame {
         matches!(self.columns[column], Lazy::Stored(_))
     }
 
+    /// Whether some column is an expression that has yet to be evaluated.
+    pub(super) fn computes(&self) -> bool {
+        self.columns.iter().any(|column| matches!(column, Lazy::Computed(_)))
+    }
+
     /// Whether each row of a column of any type is valid.
     pub(super) fn is_valid(&self, column: usize) -> Result<Formula> {
         Ok(self.scope.decoded(self.value(column)?)?.formula.apply(Function::IsValid))
@@ -274,7 +279,7 @@ impl Frame {
     }
 
     /// Compacts if the frame is large and at most an eighth of its rows pass.
-    fn compact_if_sparse(self) -> Result<Frame> {
+    pub fn compact_if_sparse(self) -> Result<Frame> {
         let rows = self.rows();
         match rows > small_rows()? {
             true => self.compact_if(|count| count <= rows / 8),

@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::expr::KeyType;
 use crate::formula::Formula;
 use crate::function::{Scope, Value};
+use crate::ops::extent::{NanPlace, Probe, measure};
 use crate::ops::frame::Frame;
 
 /// A key column of a frame, and the types in which it is compared with the other side's key.
@@ -27,7 +28,18 @@ pub(in crate::ops) struct Index {
 }
 
 impl Index {
-    /// Indexes a frame without a filter. Waits for the device.
+    /// Whether to index the rows that pass the filter of `frame` where they lie, which saves counting
+    /// them. That is so if no work but the filter follows the rows that it drops, and the table is the
+    /// same either way.
+    pub fn takes_a_filter(frame: &Frame, keys: &[Key]) -> Result<bool> {
+        let ([key], Some(_)) = (keys, &frame.scope.kept) else { return Ok(false) };
+        if frame.computes() || frame.data_type(key.column).primitive_width().is_none() {
+            return Ok(false);
+        }
+        Words::have_a_small_known_range(&frame.scope.decoded(frame.key(key)?)?.words())
+    }
+
+    /// Indexes the rows that pass the frame's filter. May wait for the device.
     pub fn new(frame: &Frame, keys: &[Key], nulls_match: bool) -> Result<Self> {
         let scope = &frame.scope;
         let (mut strings, mut words) = (Vec::new(), Vec::new());
@@ -42,7 +54,7 @@ impl Index {
                 words.extend(value.words());
             }
         }
-        Ok(Self { strings, words: Words::new(&words, frame.rows(), nulls_match)? })
+        Ok(Self { strings, words: Words::new(&words, scope, nulls_match)? })
     }
 
     /// For each row of `frame`, the first indexed row with its key; null if there is none, or if the
@@ -68,12 +80,30 @@ impl Index {
         Ok(scope.kept.iter().fold(packed, |all, kept| all.only_where(kept)))
     }
 
+    /// Whether [`find`](Self::find) only records what to compute.
+    pub fn is_lazy(&self) -> bool {
+        self.strings.iter().all(Option::is_none) && self.table().direct_slots().is_some()
+    }
+
     pub(super) fn table(&self) -> &Table {
         &self.words.table
     }
 }
 
 impl Frame {
+    /// The least and greatest value of an integer column, or `None` if it has none. Waits for the
+    /// device, unless that is remembered.
+    pub fn integer_range(&self, column: usize) -> Result<Option<[i128; 2]>> {
+        let value = self.scope.decoded(self.value(column)?)?;
+        let kept = self.scope.kept.iter().fold(value.formula, |all, kept| all.only_where(kept));
+        let integers = kept.evaluate_over(self.rows())?;
+        let extent = measure(&[(&integers, Probe::SortKeys(NanPlace::ByBits))])?[0];
+        let (low, distance) = extent.span(integers.physical());
+        let low =
+            if value.data_type.is_signed_integer() { i128::from(low as i64) } else { low.into() };
+        Ok((extent.low <= extent.high).then(|| [low, low + i128::from(distance)]))
+    }
+
     /// The `keys`, converted so that they can be sorted together with the other side's.
     pub fn sort_keys<'a>(&self, keys: impl IntoIterator<Item = &'a Key>) -> Result<Frame> {
         keys.into_iter().try_fold(self.pick([]), |frame, key| {

@@ -3,41 +3,48 @@
 
 mod as_of;
 mod buckets;
+mod candidates;
 mod index;
 mod perfect_hash;
+mod range;
 mod residual;
 mod strings;
 mod table;
 mod words;
 
 use std::cell::OnceCell;
-use std::ops::Range;
 use std::rc::Rc;
+
+use arrow::datatypes::DataType;
 
 pub use as_of::AsOfStrategy;
 
 pub(crate) use as_of::AsOfBuild;
 pub(super) use index::Index;
 pub(crate) use index::Key;
+pub(crate) use range::Inequality;
 pub(crate) use residual::Residual;
 pub(super) use table::declare_kernels;
 
 use self::buckets::Buckets;
+use self::candidates::Candidates;
 use self::perfect_hash::PerfectHash;
+use self::range::RangeIndex;
 use super::frame::Frame;
-use super::search::Expansion;
 use super::take::scatter;
-use crate::column::{Column, Physical, spans};
+use crate::column::{Column, Physical};
 use crate::error::Result;
 use crate::formula::{ArithOp, CompareOp, Formula, Function};
-use crate::function::Scope;
+use crate::function::{Scope, Value};
 
 /// A frame that can be probed by its keys. Without keys, every row matches.
 pub(crate) struct Build {
+    /// It may have rows that a filter has dropped, which are not in the index.
     frame: Frame,
     index: Index,
     buckets: OnceCell<Rc<Buckets>>,
     perfect_hash: OnceCell<PerfectHash>,
+    range_index: OnceCell<RangeIndex>,
     residual: Option<Rc<Residual>>,
     /// The build rows that have matched, if the join must give the unmatched ones. Without a
     /// residual predicate, only the first row of each key is marked, and stands for the others.
@@ -51,18 +58,6 @@ pub(crate) struct Pairs {
     pub batches: Box<dyn Iterator<Item = Result<Frame>>>,
 }
 
-/// A batch of the pairs whose keys match, in a join whose build side may repeat a key.
-struct Candidates {
-    /// The probe's columns, once for each pair.
-    probe: Frame,
-    probe_rows: Column,
-    /// Null where an outer join pairs a row with nulls.
-    build_rows: Formula,
-    /// The number of the first of these pairs, and where the pairs of each row of the probe end.
-    first: usize,
-    ends: Column,
-}
-
 /// A set of row numbers.
 #[derive(Clone)]
 struct RowSet(Column);
@@ -74,9 +69,13 @@ impl RowSet {
 
     /// Adds those of `count` row `numbers` that are not null.
     fn add(&self, numbers: &Formula, count: usize) -> Result<()> {
-        let place = numbers.or_nowhere();
-        let mark = place.arith(ArithOp::Add, Formula::constant(Physical::INDEX, 1));
-        scatter(&self.0, &place.evaluate_over(count)?, &mark.evaluate_over(count)?)
+        let places = numbers.or_nowhere().evaluate_over(count)?;
+        let one = Formula::constant(Physical::INDEX, 1);
+        scatter(
+            &self.0,
+            &places,
+            &Formula::column(places.clone()).arith(ArithOp::Add, one).evaluate()?,
+        )
     }
 
     /// Whether each of `count` row `numbers` is in the set. A null is not.
@@ -87,7 +86,7 @@ impl RowSet {
 }
 
 impl Build {
-    /// With `tracks_matches`, it can later give the [`unmatched`](Self::unmatched) rows.
+    /// With `tracks_matches`, it can later give the [rows that were found](Self::rows_found).
     pub fn new(
         frame: Frame,
         keys: &[Key],
@@ -95,13 +94,17 @@ impl Build {
         residual: Option<Rc<Residual>>,
         tracks_matches: bool,
     ) -> Result<Self> {
-        let frame = frame.compact()?.materialize()?;
+        let is_masked = !tracks_matches && Index::takes_a_filter(&frame, keys)?;
+        let mut frame = if is_masked { frame } else { frame.compact()? }.materialize()?;
+        let index = Index::new(&frame, keys, nulls_match)?;
+        frame.scope.kept = None;
         let found = tracks_matches.then(|| RowSet::new(frame.rows())).transpose()?;
         Ok(Self {
-            index: Index::new(&frame, keys, nulls_match)?,
+            index,
             frame,
             buckets: OnceCell::new(),
             perfect_hash: OnceCell::new(),
+            range_index: OnceCell::new(),
             residual,
             found,
         })
@@ -109,6 +112,20 @@ impl Build {
 
     pub fn row_bytes(&self) -> usize {
         self.frame.row_bytes()
+    }
+
+    /// `probe`, compacted if it is sparse and finding its keys takes a pass of its own. Its filter
+    /// would otherwise be evaluated both for that pass and after it.
+    fn ready(&self, probe: Frame) -> Result<Frame> {
+        if self.index.is_lazy() { Ok(probe) } else { probe.compact_if_sparse() }
+    }
+
+    /// Marks the rows that match some row of `probe`. Matches must be tracked, without a residual
+    /// predicate.
+    pub fn mark(&self, probe: Frame, keys: &[Key]) -> Result<()> {
+        let probe = self.ready(probe)?;
+        let first = self.index.find(&probe, keys)?;
+        self.found.iter().try_for_each(|found| found.add(&first, probe.rows()))
     }
 
     /// The rows of `probe` that have a match, or else those that have none. A residual predicate is
@@ -120,6 +137,7 @@ impl Build {
         matched: bool,
         batch_rows: usize,
     ) -> Result<Frame> {
+        let probe = self.ready(probe)?;
         let first = self.index.find(&probe, keys)?;
         let has_match = match &self.residual {
             Some(residual) => self.has_match(residual, &probe, &first, batch_rows)?,
@@ -137,6 +155,7 @@ impl Build {
         outer: bool,
         batch_rows: usize,
     ) -> Result<Pairs> {
+        let probe = self.ready(probe)?;
         let Some(residual) = self.residual.clone() else {
             return self.pairs_by_keys(probe, keys, outer, batch_rows);
         };
@@ -151,7 +170,7 @@ impl Build {
         })
     }
 
-    /// [`pairs`](Self::pairs), ignoring any residual predicate.
+    /// [`pairs`](Self::pairs), without testing any residual predicate.
     fn pairs_by_keys(
         &self,
         probe: Frame,
@@ -177,6 +196,7 @@ impl Build {
             let paired = probe.append_gathered(build, &first);
             return Ok(Pairs { rows, batches: Box::new(std::iter::once(paired)) });
         }
+        let (probe, first) = if outer { (probe, first) } else { with_a_match(probe, first)? };
         let (rows, batches) = self.candidates(&probe, &first, outer, batch_rows)?;
         let build = self.frame.clone();
         let paired =
@@ -184,44 +204,9 @@ impl Build {
         Ok(Pairs { rows, batches: Box::new(batches.map(move |batch| paired(batch?))) })
     }
 
-    /// The number of pairs whose keys match, and those pairs in order. `first` is the first row of the
-    /// build with each key of the probe.
-    fn candidates(
-        &self,
-        probe: &Frame,
-        first: &Formula,
-        outer: bool,
-        batch_rows: usize,
-    ) -> Result<(usize, impl Iterator<Item = Result<Candidates>> + use<>)> {
-        let (buckets, rows) = (self.buckets()?, probe.rows());
-        let (start, count) = buckets.of(first, rows)?;
-        let unmatched = match &probe.scope.kept {
-            Some(kept) if outer => kept.cast(Physical::INDEX),
-            _ => Formula::constant(Physical::INDEX, outer.into()),
-        };
-        let expansion = Expansion::new(&count.or_else(unmatched), rows)?;
-        let start = if outer || self.frame.rows() == 0 { start } else { start.or_zero() };
-        let (probe, total) = (probe.materialize()?, expansion.total());
-        let batch = move |range: Range<usize>| {
-            let (probe_rows, place) = expansion.rows(range.clone(), &start)?;
-            let probe = probe.take(&probe_rows)?;
-            let build_rows = probe.scope.take(buckets.order.clone(), &place)?;
-            Ok(Candidates {
-                probe,
-                probe_rows,
-                build_rows,
-                first: range.start,
-                ends: expansion.ends().clone(),
-            })
-        };
-        let ranges = spans(0..total, batch_rows).chain((total == 0).then_some(0..0));
-        Ok((total, ranges.map(batch)))
-    }
-
-    /// Counts the pairs whose keys match, for a `probe` without a filter. Waits for the device.
+    /// Counts the pairs that would be tested, for a `probe` without a filter. Waits for the device.
     pub fn count(&self, probe: &Frame, keys: &[Key]) -> Result<usize> {
-        let counts = self.buckets()?.of(&self.index.find(probe, keys)?, probe.rows())?.1;
-        Ok(Expansion::new(&counts.or_zero(), probe.rows())?.total())
+        Ok(self.ranges(probe, &self.index.find(probe, keys)?, false)?.1.total())
     }
 
     /// The most rows that one row of a probe can match.
@@ -252,13 +237,32 @@ impl Build {
         Ok(self.buckets.get_or_init(|| buckets.into()).clone())
     }
 
-    /// The build rows for which [`pairs`](Self::pairs) has found no match, if matches are tracked.
-    pub fn unmatched(&self) -> Result<Option<Frame>> {
+    /// The build rows that have been found to match, or else the others, if matches are tracked.
+    pub fn rows_found(&self, matched: bool) -> Result<Option<Frame>> {
         let Some(found) = &self.found else { return Ok(None) };
         let marked = match self.residual {
             Some(_) => Formula::row(),
             None => self.index.table().first_rows()?,
         };
-        self.frame.clone().keep(!found.has(&marked, self.frame.rows())?).compact().map(Some)
+        let is_found = found.has(&marked, self.frame.rows())?;
+        Ok(Some(self.frame.clone().keep(if matched { is_found } else { !is_found })))
+    }
+}
+
+/// The rows of `probe` whose `first` match is not null, and those matches. A sparse result is compacted,
+/// since expanding it into pairs takes several passes.
+fn with_a_match(probe: Frame, first: Formula) -> Result<(Frame, Formula)> {
+    let width = probe.width();
+    let probe = probe.with_value(Value::new(DataType::UInt32, first));
+    let probe = probe.keep_valid(width, true)?.compact_if_sparse()?;
+    Ok((probe.pick(0..width), probe.value(width)?.formula))
+}
+
+impl Frame {
+    /// A cross join with a frame of one row, which needs no index.
+    pub fn beside_row(self, row: &Frame, residual: Option<&Residual>) -> Result<Frame> {
+        let width = self.width();
+        let pairs = self.append_gathered(row, &Formula::constant(Physical::INDEX, 0))?;
+        residual.into_iter().try_fold(pairs, |pairs, residual| residual.filter(pairs, width))
     }
 }

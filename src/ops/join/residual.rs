@@ -4,22 +4,31 @@ use std::collections::HashMap;
 use std::iter::once;
 use std::rc::Rc;
 
-use super::{Build, Candidates, Key, Pairs, RowSet};
+use super::candidates::Ranges;
+use super::{Build, Candidates, Inequality, Key, Pairs, RowSet};
 use crate::column::Physical;
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::formula::{ArithOp, CompareOp, Formula, Function, Logic};
 use crate::ops::check_rows;
 use crate::ops::frame::Frame;
+use crate::ops::search::Expansion;
 
 /// A semi or anti join keeps none of its pairs, so it tests at most this many at a time to save
 /// memory.
 const MAX_TESTED_PAIRS: usize = 1 << 25;
+/// If it has many, it tests them in rounds. Each takes this many times more for every row that has no
+/// match yet.
+const ROUND_GROWTH: usize = 4;
 
 pub(crate) struct Residual {
     pub predicate: Expr,
     /// For each column that it reads, whether that is of the build, and its position there.
     pub columns: HashMap<String, (bool, usize)>,
+    /// Conjuncts of the predicate by which the build can be searched.
+    pub inequalities: Vec<Inequality>,
+    /// Whether the matches of a probe row must be in the order of the build.
+    pub is_ordered: bool,
 }
 
 impl Residual {
@@ -83,11 +92,29 @@ impl Build {
             return Ok(residual.matches(probe, &self.frame, first)?.apply(Function::IsValid));
         }
         let matched = RowSet::new(probe.rows())?;
-        let (pairs, batches) =
-            self.candidates(probe, first, false, batch_rows.min(MAX_TESTED_PAIRS))?;
-        check_rows("a join", pairs)?;
-        for batch in batches {
-            batch?.test(residual, &self.frame, &matched)?;
+        let mut tested = 0;
+        let mut test = |ranges: Ranges, pairs: Expansion| {
+            tested += pairs.total();
+            check_rows("a join", tested)?;
+            let batch_rows = batch_rows.min(MAX_TESTED_PAIRS);
+            let mut batches = ranges.batches(probe, pairs, (false, false), batch_rows)?;
+            batches.try_for_each(|batch| batch?.test(residual, &self.frame, &matched).map(drop))
+        };
+        let (ranges, pairs) = self.ranges(probe, first, false)?;
+        if !self.are_many(&pairs)? {
+            test(ranges, pairs)?;
+            return matched.has(&Formula::row(), probe.rows());
+        }
+        let (mut skipped, mut count) = (0, 1);
+        while skipped < self.frame.rows() {
+            let mut part = ranges.part(skipped, count.min(self.frame.rows()));
+            part.count = part.count.only_where(&!matched.has(&Formula::row(), probe.rows())?);
+            let pairs = part.expansion(probe, false)?;
+            if pairs.total() == 0 {
+                break;
+            }
+            test(part, pairs)?;
+            (skipped, count) = (skipped + count, count * ROUND_GROWTH);
         }
         matched.has(&Formula::row(), probe.rows())
     }

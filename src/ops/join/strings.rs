@@ -35,7 +35,7 @@ impl Strings {
         let are_short = longest <= MAX_INLINE_VIEW_LEN as usize;
         // Removing duplicates takes several waits, and saves only memory.
         if are_short && scope.rows <= small_slots()? {
-            let words = Words::new(&strings.short_words(), scope.rows, false)?;
+            let words = Words::new(&strings.short_words(), scope, false)?;
             let numbers = words.table.first_rows()?;
             return Ok((Self::Short(words), numbers));
         }
@@ -46,8 +46,8 @@ impl Strings {
         // Caches the longest length, which hashing the strings would otherwise measure again.
         distinct.longest().get_or_init(|| longest);
         let strings = if are_short {
-            let words = Scope::new(distinct.len()).read(&distinct, None)?.short_words();
-            Self::Short(Words::new(&words, distinct.len(), false)?)
+            let scope = Scope::new(distinct.len());
+            Self::Short(Words::new(&scope.read(&distinct, None)?.short_words(), &scope, false)?)
         } else {
             Self::Hashed(Hashed::new(distinct)?)
         };

@@ -8,6 +8,7 @@ use super::table::{Table, small_slots};
 use crate::column::Physical;
 use crate::error::Result;
 use crate::formula::{ArithOp, CompareOp, Formula, Function, evaluate_all};
+use crate::function::Scope;
 use crate::ops::extent::{Extent, NanPlace, Probe, can_remember, measure};
 
 const WORD: u128 = 1 << 64;
@@ -33,8 +34,19 @@ struct Field {
 }
 
 impl Words {
-    /// Indexes signed `words`. May wait for the device.
-    pub fn new(words: &[Formula], rows: usize, nulls_match: bool) -> Result<Self> {
+    /// Whether `words` are one that comes from a short column, whose range is small and can be
+    /// remembered.
+    pub fn have_a_small_known_range(words: &[Formula]) -> Result<bool> {
+        let ([word], small) = (words, small_slots()?) else { return Ok(false) };
+        let Some((column, false)) = word.drawn_from() else { return Ok(false) };
+        Ok(column.len() <= small
+            && can_remember(column, KEYS)
+            && measure(&[(column, KEYS)])?[0].span(column.physical()).1 < small as u64)
+    }
+
+    /// Indexes the signed `words` of the rows that `scope` keeps. May wait for the device.
+    pub fn new(words: &[Formula], scope: &Scope, nulls_match: bool) -> Result<Self> {
+        let rows = scope.rows;
         let words = match Field::of_stored(words, nulls_match)? {
             Some(field) => vec![(words[0].clone(), field)],
             None => Field::of_computed(words, rows, nulls_match)?,
@@ -55,7 +67,9 @@ impl Words {
             (packed, limit) = (Some(field.pack(packed, &word, rows)?), limit * field.limit());
             fields.push(field);
         }
-        let packed = packed.unwrap_or(Formula::word(0)).evaluate_over(rows)?;
+        let packed = packed.unwrap_or(Formula::word(0));
+        let packed = scope.kept.iter().fold(packed, |all, kept| all.only_where(kept));
+        let packed = packed.evaluate_over(rows)?;
         Ok(Self { fields, table: Table::new(packed, limit)? })
     }
 

@@ -95,11 +95,6 @@ impl Scan {
         &self.fields
     }
 
-    /// The number of row groups in all its files.
-    pub fn row_groups(&self) -> usize {
-        self.files.iter().map(ParquetFile::num_row_groups).sum()
-    }
-
     /// One of its fields, unless that is a row or file index.
     pub fn file_field(&self, field: usize) -> Option<&FieldRef> {
         self.fields[..self.selected].get(field)

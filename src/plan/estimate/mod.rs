@@ -33,6 +33,8 @@ const UNKNOWN_ROWS: f64 = u32::MAX as f64;
 const MAX_ROWS: f64 = 1e18;
 /// Keys that seem to cover each other may not, so an anti join is taken to keep this much at least.
 const MIN_UNMATCHED: f64 = 0.1;
+/// Keys are taken to be unique if they seem to have this many distinct values for each row.
+const MIN_UNIQUE_SHARE: f64 = 0.7;
 
 /// What to assume of a condition that no sample can test.
 #[derive(Clone, Copy, PartialEq)]
@@ -187,6 +189,11 @@ impl Estimator {
         self.distinct(rows, keys, true).unwrap_or(rows.kept() / ROWS_PER_GROUP).min(rows.kept())
     }
 
+    /// Whether some rows are likely to have equal `keys` before the filters, if that can be told.
+    pub fn repeats(&self, rows: &Cardinality, keys: &[&Expr]) -> Option<bool> {
+        Some(self.distinct(rows, keys, false)? < MIN_UNIQUE_SHARE * rows.rows)
+    }
+
     /// Whether the rows are in the order of `key`, or the reverse.
     pub fn is_sorted(&self, rows: &Cardinality, key: &Expr) -> bool {
         let lineage = rows.lineage(key);
@@ -268,8 +275,16 @@ impl Estimator {
             _ => None,
         };
         let (all, kept) = (counts(false), counts(true));
-        let [keys, kept_keys] = [all, kept]
-            .map(|counts| counts.map_or(left.rows.min(right.rows), |[a, b]| a.max(b)).max(1.0));
+        let keys = all.map_or(left.rows.min(right.rows), |[a, b]| a.max(b)).max(1.0);
+        // The keys that a filter keeps are taken to be among those that both sides have, unless they
+        // are too many for that. The filter then has nothing to do with which ones the other side has.
+        let kept_keys =
+            all.zip(kept).map_or(
+                keys,
+                |([a, b], [c, d])| {
+                    if c.max(d) > a.min(b) { keys } else { a.min(b).max(1.0) }
+                },
+            );
         let rows = left.rows * right.rows / keys;
         let mut pairs = left.kept() * right.kept() / kept_keys;
         if let Some(predicate) = &join.predicate {

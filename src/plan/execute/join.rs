@@ -40,15 +40,23 @@ pub(super) struct HashJoinExec {
 }
 
 impl HashJoinExec {
-    /// The probe has at most `max_probes` rows.
+    /// The probe has at most `max_probes` rows. A `build` on the device may have a pending filter.
     pub fn run<'a>(
         self,
         mut probe: Rows<'a>,
         max_probes: usize,
         build: Buffered,
     ) -> Result<Rows<'a>> {
-        let exec = Rc::new(self);
+        let (budget, exec) = (self.budget, Rc::new(self));
         let build = match build {
+            Buffered::Device(frame) if exec.is_cross() => match frame.compact()?.materialize()? {
+                row if row.rows() == 1 => {
+                    let paired =
+                        move |probe: Frame| probe.beside_row(&row, exec.residual.as_deref());
+                    return Ok(probe.map(budget, paired));
+                }
+                rows => exec.build(rows, exec.output)?,
+            },
             Buffered::Device(frame) => exec.build(frame, exec.output)?,
             Buffered::Host(table) => return exec.partitioned(probe, table),
         };
@@ -65,6 +73,27 @@ impl HashJoinExec {
         Ok(exec.clone().probed(probe, build, exec.output))
     }
 
+    /// A mark join: a semi or anti join that indexes its few `probe` rows, and marks those that a row
+    /// of the `build` side finds. It has no residual predicate.
+    pub fn run_marking<'a>(self, probe: Frame, build: Rows<'a>) -> Result<Rows<'a>> {
+        let index = Build::new(probe, &self.probe_keys, self.nulls_equal, None, true)?;
+        build.batches(self.budget).try_for_each(|frame| index.mark(frame?, &self.build_keys))?;
+        let matched = self.output == JoinOutput::SemiOrAnti { matched: true };
+        Ok(Rows::one(index.rows_found(matched)?.expect("it tracks its matches")))
+    }
+
+    /// Semi-join reduction: the rows of the `build` side that have the keys of some `probe` row.
+    pub fn reduce<'a>(&self, probe: Frame, build: Rows<'a>) -> Result<Rows<'a>> {
+        let index = Build::new(probe, &self.probe_keys, self.nulls_equal, None, false)?;
+        let keys = self.build_keys.clone();
+        Ok(build.map(self.budget, move |frame| index.semi_join(frame, &keys, true, MAX_ROWS)))
+    }
+
+    fn is_cross(&self) -> bool {
+        let inner = JoinOutput::Pairs { unmatched_probes: false, unmatched_builds: false };
+        self.output == inner && self.build_keys.is_empty()
+    }
+
     fn makes_pairs(&self) -> bool {
         matches!(self.output, JoinOutput::Pairs { .. })
     }
@@ -74,7 +103,7 @@ impl HashJoinExec {
         Build::new(frame, &self.build_keys, self.nulls_equal, self.residual.clone(), tracks_matches)
     }
 
-    /// Counts the pairs whose keys match.
+    /// Counts the pairs that would be tested.
     fn count(&self, probe: &Table, build: &Build) -> Result<usize> {
         let batches = Rows::Host(probe.clone()).batches(self.budget);
         batches.map(|frame| build.count(&frame?, &self.probe_keys)).sum()
@@ -103,8 +132,8 @@ impl HashJoinExec {
         });
         let unmatched = once_with(move || {
             let (exec, build, types) = &*later;
-            build.unmatched().transpose().map(|unmatched| {
-                exec.with_null_probe(unmatched?, types.get().map_or(&[], Vec::as_slice))
+            build.rows_found(false).transpose().map(|unmatched| {
+                exec.with_null_probe(unmatched?.compact()?, types.get().map_or(&[], Vec::as_slice))
             })
         });
         Rows::of(pairs.batches(budget).chain(unmatched.flatten()))

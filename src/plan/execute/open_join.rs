@@ -7,12 +7,24 @@ use super::as_of::AsOfJoinExec;
 use super::join::{HashJoinExec, JoinOutput};
 use super::open::Executor;
 use super::rows::{Buffered, Rows};
-use crate::column::MAX_ROWS;
+use crate::column::{MAX_ROWS, small_rows};
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::ops::{Key, Residual};
+use crate::plan::inequalities::inequalities;
 use crate::plan::op::{AsOfJoin, Join, JoinKind, KeyPair, Op, is_merged, key_name};
-use crate::plan::step::{Step, key_types};
+use crate::plan::step::{Estimate, Step, key_types};
+
+/// A build is reduced to the probe's keys if it has this many rows for each of the probe's.
+const MIN_BUILDS_PER_PROBE: f64 = 8.0;
+/// The fewest rows of a build for which that repays its launches and waits, in multiples of
+/// [`small_rows`]: for a mark join, which adds none, for keys that repeat and would be sorted, and for
+/// unique keys.
+const MIN_REDUCED_BUILDS: [f64; 3] = [1.0 / 16.0, 0.5, 8.0];
+/// A probe side is counted if it is expected to have this many rows for each that it keeps.
+const MIN_ROWS_PER_KEPT: f64 = 8.0;
+/// Compacting it takes about as long as this many probes of [`small_rows`] rows.
+const PROBES_PER_WAIT: usize = 8;
 
 impl<'a> Executor<'a> {
     pub fn join(&'a self, step: &'a Step, join: &Join) -> Result<Rows<'a>> {
@@ -32,12 +44,47 @@ impl<'a> Executor<'a> {
                 })
             }))
         };
-        let buffered = side(build)?.buffer(self.budget)?;
-        if let Buffered::Device(frame) = &buffered {
-            self.key_ranges.note(self.bound, step, join, frame)?;
-        }
         let (exec, columns) = self.hash_join_exec(step, join, &merged)?;
-        Ok(exec.run(side(probe)?, self.max_rows(&step.inputs[probe])?, buffered)?.pick(columns))
+        let max_probes = self.max_rows(&step.inputs[probe])?;
+        if !opens_probe_first(step, join)? {
+            let buffered = self.build_side(side(build)?)?;
+            self.key_ranges.note(self.bound, step, join, build, &buffered)?;
+            let probes = self.compacted_if_sparse(&step.inputs[probe], side(probe)?)?;
+            return Ok(exec.run(probes, max_probes, buffered)?.pick(columns));
+        }
+        let probes = side(probe)?.buffer(self.budget)?;
+        self.key_ranges.note(self.bound, step, join, probe, &probes)?;
+        let (mut builds, build_rows) = (side(build)?, step.inputs[build].estimate.kept);
+        if let Buffered::Device(few) = &probes {
+            if can_mark(join) && (few.rows() as f64) < build_rows {
+                return Ok(exec.run_marking(few.clone(), builds)?.pick(columns));
+            } else if MIN_BUILDS_PER_PROBE * few.rows() as f64 <= build_rows {
+                builds = exec.reduce(few.clone(), builds)?;
+            }
+        }
+        Ok(exec.run(probes.into(), max_probes, self.build_side(builds)?)?.pick(columns))
+    }
+
+    /// As [`Rows::buffer`], but without a budget the filter stays pending, for the index to apply.
+    fn build_side(&self, rows: Rows) -> Result<Buffered> {
+        match self.budget.is_unlimited() {
+            true => rows.whole().map(Buffered::Device),
+            false => rows.buffer(self.budget),
+        }
+    }
+
+    /// The `rows` of a probe side, compacted if its pending filters are expected to keep so few that the
+    /// probes to come would save more than the wait.
+    fn compacted_if_sparse(&self, input: &Step, rows: Rows<'a>) -> Result<Rows<'a>> {
+        let (Estimate { kept, probes_above, .. }, small) = (input.estimate, small_rows()?);
+        if probes_above == 0 {
+            return Ok(rows);
+        }
+        Ok(rows.map(self.budget, move |frame| {
+            let pays = frame.rows() as f64 >= MIN_ROWS_PER_KEPT * kept
+                && frame.rows() * probes_above >= PROBES_PER_WAIT * small;
+            if pays { frame.compact_if_sparse() } else { Ok(frame) }
+        }))
     }
 
     /// The join's operator, and the position of each of the step's columns among those of the probe
@@ -85,7 +132,7 @@ impl<'a> Executor<'a> {
                 residual: join
                     .predicate
                     .as_ref()
-                    .map(|predicate| residual(step, predicate))
+                    .map(|predicate| residual(step, join, predicate))
                     .transpose()?,
                 merged,
                 ordered,
@@ -133,15 +180,37 @@ impl<'a> Executor<'a> {
     }
 }
 
+fn can_mark(join: &Join) -> bool {
+    join.kind.is_semi_or_anti() && join.predicate.is_none()
+}
+
+/// Whether the probe side is expected to be so much the smaller, and the build so costly, that the
+/// probe's keys should be indexed first.
+fn opens_probe_first(step: &Step, join: &Join) -> Result<bool> {
+    let side = usize::from(!step.builds_left);
+    let [build, probe] = [side, 1 - side].map(|at| step.inputs[at].estimate);
+    let [marked, repeating, unique] = MIN_REDUCED_BUILDS;
+    let min_rows = match build.repeats_keys {
+        _ if can_mark(join) => marked,
+        true => repeating,
+        false => unique,
+    };
+    Ok(!join.on.is_empty()
+        && join.kind.ignores_unmatched(side)
+        && build.kept >= (min_rows * small_rows()? as f64).max(2.0 * probe.kept))
+}
+
 /// A join's predicate, with the place of each column that it reads. A merged key is the left one.
-fn residual(step: &Step, predicate: &Expr) -> Result<Rc<Residual>> {
+fn residual(step: &Step, join: &Join, predicate: &Expr) -> Result<Rc<Residual>> {
     let place = |name: &str| {
         let side = usize::from(!step.inputs[0].schema.has(name));
         let is_built = side != usize::from(step.builds_left);
         Ok((name.to_owned(), (is_built, step.inputs[side].schema.position(name)?)))
     };
     let columns = predicate.columns().into_iter().map(place).collect::<Result<_>>()?;
-    Ok(Rc::new(Residual { predicate: predicate.clone(), columns }))
+    let inequalities = inequalities(step, join, usize::from(!step.builds_left));
+    let (predicate, is_ordered) = (predicate.clone(), !step.unordered);
+    Ok(Rc::new(Residual { predicate, columns, inequalities, is_ordered }))
 }
 
 /// The left keys, and the right ones.

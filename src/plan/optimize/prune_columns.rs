@@ -48,7 +48,7 @@ impl Pruner {
             self.wanted[*id].extend(columns.clone());
         }
         if let Op::Scan { columns: Some(columns), .. } | Op::Shared { columns, .. } = &op {
-            return schema.pick(columns).map(|picked| Step::leaf(op, picked));
+            return schema.pick(columns).map(|schema| Step { op, inputs, schema, ..step });
         }
         if matches!(&op, Op::WithColumns(outputs) if outputs.is_empty())
             || matches!(&op, Op::Window(windows) if windows.is_empty())
@@ -60,7 +60,7 @@ impl Pruner {
             Flow::Source | Flow::Fused | Flow::Checks | Flow::Stops | Flow::Reduces => true,
             Flow::Expands | Flow::Holds | Flow::Probes => false,
         };
-        let (mut pruned, mut is_same) = (Vec::new(), true);
+        let (mut pruned, mut is_same) = (Vec::new(), self.dropped == dropped_before);
         for (at, input) in inputs.into_iter().enumerate() {
             let (needed, before) = (needed(&op, at, &carried), input.schema.clone());
             pruned.push(if is_lazy {
@@ -70,11 +70,9 @@ impl Pruner {
             });
             is_same &= Arc::ptr_eq(&pruned[at].schema, &before);
         }
+        let step = Step { op, inputs: pruned, schema, ..step };
         // Checking its types again is most of this rule's time.
-        if self.dropped == dropped_before && is_same {
-            return Ok(Step { op, inputs: pruned, schema, ..step });
-        }
-        Step::new(op, pruned)
+        if is_same { Ok(step) } else { step.retyped() }
     }
 
     /// Drops the outputs of `op` that are not `wanted`. Returns the columns that it must then carry.

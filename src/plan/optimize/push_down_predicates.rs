@@ -3,7 +3,8 @@
 
 use crate::error::Result;
 use crate::expr::Expr;
-use crate::plan::op::{Join, Op};
+use crate::plan::inequalities::inequalities;
+use crate::plan::op::{Join, JoinKind, Op};
 use crate::plan::pushdown::{pushdown_targets, reads_only_side};
 use crate::plan::step::{Step, pair_schema};
 
@@ -32,11 +33,29 @@ fn push(mut step: Step, conjuncts: Vec<Expr>, changed: &mut bool) -> Result<Step
         staying.extend(below.is_empty().then_some(conjunct));
         below.into_iter().for_each(|(input, conjunct)| moving[input].push(conjunct));
     }
+    *changed |= add_to_join(&mut step, &mut staying);
     let mut moving = moving.into_iter();
     filtered(
         step.map_inputs(|input| push(input, moving.next().unwrap_or_default(), changed))?,
         &staying,
     )
+}
+
+/// Moves those `conjuncts` into an inner join's predicate that can save it from making every pair.
+/// Returns whether there were any.
+fn add_to_join(step: &mut Step, conjuncts: &mut Vec<Expr>) -> bool {
+    let Op::Join(join @ Join { kind: JoinKind::Inner | JoinKind::Cross, .. }) = &step.op else {
+        return false;
+    };
+    let helps = |conjunct: &Expr| {
+        let alone = || Join { predicate: Some(conjunct.clone()), ..join.clone() };
+        join.on.is_empty() || !inequalities(step, &alone(), 1).is_empty()
+    };
+    let (added, others): (Vec<_>, Vec<_>) = conjuncts.iter().cloned().partition(helps);
+    let both = Vec::from_iter(join.predicate.iter().chain(&added).cloned());
+    let Some(predicate) = residual_of(&both).filter(|_| !added.is_empty()) else { return false };
+    (step.op, *conjuncts) = (Op::Join(Join { predicate, ..join.clone() }), others);
+    true
 }
 
 /// Takes those conjuncts out of a join's predicate that can filter one of its sides instead.

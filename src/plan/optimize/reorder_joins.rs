@@ -1,112 +1,102 @@
-//! Build-side selection: marks the steps whose rows may come in any order, and makes such an inner
-//! join build on its smaller side.
+//! Join ordering: a join that drops most rows moves beneath earlier joins, as far as that lowers the
+//! rows that all of them probe.
+//!
+//! It follows its keys, so it moves down the probe side if they come from there, and into a build side if
+//! they come from that. The join with that build then drops rows too, and may move in its turn. So the
+//! result can be bushy, and the work is that of an insertion sort.
 
+use super::{KeyColumns, unused_prefix};
 use crate::error::Result;
-use crate::expr::Agg;
-use crate::expr::types::value_type;
-use crate::ops::{Keep, groups_by_appearance};
-use crate::plan::bind::Bound;
-use crate::plan::estimate::{Cardinality, Estimator, Guess};
-use crate::plan::op::{JoinKind, Op};
-use crate::plan::step::Step;
+use crate::expr::col;
+use crate::plan::op::{Flow, Join, JoinKind, Op};
+use crate::plan::step::{Estimate, Step};
 
-/// What the order of a step's rows has an effect on.
-#[derive(Clone, Copy, PartialEq)]
-enum OrderEffect {
-    /// Which rows or values the plan gives.
-    Values,
-    /// The order of the plan's rows.
-    RowOrder,
-    /// At most the order of rows that tie in a sort, or of groups of strings.
-    Ties,
-    /// Nothing.
-    Nothing,
+/// A join moves if it keeps at most this fraction of its rows, and saves that of the probes that it
+/// passes. Estimates are too rough for a smaller gain to count.
+const MAX_KEPT: f64 = 0.5;
+
+/// A join on its way down.
+struct Moving {
+    join: Join,
+    /// Which of its inputs it moves into, and the other one.
+    side: usize,
+    other: Step,
+    selectivity: f64,
 }
 
-/// Filters shrink a side's estimate to no less than this fraction. The side with unique keys is the
-/// better one to build on, and filtering the other side does not make its keys unique.
-const MIN_SELECTIVITY: f64 = 0.5;
-
-pub(super) fn reorder_joins(bound: &mut Bound) -> Result<bool> {
-    let (root, mut changed) = (bound.trees.len() - 1, false);
-    let mut estimator = bound.has_join().then(|| Estimator::new(bound, Guess::Likely));
-    for (id, tree) in bound.trees.iter_mut().enumerate() {
-        let order = if id == root { OrderEffect::RowOrder } else { OrderEffect::Values };
-        let size = visit(tree, order, estimator.as_ref(), &mut changed)?;
-        estimator.iter_mut().for_each(|estimator| estimator.shared.extend(size.clone()));
+/// The inputs of `step` have been reordered.
+pub(super) fn reorder_joins(mut step: Step, changed: &mut bool) -> Result<Step> {
+    let Op::Join(join @ Join { predicate: None, .. }) = &step.op else { return Ok(step) };
+    let [left, right] = [0, 1].map(|at| step.inputs[at].estimate);
+    let is_inner = join.kind == JoinKind::Inner && step.may_reorder;
+    let side = usize::from(is_inner && left.kept < right.kept);
+    let (rows, other) = if side == 0 { (left, right) } else { (right, left) };
+    let selectivity = step.estimate.kept / rows.kept;
+    // Statistics cannot tell how few rows have no match, so an anti join stays where it is.
+    let only_drops = join.kind == JoinKind::Semi || is_inner && !other.repeats_keys;
+    let keys = KeyColumns::of(&step, join, side).filter(|_| only_drops && selectivity <= MAX_KEPT);
+    let Some(keys) = keys else { return Ok(step) };
+    let (path, keys) = best_path(&step.inputs[side], keys, selectivity);
+    if path.is_empty() {
+        return Ok(step);
     }
-    Ok(changed)
+    *changed = true;
+    let (mut join, mut other) = (join.clone(), step.inputs.remove(1 - side));
+    let into = step.inputs.remove(0);
+    join.on.iter_mut().zip(keys.names()).for_each(|(pair, key)| pair[side] = col(key));
+    if join.kind == JoinKind::Semi {
+        return insert(into, &path, Moving { join, side, other, selectivity }, &[]);
+    }
+    // Its other side's columns pass through steps that may use the same names.
+    let prefix = unused_prefix(into.all().into_iter().map(|step| &*step.schema));
+    let hidden = |name: &str| [&prefix, name].concat();
+    let is_other = |name: &str| other.schema.has(name) && (side == 1 || !into.schema.has(name));
+    let source = |name: &str| if is_other(name) { col(&hidden(name)) } else { col(name) };
+    let outputs = step.schema.names().map(|name| (name.clone(), source(name))).collect();
+    let renamed = other.schema.names().map(|name| (hidden(name), col(name))).collect();
+    other = other.select(renamed)?;
+    let other_keys: Vec<_> = join.keys(1 - side).map(hidden).collect();
+    join.on.iter_mut().zip(other_keys).for_each(|(pair, key)| pair[1 - side] = col(&key));
+    let added: Vec<_> = other.schema.names().cloned().collect();
+    let joined = insert(into, &path, Moving { join, side, other, selectivity }, &added)?;
+    Ok(Step { estimate: step.estimate, ..joined.select(outputs)? })
 }
 
-/// A plan without a join has no `estimator`, so that its columns are not sampled.
-fn visit(
-    step: &mut Step,
-    order: OrderEffect,
-    estimator: Option<&Estimator>,
-    changed: &mut bool,
-) -> Result<Option<Cardinality>> {
-    let mut sizes = Vec::new();
-    for at in 0..step.inputs.len() {
-        let order = order_of_input(step, at, order);
-        sizes.extend(visit(&mut step.inputs[at], order, estimator, changed)?);
-    }
-    step.unordered = order == OrderEffect::Nothing;
-    let weight = |at: usize| sizes[at].rows * sizes[at].selectivity.max(MIN_SELECTIVITY);
-    if matches!(&step.op, Op::Join(join) if join.kind == JoinKind::Inner)
-        && matches!(order, OrderEffect::Ties | OrderEffect::Nothing)
-        && weight(0) < weight(1)
-    {
-        (step.builds_left, *changed) = (true, true);
-    }
-    Ok(estimator.map(|estimator| estimator.above(step, &sizes)))
-}
-
-fn order_of_input(step: &Step, input: usize, order: OrderEffect) -> OrderEffect {
-    use Agg::*;
-    let only_ties = if order == OrderEffect::RowOrder { OrderEffect::Ties } else { order };
-    let (keys, aggregations) = match &step.op {
-        Op::Sort(_) => return only_ties,
-        Op::Limit { .. } | Op::Window(_) | Op::Unique { keep: Keep::First | Keep::Last, .. } => {
-            return OrderEffect::Values;
+/// The inputs to take from `step` down to the best place for a join on `keys`, and the keys' names there.
+fn best_path(mut step: &Step, mut keys: KeyColumns, selectivity: f64) -> (Vec<usize>, KeyColumns) {
+    let (mut path, mut best) = (Vec::new(), (0.0, 0, keys.clone()));
+    // The rows that are probed above the joins that it has passed, with it above and with it beneath.
+    let (mut before, mut after) = (0.0, 0.0);
+    while matches!(step.op, Op::Join(_)) || step.op.flow() == Flow::Fused {
+        let Some((at, below)) = keys.beneath(step) else { break };
+        path.push(at);
+        if let Op::Join(_) = step.op {
+            before += step.estimate.kept;
+            after += selectivity * step.inputs[at].estimate.kept;
+            if after <= MAX_KEPT * before && before - after > best.0 {
+                best = (before - after, path.len(), below.clone());
+            }
         }
-        Op::AnyOrder => return OrderEffect::Nothing,
-        Op::Join(join) if join.kind.is_semi_or_anti() && input == 1 => return OrderEffect::Nothing,
-        Op::JoinAsOf(_) if input == 1 => return OrderEffect::Values,
-        Op::Aggregate(aggregations) => (0, aggregations),
-        Op::GroupBy(keys, aggregations) => (keys.len(), aggregations),
-        Op::Scan { .. }
-        | Op::Shared { .. }
-        | Op::Filter(_)
-        | Op::Assert(_)
-        | Op::Select(_)
-        | Op::WithColumns(_)
-        | Op::Unique { keep: Keep::None, .. }
-        | Op::Join(_)
-        | Op::JoinAsOf(_)
-        | Op::Concat
-        | Op::Explode(..) => return order,
-    };
-    let mut types = step.schema.fields()[..keys].iter().map(|(_, key)| key);
-    let follows_order = |agg| {
-        matches!(
-            agg,
-            First
-                | Last
-                | FirstLast
-                | One
-                | List
-                | Distinct
-                | Product
-                | Median
-                | Quantile(_)
-                | TDigest(_)
-        )
-    };
-    // A float key or a quantile may be either zero, by the order of the rows.
-    if aggregations.iter().any(|aggregation| follows_order(aggregation.function()))
-        || types.clone().any(|key| value_type(key).is_floating())
-    {
-        return OrderEffect::Values;
+        (step, keys) = (&step.inputs[at], below);
     }
-    if types.any(groups_by_appearance) { only_ties } else { OrderEffect::Nothing }
+    path.truncate(best.1);
+    (path, best.2)
+}
+
+/// `step` with the `moving` join at the end of `path`, and with the columns that are `added` by that.
+fn insert(mut step: Step, path: &[usize], moving: Moving, added: &[String]) -> Result<Step> {
+    let estimate = Estimate { kept: moving.selectivity * step.estimate.kept, ..step.estimate };
+    let Some((&at, path)) = path.split_first() else {
+        let mut inputs = vec![moving.other];
+        inputs.insert(moving.side, step);
+        return Ok(Step { estimate, ..Step::new(Op::Join(moving.join), inputs)? });
+    };
+    let input = step.inputs.remove(at);
+    let is_smaller = step.inputs.iter().any(|other| other.estimate.kept > input.estimate.kept);
+    step.inputs.insert(at, insert(input, path, moving, added)?);
+    if let Op::Select(outputs) = &mut step.op {
+        outputs.extend(added.iter().map(|name| (name.clone(), col(name))));
+    }
+    let step = Step { estimate, ..step }.retyped()?;
+    if is_smaller { reorder_joins(step, &mut true) } else { Ok(step) }
 }

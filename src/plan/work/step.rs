@@ -6,11 +6,10 @@ use super::operation::Amounts;
 use super::operation::Operation::*;
 use crate::expr::types::{Family, value_type};
 use crate::expr::{Agg, Expr, Form, WindowFunction};
-use crate::formula::CompareOp;
-use crate::function::{AggregateCost, FunctionCost, PredicateKind};
+use crate::function::{AggregateCost, FunctionCost};
 use crate::plan::estimate::{Cardinality, Estimator};
+use crate::plan::inequalities::inequalities;
 use crate::plan::op::{Join, Op, Window};
-use crate::plan::pushdown::reads_only_side;
 use crate::plan::schema::Schema;
 use crate::plan::step::Step;
 
@@ -30,8 +29,7 @@ pub(super) struct StepWork<'a> {
     pub width: f64,
     /// How many of its first rows a limit above it keeps.
     pub limit: f64,
-    /// On the host, keys that are in order already make a sort or a hash table cheap, a join on an
-    /// inequality searches one side, and a row is found by its position.
+    /// On the host, keys that are in order already make a sort or a hash table cheap, and a row is found by its position.
     pub is_host: bool,
     pub amounts: Amounts,
 }
@@ -66,7 +64,8 @@ impl StepWork<'_> {
             Op::Sort(_) => self.sorting(&step.op.keys(0), self.width),
             Op::Window(windows) => self.windows(windows),
             Op::Join(join) => {
-                self.expressions(self.tested_pairs(join).max(self.output_rows), &step.schema);
+                let pairs = self.tested_pairs(join).max(self.output_rows);
+                self.expressions(pairs, &step.schema);
                 self.joining();
                 self.amounts[Copy] += moved;
             }
@@ -151,28 +150,27 @@ impl StepWork<'_> {
         }
     }
 
-    /// The pairs of rows that a join tests for want of keys.
-    fn tested_pairs(&self, join: &Join) -> f64 {
-        let (left, right) = (self.input_rows, self.inputs[1].kept());
-        match &join.predicate {
-            _ if !join.on.is_empty() => 0.0,
-            Some(predicate) if self.is_host && self.is_range(predicate) => left + right,
-            _ => left * right,
+    /// The pairs of rows that a join tests for want of keys. With an inequality, it sorts one side and
+    /// searches that instead. The host sorts both.
+    fn tested_pairs(&mut self, join: &Join) -> f64 {
+        let (sizes, build) = ([self.input_rows, self.inputs[1].kept()], !self.step.builds_left);
+        if !join.on.is_empty() {
+            return 0.0;
         }
-    }
-
-    /// Whether a join's condition has an inequality between a value of each side.
-    fn is_range(&self, condition: &Expr) -> bool {
-        let is_of = |side, value: &Expr| {
-            !value.is_constant() && reads_only_side(self.step, &[], side, value)
-        };
-        match condition.as_predicate() {
-            None | Some((PredicateKind::Compare(CompareOp::Eq | CompareOp::Ne), _)) => false,
-            Some((PredicateKind::Compare(_), [a, b])) => {
-                (0..2).any(|side| is_of(side, a) && is_of(1 - side, b))
-            }
-            Some((_, operands)) => operands.iter().any(|operand| self.is_range(operand)),
+        let searches = inequalities(self.step, join, usize::from(build)).len() as f64;
+        if searches == 0.0 || sizes[0].min(sizes[1]) <= 1.0 {
+            return sizes[0] * sizes[1];
         }
+        let (both, built) = (sizes[0] + sizes[1], sizes[usize::from(build)]);
+        if self.is_host {
+            self.amounts[SortKey] += searches.min(2.0) * both;
+        } else {
+            let restored = if self.step.unordered { 0.0 } else { self.output_rows };
+            self.amounts[SortKey] += 2.0 * built + restored;
+            self.amounts[AsOf] += searches * both + self.output_rows;
+            self.amounts[Step] += 2.0;
+        }
+        both
     }
 
     fn joining(&mut self) {

@@ -356,8 +356,8 @@ def _insist(scope: Scope, condition: Expr) -> None:
 
 @_aggregate("item")
 def _item(scope: Scope, out: pl.DataType, x: Term, may_be_empty: bool) -> Expr:
-    is_single = form("le" if may_be_empty else "eq", _rows(scope, x), 1)
-    _insist(scope, is_single)
+    if scope.of_rows.rows.height != 1 or x.selection != ALL_ROWS:
+        _insist(scope, form("le" if may_be_empty else "eq", _rows(scope, x), 1))
     return _of(scope, "first", x, None, x.stored)
 
 

@@ -37,6 +37,7 @@ class _Pairing:
     right: Side
     nulls_equal: bool
     has_keys: bool
+    is_unordered: bool
 
     def joined(self, predicate: Expr | None = None) -> Plan:
         on = [*zip(self.left.keys, self.right.keys, strict=True)] if self.has_keys else []
@@ -47,7 +48,7 @@ class _Pairing:
             self.right.step, self.kind, on, nulls_equal=nulls_equal, predicate=predicate
         )
         # Programs rely on the order of Polars' other joins, although it promises none.
-        return joined.any_order() if self.kind == "inner" else joined
+        return joined.any_order() if self.is_unordered else joined
 
     def restricted(self, rows: Rows, condition: Expr) -> Plan:
         """The join whose pairs must also meet `condition`, which may read what `rows` adds."""
@@ -66,6 +67,7 @@ def _join(context: Context, node: Node, *inputs: Relation) -> Relation:
     how, nulls_equal, cut, suffix, coalesces, order = unpack(view.options, 6, "a join")
     kind, *settings = [how] if isinstance(how, str) else how
     kind, predicate = kind.lower(), _versions.join_predicate(view)
+    is_unordered = kind in ("inner", "iejoin")
     if kind == "iejoin":
         kind = "cross"
     elif kind not in KINDS or order not in _ORDERS:
@@ -84,6 +86,8 @@ def _join(context: Context, node: Node, *inputs: Relation) -> Relation:
         context.plan.assume_no(VALIDATION)
 
     sorted_by = _ORDERS[order] if kind in _INNER + _OUTER else ()
+    if kind == "left" and sorted_by == (0, 1):
+        sorted_by = ()  # That is the order of the plan's left join.
     on = (view.left_on, view.right_on)
     left, right = sides = [
         side(context, *each, bool(sorted_by)) for each in zip(inputs, node.inputs, on, strict=True)
@@ -91,7 +95,7 @@ def _join(context: Context, node: Node, *inputs: Relation) -> Relation:
     for a, b in zip(left.keys, right.keys, strict=True):
         if a.dtype != b.dtype or a.dtype.is_nested():
             raise refuse("a join", a, b)
-    pairing = _Pairing(kind, left, right, nulls_equal, has_keys)
+    pairing = _Pairing(kind, left, right, nulls_equal, has_keys, is_unordered)
     if kind == "asof":
         paired = as_of(context, left, right, settings)
         by = settings[4] or []
