@@ -15,7 +15,7 @@ fn build_huffman_table(thread_id: u32, description: u32) {
         let words = (count << spare_bits) / 2u;
         for (var word = thread_id; word < words; word += THREADS) {
             let at = vec2(symbols + first_symbol) + (vec2(2u * word, 2u * word + 1u) >> vec2(spare_bits));
-            let pair = (vec2(frames[at.x / 4u], frames[at.y / 4u]) >> (8u * (at % 4u))) & vec2(255u);
+            let pair = (vec2(frames[at.x / 4u], frames[at.y / 4u]) >> (8u * (at & vec2(3u)))) & vec2(255u);
             table[first_word + word] = (MAX_CODE_BITS - spare_bits) | (pair.x << 8u) | (pair.y << 16u);
         }
         first_symbol += count;

@@ -12,11 +12,11 @@ struct State {
     // The word of `frames` at which the block is, and the address of its first byte.
     block: u32,
     block_start: u32,
+    out: u32,
     // The first sequence that ends after `out`.
     sequence: u32,
     // The repeat offsets at the start of the block.
     repeats: vec3<u32>,
-    out: u32,
 }
 
 // Its literals are at `start..copy`, and its match at `copy..end`.
@@ -36,7 +36,7 @@ fn applies(page: Page) -> bool {
 }
 
 fn begin(page: Page) -> State {
-    return State(RUNNING, frame_of(page_index).blocks, page.start, 0u, vec3(1u, 4u, 8u), page.start);
+    return State(RUNNING, frame_of(page_index).blocks, page.start, page.start, 0u, vec3(1u, 4u, 8u));
 }
 
 fn finish(page: Page, state: State) {}
@@ -129,7 +129,7 @@ fn advance(thread: Thread, page: Page, state: State) -> State {
         next.status = DAMAGED;
     } else if next.out == state.block_start + whole.written {
         let status = status_of(!block.is_last || next.out == page.end, block.is_last);
-        return State(status, state.block + BLOCK_WORDS, next.out, 0u, resolve_all(whole.repeats, state.repeats), next.out);
+        return State(status, state.block + BLOCK_WORDS, next.out, next.out, 0u, resolve_all(whole.repeats, state.repeats));
     }
     return next;
 }
