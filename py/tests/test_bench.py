@@ -88,4 +88,4 @@ def test_the_engine_cases_run(part, cases):
 def test_the_parquet_cases_are_right():
     done = python("-m", "arrowmetal.bench.parquet", "--rows=2000", "--runs=1")
     assert done.returncode == 0, done.stderr
-    assert (done.stdout.count("x faster"), done.stdout.count("GB/s")) == (4, 2)
+    assert (done.stdout.count("x faster"), done.stdout.count("GB/s")) == (5, 2)
