@@ -5,8 +5,9 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use arrow::datatypes::DataType;
+use parking_lot::Mutex;
 
-use super::Column;
+use super::{Column, small_rows};
 use crate::error::{Error, Result};
 use crate::gpu::{Buffer, Outcome};
 
@@ -36,6 +37,8 @@ pub struct Array {
     null_count: Arc<OnceLock<usize>>,
     /// An upper bound on the length in bytes of the strings in `rows`.
     longest: Arc<OnceLock<usize>>,
+    /// See [`value_ids_or`](Self::value_ids_or).
+    value_ids: Arc<Mutex<Option<Array>>>,
     outcome: Outcome,
 }
 
@@ -50,6 +53,7 @@ impl Array {
             outcome: Outcome::of_queued_work(),
             null_count: Arc::default(),
             longest: Arc::default(),
+            value_ids: Arc::default(),
         }
     }
 
@@ -163,6 +167,25 @@ impl Array {
         &self.longest
     }
 
+    /// Numbers that its equal strings share, as `number` gives them. Those of a small column are kept
+    /// for later queries, unless its bytes are a producer's, who could rewrite them.
+    pub(crate) fn value_ids_or(
+        &self,
+        number: impl FnOnce(&Column) -> Result<Column>,
+    ) -> Result<Column> {
+        if let Some(ids) = self.value_ids.lock().clone().filter(Array::is_sound) {
+            return ids.column();
+        }
+        let strings = self.column()?;
+        let ids = number(&strings)?;
+        let is_fixed =
+            strings.heap.is_some_and(|heap| heap.was_made_on_device()) && !self.wraps_host_memory();
+        if is_fixed && self.len() <= small_rows()? {
+            *self.value_ids.lock() = Some(Array::new(DataType::UInt32, ids.clone()));
+        }
+        Ok(ids)
+    }
+
     /// The number of rows.
     pub fn len(&self) -> usize {
         self.rows.len()
@@ -195,8 +218,8 @@ impl Array {
             )));
         }
         let start = self.rows.start + offset;
-        let (null_count, longest) = Default::default();
-        Ok(Self { rows: start..start + length, null_count, longest, ..self.clone() })
+        let (null_count, longest, value_ids) = Default::default();
+        Ok(Self { rows: start..start + length, null_count, longest, value_ids, ..self.clone() })
     }
 
     /// The host address at which the GPU reads the first value, or `None` on a discrete card.

@@ -31,7 +31,7 @@ pub(crate) use host_chunks::{compacted, device_bytes, map_buffers};
 pub(crate) use import::{
     check_chunks, import, import_offsets, import_validity, overlapping, shift_codes,
 };
-pub(crate) use pass::{EACH_ROW_TILE, Pass, position_or_push};
+pub(crate) use pass::{EACH_ROW_STEPS, Pass, position_or_push};
 pub(crate) use scalar::power_of_ten;
 pub(crate) use scan::prefix_sums;
 pub(crate) use selection::Selection;

@@ -1,15 +1,15 @@
 //! Runs a kernel over columns, one span of rows at a time.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use super::{Column, Form, Physical, Vector, segment_rows, spans};
 use crate::error::{Error, Result};
-use crate::gpu::{Define, Dispatch, defines};
+use crate::gpu::{Define, Dispatch, Tiling, defines};
 
-/// The rows of one workgroup in wgsl/lib/map.wgsl and wgsl/formula/evaluate.wgsl.
-const MAP_TILE: usize = 8192;
-/// The rows of one workgroup in wgsl/lib/each_row.wgsl.
-pub(crate) const EACH_ROW_TILE: usize = 4096;
+/// The rows of a thread in wgsl/lib/map.wgsl and wgsl/formula/evaluate.wgsl.
+const MAP_STEPS: RangeInclusive<usize> = 4..=32;
+/// The rows of a thread in wgsl/lib/each_row.wgsl.
+pub(crate) const EACH_ROW_STEPS: RangeInclusive<usize> = 1..=16;
 
 /// A kernel built on wgsl/lib/rows.wgsl, with the columns that it reads.
 #[derive(Clone)]
@@ -152,13 +152,15 @@ impl Pass {
     /// Runs a kernel built on wgsl/lib/each_row.wgsl.
     pub fn visit(&self, rows: Range<usize>) -> Result<()> {
         let mut launches = self.launches(rows)?.into_iter();
-        launches.try_for_each(|(dispatch, span)| dispatch.run(span.len().div_ceil(EACH_ROW_TILE)))
+        launches.try_for_each(|(dispatch, span)| {
+            dispatch.run_tiled(Tiling::of(span.len(), EACH_ROW_STEPS))
+        })
     }
 
     /// As [`visit`](Self::visit), for a kernel that writes these `rows` of `out`, which has no nulls.
     pub fn update(&self, out: &Column, rows: Range<usize>) -> Result<()> {
         self.launches(rows)?.into_iter().try_for_each(|(dispatch, span)| {
-            bind(dispatch, "out", out, &span).run(span.len().div_ceil(EACH_ROW_TILE))
+            bind(dispatch, "out", out, &span).run_tiled(Tiling::of(span.len(), EACH_ROW_STEPS))
         })
     }
 
@@ -167,7 +169,7 @@ impl Pass {
         let shape = output_shape(out.values.bits(), out.nullable());
         for (dispatch, span) in self.launches_of(rows, out.values.segment_rows())? {
             bind(dispatch.define("out", shape.clone()), "out", out, &span)
-                .run(span.len().div_ceil(MAP_TILE))?;
+                .run_tiled(Tiling::of(span.len(), MAP_STEPS))?;
         }
         Ok(())
     }
@@ -186,7 +188,7 @@ impl Pass {
             for (index, out) in outs.iter().enumerate() {
                 dispatch = bind(dispatch, &format!("v{index}"), out, &span);
             }
-            dispatch.run(span.len().div_ceil(MAP_TILE))?;
+            dispatch.run_tiled(Tiling::of(span.len(), MAP_STEPS))?;
         }
         Ok(())
     }

@@ -5,6 +5,8 @@ use crate::error::Result;
 use crate::gpu::{self, Buffer, ClosedSet, Dispatch, Frequency};
 
 const TILE: usize = 4096;
+/// Up to this many tiles, each adds up the sums of the earlier ones itself, which saves a launch.
+const MAX_UNSCANNED_TILES: usize = 256;
 
 /// The inclusive running sum of `items`, as `out_bits`-wide integers, and their total. An item is
 /// a string's byte length or a signed 32-bit length (0 if null), or the number of set bits in an
@@ -12,10 +14,12 @@ const TILE: usize = 4096;
 pub(crate) fn prefix_sums(items: &Column, out_bits: usize) -> Result<(Column, u64)> {
     let out = Column::new(Physical { kind: Kind::Unsigned, bits: out_bits }, items.len(), false)?;
     let count = items.values.spans().map(|rows| rows.len().div_ceil(TILE)).sum();
-    let (tiles, is_alone) = (Buffer::new(8 * count)?, count == 1);
+    let (tiles, total) = (Buffer::new(8 * count)?, Buffer::new(8)?);
+    let unscanned = if count <= MAX_UNSCANNED_TILES { count } else { 0 };
     let each_tile = |out_bits: usize| -> Result<()> {
-        let pass = tiles_kernel(items.physical(), out_bits)
-            .with(|kernel| kernel.bind("tiles", &tiles).param("is_alone", is_alone.into()));
+        let pass = tiles_kernel(items.physical(), out_bits).with(|kernel| {
+            kernel.bind("tiles", &tiles).bind("total", &total).param("unscanned_tiles", unscanned)
+        });
         let mut first_tile = 0;
         for (launch, rows) in pass.input("items", items).launches(0..items.len())? {
             let target = out.values.window(&rows);
@@ -25,9 +29,10 @@ pub(crate) fn prefix_sums(items: &Column, out_bits: usize) -> Result<(Column, u6
         }
         Ok(())
     };
-    let total = if is_alone { tiles.clone() } else { Buffer::new(8)? };
-    if !is_alone {
+    if count > 1 {
         each_tile(0)?;
+    }
+    if unscanned == 0 {
         let kernel = Dispatch::new("column/scan_totals").param("count", count);
         kernel.bind("tiles", &tiles).bind("total", &total).run(1)?;
     }

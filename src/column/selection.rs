@@ -3,11 +3,12 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use super::{
-    Column, EACH_ROW_TILE, Form, Pass, Physical, gather, prefix_sums, segment_rows, spans,
-};
+use super::{Column, Form, Pass, Physical, gather, prefix_sums, segment_rows, spans};
 use crate::error::Result;
 use crate::gpu::{ClosedSet, Dispatch, Frequency};
+
+/// The rows of one workgroup in wgsl/ops/filter/compact.wgsl.
+const COMPACT_TILE: usize = 4096;
 
 /// A mask that has been counted, ready to be applied to any number of columns.
 pub(crate) struct Selection {
@@ -83,7 +84,7 @@ impl Selection {
                 let launch = launch.clone().bind("out", &out.values.window(&target).buffer);
                 let launch =
                     launch.param("out_first", target.start).param("out_rows", target.len());
-                launch.run(span.len().div_ceil(EACH_ROW_TILE))?;
+                launch.run(span.len().div_ceil(COMPACT_TILE))?;
             }
         }
         Ok(out)

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use arrow::buffer::Buffer as HostBuffer;
 
 use crate::error::Result;
-use crate::gpu::{self, Buffer, BufferRange, Dispatch};
+use crate::gpu::{self, Buffer, BufferRange, Dispatch, Tiling};
 
 /// Keeps a launch of one workgroup per 4,096 rows under the limit of 65,535 workgroups.
 const MAX_SEGMENT_ROWS: usize = (1 << 28) - (1 << 14);
@@ -254,5 +254,5 @@ pub(crate) fn copy_bits(
         .param("source_bit", source_bit)
         .param("out_bit", out_bit)
         .param("count", count)
-        .run((out_bit % 32 + count).div_ceil(32 * 8192))
+        .run_tiled(Tiling::of((out_bit % 32 + count).div_ceil(32), 1..=32))
 }

@@ -5,8 +5,9 @@
 //! literals, or not at all, a parameter skips it at run time when the literals turn out to be
 //! equal.
 
-use std::collections::HashMap;
 use std::hash::Hash;
+
+use rustc_hash::FxHashMap;
 
 use super::code::{self, ALWAYS, Call, Code, outcomes};
 use super::needs::Needs;
@@ -28,14 +29,14 @@ pub(super) struct Body {
     pub arithmetic: bool,
     pub libraries: Vec<&'static str>,
     /// The register that holds each piece of code.
-    names: HashMap<String, String>,
+    names: FxHashMap<String, String>,
     /// Value numbers that ignore literals: two nodes have the same one if they differ only in their
     /// literals.
-    shapes: HashMap<(String, Vec<usize>), usize>,
+    shapes: FxHashMap<(String, Vec<usize>), usize>,
     /// Value numbers: two nodes have the same one if they compute the same value.
-    meanings: HashMap<(usize, Vec<u8>, Vec<usize>), usize>,
+    meanings: FxHashMap<(usize, Vec<u8>, Vec<usize>), usize>,
     /// The first costly call of each shape.
-    calls: HashMap<usize, Register>,
+    calls: FxHashMap<usize, Register>,
 }
 
 /// The names under which the body holds a node's value and its validity.
@@ -51,7 +52,7 @@ struct Register {
 impl Body {
     pub fn of(roots: &[Formula], needs: &Needs) -> Self {
         let mut body = Self::default();
-        let mut registers: HashMap<*const Node, Register> = HashMap::new();
+        let mut registers: FxHashMap<*const Node, Register> = FxHashMap::default();
         for formula in post_order(roots) {
             let operands: Vec<_> = formula.0.operands.iter().map(|o| &registers[&o.id()]).collect();
             let register = body.node(formula, &operands, needs);
@@ -233,7 +234,7 @@ impl Body {
     }
 }
 
-fn number<K: Hash + Eq>(numbers: &mut HashMap<K, usize>, key: K) -> usize {
+fn number<K: Hash + Eq>(numbers: &mut FxHashMap<K, usize>, key: K) -> usize {
     let next = numbers.len();
     *numbers.entry(key).or_insert(next)
 }

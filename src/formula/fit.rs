@@ -1,7 +1,7 @@
 //! Splits formulas that are too large for one kernel, by materializing some of their subexpressions
 //! first.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
 use super::needs::Needs;
 use super::{Formula, Node, Op, Program, post_order};
@@ -40,8 +40,10 @@ pub(crate) fn evaluate_all(formulas: &[Formula], rows: usize) -> Result<Vec<Colu
     let computed: Vec<_> = fitted.iter().filter(|f| f.as_column().is_none()).cloned().collect();
     let (mut columns, mut rest) = (Vec::new(), &computed[..]);
     while !rest.is_empty() {
-        let mut count = 1;
-        while count < rest.len() && load(&rest[..=count], RESULT_BUFFERS * (count + 1))? <= 1.0 {
+        let fits =
+            |count: usize| load(&rest[..count], RESULT_BUFFERS * count).map(|load| load <= 1.0);
+        let mut count = if rest.len() == 1 || fits(rest.len())? { rest.len() } else { 1 };
+        while count < rest.len() && fits(count + 1)? {
             count += 1;
         }
         columns.extend(run(&rest[..count], rows)?);
@@ -64,9 +66,9 @@ fn fit_each(roots: &[Formula], rows: usize) -> Result<Vec<Formula>> {
     if load(roots, RESULT_BUFFERS)? <= 1.0 {
         return Ok(roots.to_vec());
     }
-    let mut fitted: HashMap<*const Node, Formula> = HashMap::new();
+    let mut fitted: FxHashMap<*const Node, Formula> = FxHashMap::default();
     // A materialized column is freed once its last reader has been computed.
-    let (order, mut readers) = (post_order(roots), HashMap::<_, usize>::new());
+    let (order, mut readers) = (post_order(roots), FxHashMap::<_, usize>::default());
     for read in order.iter().flat_map(|formula| &formula.0.operands).chain(roots) {
         *readers.entry(read.id()).or_default() += 1;
     }

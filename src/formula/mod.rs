@@ -16,9 +16,10 @@ mod program;
 mod slots;
 mod tier;
 
-use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use operator::{ArithOp, CompareOp, UnaryOp};
 
@@ -245,7 +246,7 @@ impl Formula {
     /// Whether it has a check that comes before the filter `kept`, so that rows which the filter
     /// drops can still fail it.
     pub fn checks_beyond(&self, kept: &Formula) -> bool {
-        let mut later = HashSet::from([kept.id()]);
+        let mut later = FxHashSet::from_iter([kept.id()]);
         post_order_above(std::slice::from_ref(self), later.clone()).into_iter().any(|node| {
             let is_later = node.0.operands.iter().any(|operand| later.contains(&operand.id()));
             later.extend(is_later.then(|| node.id()));
@@ -302,8 +303,8 @@ pub(crate) fn at_rows(
     holds: &Formula,
     read: impl Fn(&Column) -> Result<Formula>,
 ) -> Result<Vec<Formula>> {
-    let mut moved = HashMap::from([(holds.id(), Formula::constant(Physical::BOOL, 1))]);
-    for formula in post_order_above(roots, HashSet::from([holds.id()])) {
+    let mut moved = FxHashMap::from_iter([(holds.id(), Formula::constant(Physical::BOOL, 1))]);
+    for formula in post_order_above(roots, FxHashSet::from_iter([holds.id()])) {
         let Node { physical, nullable, op, operands } = &*formula.0;
         let copy = match op {
             Op::Column(column) => read(column)?,
@@ -321,11 +322,11 @@ pub(crate) fn at_rows(
 
 /// Every node that `roots` reach, once, after its operands.
 fn post_order(roots: &[Formula]) -> Vec<&Formula> {
-    post_order_above(roots, HashSet::new())
+    post_order_above(roots, FxHashSet::default())
 }
 
 /// As [`post_order`], without the nodes in `seen` and those that only they read.
-fn post_order_above(roots: &[Formula], mut seen: HashSet<*const Node>) -> Vec<&Formula> {
+fn post_order_above(roots: &[Formula], mut seen: FxHashSet<*const Node>) -> Vec<&Formula> {
     let mut order = Vec::new();
     let mut stack: Vec<_> = roots.iter().rev().map(|root| (root, false)).collect();
     while let Some((formula, expanded)) = stack.pop() {

@@ -1,6 +1,10 @@
 //! What formulas need of a kernel: bindings, code and time.
 
+use std::hash::{Hash, Hasher};
+use std::mem::discriminant;
 use std::sync::Arc;
+
+use rustc_hash::FxHasher;
 
 use super::{Cost, Fault, Formula, Function, Memory, Op};
 use crate::column::{Column, Heap, position_or_push};
@@ -23,13 +27,16 @@ pub(super) struct Needs {
     pub target: Option<Arc<Heap>>,
     pub reads_memory: bool,
     pub cost: Cost,
+    /// A hash of the nodes' operations and types, which formulas with the same fused code share.
+    pub shape: u64,
 }
 
 impl Needs {
     pub fn of(nodes: &[&Formula]) -> Self {
-        let mut needs = Self::default();
+        let (mut needs, mut shape) = (Self::default(), FxHasher::default());
         for formula in nodes {
             let mut cost = Cost { weight: 1, steps: 0 };
+            (formula.physical(), formula.nullable(), discriminant(&formula.0.op)).hash(&mut shape);
             match &formula.0.op {
                 Op::Column(column) => {
                     _ = position_or_push(&mut needs.columns, (column.opaque(), false))
@@ -45,6 +52,8 @@ impl Needs {
                 }
                 Op::Target(heap) => needs.target = Some(heap.clone()),
                 Op::Call(function) => {
+                    // A comparison's operator is a parameter.
+                    (!matches!(function, Function::Compare(_))).then(|| function.hash(&mut shape));
                     cost = function.cost(formula.0.operands[0].physical());
                     if let Function::Check(fault) = function {
                         position_or_push(&mut needs.faults, *fault);
@@ -55,7 +64,7 @@ impl Needs {
             needs.cost.weight += cost.weight;
             needs.cost.steps += cost.steps;
         }
-        needs
+        Self { shape: shape.finish(), ..needs }
     }
 
     /// The index under which `column` is bound.

@@ -53,7 +53,9 @@ impl Program {
             pass.launch(0..self.rows.min(1))
         };
         if self.rows == 0
-            || !tier::is_fused(kernel, || Ok(self.interpreted()?.overhead(self.rows)))?
+            || !tier::is_fused(self.needs.shape, kernel, || {
+                Ok(self.interpreted()?.overhead(self.rows))
+            })?
         {
             return Ok(None);
         }

@@ -5,21 +5,31 @@
 //! the machine, the kernel is compiled in the background, and it is used when it is ready. Times are
 //! estimated from the bytecode, since timing every launch would cost more than most launches do.
 
+use std::cell::LazyCell;
 use std::num::NonZero;
 use std::sync::LazyLock;
 
 use lru::LruCache;
 use parking_lot::Mutex;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::gpu::{self, DeviceInfo, Dispatch, Jit};
 
 const MAX_ACCOUNTS: NonZero<usize> = NonZero::new(4096).unwrap();
 /// What one more launch of the interpreter costs the host and the device.
 const LAUNCH_SECONDS: f64 = 30e-6;
+/// What it costs the host to write a fused kernel's code and look it up. Less is not worth saving.
+const CODE_SECONDS: f64 = 150e-6;
 
-/// The seconds spent on interpreting, by the hash of the fused kernel that would have saved them.
-static ACCOUNTS: LazyLock<Mutex<LruCache<u64, f64>>> =
+#[derive(Default)]
+struct Account {
+    /// The seconds spent on interpreting since the last compilation.
+    spent: f64,
+    has_paid: bool,
+}
+
+/// By the shape of the formulas. Two kernels that share one only get compiled a little sooner.
+static ACCOUNTS: LazyLock<Mutex<LruCache<u64, Account>>> =
     LazyLock::new(|| Mutex::new(LruCache::new(MAX_ACCOUNTS)));
 
 /// A compilation in the background takes one of these.
@@ -32,6 +42,12 @@ pub(super) struct Overhead {
     pub launches: usize,
     /// Machine instructions over all rows. Moving a byte counts as those that take as long.
     pub instructions: f64,
+}
+
+impl Overhead {
+    fn seconds(self, speeds: &Speeds) -> f64 {
+        self.launches as f64 * LAUNCH_SECONDS + self.instructions / speeds.instructions_per_second
+    }
 }
 
 /// How fast a kind of adapter compiles and runs.
@@ -59,8 +75,11 @@ enum Decision {
     WaitForKernel,
 }
 
-/// Whether to run the fused `kernel` now. If not, its account is charged with the `overhead`.
+/// Whether to run the fused `kernel` now. If not, the account of its `shape` is charged with the
+/// `overhead`. Writing a kernel's code takes longer than most launches, so that is done only for an
+/// account that has paid for one.
 pub(super) fn is_fused(
+    shape: u64,
     kernel: impl FnOnce() -> Result<Dispatch>,
     overhead: impl FnOnce() -> Result<Overhead>,
 ) -> Result<bool> {
@@ -69,16 +88,23 @@ pub(super) fn is_fused(
         Jit::Always => return Ok(true),
         Jit::Auto => {}
     }
-    let kernel = kernel()?;
-    if kernel.is_compiled()? {
+    let (overhead, speeds) = (overhead()?, Speeds::of(gpu::adapter_info()?));
+    if overhead.seconds(&speeds) < CODE_SECONDS {
+        return Ok(false);
+    }
+    let kernel = LazyCell::new(kernel);
+    let kernel = || kernel.as_ref().map_err(Error::clone);
+    let has_paid = ACCOUNTS.lock().get(&shape).is_some_and(|account| account.has_paid);
+    if has_paid && kernel()?.is_compiled()? {
         return Ok(true);
     }
-    let (overhead, speeds) = (overhead()?, Speeds::of(gpu::adapter_info()?));
-    let hash = kernel.variant_hash();
-    let decision =
-        decide(ACCOUNTS.lock().get_or_insert_mut(hash, || 0.0), overhead, &speeds, *CORES);
+    let mut accounts = ACCOUNTS.lock();
+    let account = accounts.get_or_insert_mut(shape, Account::default);
+    let decision = decide(&mut account.spent, overhead, &speeds, *CORES);
+    account.has_paid |= decision != Decision::Interpret;
+    drop(accounts);
     if decision == Decision::CompileAhead {
-        kernel.compile_ahead()?;
+        kernel()?.compile_ahead()?;
     }
     Ok(decision == Decision::WaitForKernel)
 }
@@ -86,8 +112,7 @@ pub(super) fn is_fused(
 /// An account starts again once it has paid for a compilation, so a kernel that the driver refuses or
 /// that is evicted is tried again only after as much time.
 fn decide(spent: &mut f64, overhead: Overhead, speeds: &Speeds, cores: usize) -> Decision {
-    let seconds = overhead.launches as f64 * LAUNCH_SECONDS
-        + overhead.instructions / speeds.instructions_per_second;
+    let seconds = overhead.seconds(speeds);
     if seconds > speeds.compile_seconds {
         return Decision::WaitForKernel;
     }

@@ -53,7 +53,8 @@ impl ClosedSet {
 
 /// The kernels of wgsl/gpu/.
 pub(crate) fn declare_kernels(set: &mut ClosedSet) {
-    for kernel in [Dispatch::new("gpu/marker"), Dispatch::new("gpu/clear"), super::upload::kernel()]
+    for kernel in
+        ["gpu/marker", "gpu/clear"].map(Dispatch::new).into_iter().chain(super::upload::kernels())
     {
         set.add(Frequency::Always, kernel);
     }

@@ -1,7 +1,6 @@
 //! One kernel launch, described by the names in its WGSL.
 
 use std::borrow::Cow;
-use std::hash::BuildHasher;
 use std::num::NonZero;
 use std::sync::Arc;
 
@@ -15,6 +14,7 @@ use super::ledger::Stakes;
 use super::queue::Launch;
 use super::settings::Jit;
 use super::source::PARAMS_BINDING;
+use super::tiling::Tiling;
 use super::variants::Variant;
 use super::wait::make_way;
 use crate::error::{Error, Result};
@@ -99,11 +99,6 @@ impl Dispatch {
         Self { has_spares: true, ..self }
     }
 
-    /// Identifies its variant, for uses in which a collision only costs time.
-    pub fn variant_hash(&self) -> u64 {
-        rustc_hash::FxBuildHasher.hash_one(&self.variant)
-    }
-
     /// Whether its kernel could run without a wait for the compiler.
     pub fn is_compiled(&self) -> Result<bool> {
         Ok(gpu()?.variants.has_compiled(&self.variant))
@@ -133,6 +128,11 @@ impl Dispatch {
         let kernel = self.kernel(gpu)?;
         let launch = if self.has_spares { self.completed(&kernel.interface)? } else { self };
         launch.queue(kernel, workgroups)
+    }
+
+    /// As [`run`](Self::run), with the parameter `steps` set.
+    pub fn run_tiled(self, tiling: Tiling) -> Result<()> {
+        self.param("steps", tiling.steps).run(tiling.workgroups)
     }
 
     /// In the tests' builds, a variant that its module forgot to declare is an error while the JIT is

@@ -36,6 +36,7 @@ mod shader;
 mod source;
 mod stager;
 mod stats;
+mod tiling;
 mod unused;
 mod upload;
 mod variants;
@@ -79,3 +80,4 @@ pub(crate) use wait::is_idle;
 /// Held by each unit test that queues work, since one of them loses a submission on purpose.
 #[cfg(test)]
 pub(crate) static TEST_TURN: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
+pub(crate) use tiling::Tiling;

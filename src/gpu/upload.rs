@@ -20,7 +20,19 @@ const SLOT_BYTES: usize = HEADER_BYTES + BLOCK_BYTES;
 /// The least that one thread takes at a time, 512 KiB.
 const JOB_BLOCKS: usize = 16;
 
-pub(super) fn kernel() -> Dispatch {
+/// Up to this many 16-byte elements travel in a launch's parameters, and need no staging buffer or
+/// submission of their own.
+const MAX_INLINE_QUADS: usize = 128;
+
+pub(super) fn kernels() -> [Dispatch; 2] {
+    [kernel(), inline_kernel()]
+}
+
+fn inline_kernel() -> Dispatch {
+    Dispatch::new("gpu/inline").define("max_quads", MAX_INLINE_QUADS)
+}
+
+fn kernel() -> Dispatch {
     Dispatch::new("gpu/unpack")
         .define("block_words", BLOCK_WORDS)
         .define("header_words", HEADER_BYTES / 4)
@@ -31,6 +43,13 @@ pub(super) fn kernel() -> Dispatch {
 pub(super) fn upload(target: &Buffer, sources: &[&[u8]], element_bytes: usize) -> Result<()> {
     let gpu = gpu()?;
     let joined = Joined::new(sources);
+    STATS.lock().bytes_uploaded += joined.len() as u64;
+    if let quads @ ..=MAX_INLINE_QUADS = joined.len().div_ceil(16) {
+        let mut bytes = sources.concat();
+        bytes.resize(16 * quads, 0);
+        let kernel = inline_kernel().array("contents", bytemuck::pod_collect_to_vec(&bytes));
+        return kernel.param("quads", quads).bind("out", target).run(quads.min(1));
+    }
     let lanes = element_bytes.div_ceil(4);
     let step = (gpu.pool.staging_bytes(gpu) / SLOT_BYTES).max(1) * BLOCK_BYTES;
     // The device works on what is queued while the host copies.
@@ -53,7 +72,6 @@ pub(super) fn upload(target: &Buffer, sources: &[&[u8]], element_bytes: usize) -
         // Submitted before the staging buffer can be mapped again.
         gpu.queue.flush(gpu)?;
     }
-    STATS.lock().bytes_uploaded += joined.len() as u64;
     Ok(())
 }
 

@@ -1,6 +1,7 @@
 //! Measures columns, so that keys and accumulators take only the bits that the data needs.
 
 use std::num::NonZero;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use itertools::iproduct;
@@ -11,6 +12,7 @@ use crate::column::{Column, Form, Kind, Pass, Physical};
 use crate::error::Result;
 use crate::gpu::{self, Buffer, ClosedSet, Dispatch, Frequency};
 
+/// The most workgroups for a segment. The host reads the extent of each.
 const WORKGROUPS: usize = 1024;
 /// Added to binary exponents, so that they are never negative.
 pub(super) const EXPONENT_BIAS: usize = 2048;
@@ -30,7 +32,7 @@ pub(super) enum Probe {
     Exponents,
 }
 
-/// As in wgsl/lib/extent.wgsl. Without values, `low` is above `high`.
+/// As in wgsl/ops/extent.wgsl. Without values, `low` is above `high`.
 #[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub(super) struct Extent {
@@ -42,6 +44,9 @@ pub(super) struct Extent {
 }
 
 impl Extent {
+    const NO_ROWS: Self =
+        Self { low: u64::MAX, high: 0, any_bits: 0, all_bits: u64::MAX, flags: 0 };
+
     /// The exponents of floats that have not been measured: any at all, with infinities.
     pub const ANY_FLOAT: Self = Self {
         low: EXPONENT_BIAS as u64 - 1074,
@@ -50,6 +55,16 @@ impl Extent {
         all_bits: 0,
         flags: 2,
     };
+
+    fn combine(self, other: Self) -> Self {
+        Self {
+            low: self.low.min(other.low),
+            high: self.high.max(other.high),
+            any_bits: self.any_bits | other.any_bits,
+            all_bits: self.all_bits & other.all_bits,
+            flags: self.flags | other.flags,
+        }
+    }
 
     /// For the sort keys of such `integers`: the least value, extended to 64 bits, and the greatest
     /// distance from it.
@@ -132,30 +147,26 @@ fn scan(columns: &[(&Column, Probe)]) -> Result<Vec<Extent>> {
     if columns.is_empty() {
         return Ok(Vec::new());
     }
-    let extents = Buffer::new(columns.len() * size_of::<Extent>())?;
-    for (index, &(column, probe)) in columns.iter().enumerate() {
-        let workgroups = |rows: usize| rows.div_ceil(4096).min(WORKGROUPS);
-        let count = column.values.spans().map(|rows| workgroups(rows.len())).sum();
-        let (partials, mut written) = match count {
-            1 => (extents.clone(), index),
-            _ => (Buffer::new(count * size_of::<Extent>())?, 0),
-        };
+    let workgroups = |rows: Range<usize>| rows.len().div_ceil(1024).min(WORKGROUPS);
+    let count = |(column, _): &(&Column, Probe)| column.values.spans().map(workgroups).sum();
+    let counts: Vec<usize> = columns.iter().map(count).collect();
+    let total: usize = counts.iter().sum();
+    let (partials, mut written) = (Buffer::new(total * size_of::<Extent>())?, 0);
+    for &(column, probe) in columns {
         let pass = kernel(column.physical(), column.nullable(), probe);
         let pass = pass.with(|kernel| kernel.bind("out", &partials)).input("source", column);
         for (launch, rows) in pass.launches(0..column.len())? {
-            launch.param("out_index", written).run(workgroups(rows.len()))?;
-            written += workgroups(rows.len());
-        }
-        if count != 1 {
-            let fold = Dispatch::new("ops/extent/fold").bind("partials", &partials);
-            fold.param("count", count).bind("out", &extents).param("out_index", index).run(1)?;
+            launch.param("out_index", written).run(workgroups(rows.clone()))?;
+            written += workgroups(rows);
         }
     }
-    gpu::read(&extents, columns.len())
+    let mut partials = gpu::read::<Extent>(&partials, total)?.into_iter();
+    let whole = |count| partials.by_ref().take(count).fold(Extent::NO_ROWS, Extent::combine);
+    Ok(counts.into_iter().map(whole).collect())
 }
 
 fn kernel(source: Physical, nullable: bool, probe: Probe) -> Pass {
-    let kernel = Dispatch::new("ops/extent/scan").define("exponents", probe == Probe::Exponents);
+    let kernel = Dispatch::new("ops/extent").define("exponents", probe == Probe::Exponents);
     let kernel = match probe {
         Probe::SortKeys(nan) => kernel.param("nan_place", nan as usize),
         Probe::Exponents => kernel.param("exponent_bias", EXPONENT_BIAS),
@@ -164,7 +175,6 @@ fn kernel(source: Physical, nullable: bool, probe: Probe) -> Pass {
 }
 
 pub(super) fn declare_kernels(set: &mut ClosedSet) {
-    set.add(Frequency::Always, Dispatch::new("ops/extent/fold"));
     for (source, nullable) in iproduct!(Physical::all(), [false, true]) {
         let often = if nullable { Frequency::Common } else { Frequency::Always };
         let often = often.only_if(source.bits >= 32);

@@ -113,9 +113,9 @@ impl Frame {
             let Some((entries, codes)) = self.few_strings(at) else {
                 return key_column(&self.arrays_at([at])?[0]);
             };
-            let entries = entries.array()?.column()?;
-            let ids =
-                Column { validity: entries.validity.clone(), ..in_any_order(&entries)?.ids()? };
+            let ids = entries.array()?.value_ids_or(|strings| {
+                Ok(Column { validity: strings.validity.clone(), ..in_any_order(strings)?.ids()? })
+            })?;
             self.scope.take(ids, codes)?.evaluate_over(self.rows())
         };
         match &(0..self.width()).map(column).collect::<Result<Vec<_>>>()?[..] {

@@ -1,5 +1,5 @@
 // Copies `count` bits between any two bit positions, keeping the bits around the target range.
-// A thread writes 32 whole words.
+// A thread writes at most 32 whole words.
 
 param source_bit: u64;
 param out_bit: u64;
@@ -8,11 +8,10 @@ var<storage, read> source: array<u32>;
 var<storage, read_write> out: array<u32>;
 
 @compute @workgroup_size(256)
-fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
+fn main(@builtin(global_invocation_id) thread: vec3<u32>, @builtin(num_workgroups) groups: vec3<u32>) {
     let end_bit = params.out_bit + params.count;
-    let tile = u32(params.out_bit >> 5u) + group.x * 8192u;
-    let end = min(tile + 8192u, u32((end_bit + 31lu) >> 5u));
-    for (var word = tile + thread; word < end; word += 256u) {
+    let end = u32((end_bit + 31lu) >> 5u);
+    for (var word = u32(params.out_bit >> 5u) + thread.x; word < end; word += 256u * groups.x) {
         let start = max(params.out_bit, u64(word) << 5u);
         let count = u32(min(end_bit, u64(word + 1u) << 5u) - start);
         let bit = params.source_bit + (start - params.out_bit);

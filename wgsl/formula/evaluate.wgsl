@@ -1,9 +1,10 @@
-// Stores the results of a formula, evaluated once a row. A subgroup takes 32 steps through adjacent
+// Stores the results of a formula, evaluated once a row. A subgroup takes up to 32 steps through adjacent
 // rows, so loads and stores coalesce. Narrow values and bitmaps are stored a whole word at a time,
 // with zeros after the last row.
 #include "lib/program/fused.wgsl"
 #include "lib/ballot.wgsl"
 
+param steps: u32;
 #for v in formula.results
 param ${v.name}_offset: u32;
 var<storage, read_write> ${v.name}_values: array<${v.type.name}_t>;
@@ -20,12 +21,13 @@ fn main(
     @builtin(subgroup_invocation_id) lane: u32,
     @builtin(subgroup_size) lanes: u32,
 ) {
-    let start = group.x * 8192u + subgroup * lanes * 32u;
+    let steps = whole_word_steps(params.steps, lanes);
+    let start = (group.x * 256u + subgroup * lanes) * steps;
 #for v in formula.results
     var ${v.name}_bits = 0u;
     var ${v.name}_valid_bits = 0u;
 #endfor
-    for (var step = 0u; step < 32u && start + step * lanes < params.rows; step += ${formula.in_flight}u) {
+    for (var step = 0u; step < steps && start + step * lanes < params.rows; step += ${formula.in_flight}u) {
 #for i in range(formula.in_flight)
         let results${i} = evaluate(min(start + (step + ${i}u) * lanes + lane, params.rows - 1u));
 #endfor
@@ -59,7 +61,7 @@ fn main(
         }
 #endfor
     }
-    if start + 32u * lane < params.rows {
+    if holds_word(start, steps, lane, lanes, params.rows) {
 #for v in formula.results
 #if v.type.bits == 1
         ${v.name}_values[(params.${v.name}_offset + start) / 32u + lane] = ${v.name}_bits;

@@ -18,14 +18,14 @@ enable wgpu_f64;
 
 param rows: u32;
 param first_row: u32;
+// The rows that a thread takes in all, a multiple of ROWS.
+param steps: u32;
 param instructions: u32;
 // For each output slot of words, the word at which its bitmap begins, or NO_BITMAP.
 param bitmaps: vec4<u32>;
 // The instructions, and after them the constants and the descriptions of columns.
 param code: array<vec4<u32>, ${entries}>;
 
-// The rows that a thread takes in all. They fill a word of a bitmap in a subgroup of four.
-const STEPS = 8u;
 const NO_BITMAP = 0xffffffffu;
 
 // As in src/formula/interpret/bytecode.rs. An operand below REGISTERS is an entry of `code`.
@@ -265,11 +265,12 @@ fn main(
     @builtin(subgroup_invocation_id) lane: u32,
     @builtin(subgroup_size) lanes: u32,
 ) {
-    let start = (group.x * 256u + subgroup * lanes) * STEPS;
-    for (var step = 0u; step < STEPS && start + step * lanes < params.rows; step += ROWS) {
+    let steps = whole_word_steps(params.steps, lanes);
+    let start = (group.x * 256u + subgroup * lanes) * steps;
+    for (var step = 0u; step < steps && start + step * lanes < params.rows; step += ROWS) {
         run(Place(start, step, lane, lanes));
     }
-    if 32u * lane < STEPS * lanes && start + 32u * lane < params.rows {
+    if holds_word(start, steps, lane, lanes, params.rows) {
 #for slot in range(outputs[0])
         if params.bitmaps[${slot}] != NO_BITMAP {
             out0_${slot}[params.bitmaps[${slot}] + start / 32u + lane] = bitmap_words[${slot}];

@@ -2,15 +2,15 @@
 // `valid(row) -> bool` if its output is nullable; a Boolean value is 0 or 1. `previous(row)` and
 // `previous_valid(row)` read what the output held before.
 //
-// A thread evaluates 32 rows, so a row may loop about 1,500 times within the software adapter's cap.
+// A thread evaluates at most 32 rows, so a row may loop about 1,500 times within the software adapter's cap.
 // Narrow values and bitmaps are stored a whole word at a time, with zeros after the last row.
 #from "lib/types.wgsl" import load, stored
 #include "lib/rows.wgsl"
 #include "lib/ballot.wgsl"
 
-const TILE = 8192u;
 alias Out = ${stored(out.bits)};
 
+param steps: u32;
 param out_offset: u32;
 var<storage, read_write> out_values: array<Out>;
 
@@ -21,9 +21,9 @@ fn previous(row: u32) -> Out {
 // Packs `predicate(row)` into `buffer`. Lanes evaluate adjacent rows, so their loads coalesce, and
 // each lane keeps the one word of the ballots that it will store.
 #macro store_bits(name, predicate, buffer, offset)
-fn ${name}(start: u32, lane: u32, lanes: u32) {
+fn ${name}(start: u32, steps: u32, lane: u32, lanes: u32) {
     var word = 0u;
-    for (var step = 0u; step < 32u && start + step * lanes < params.rows; step += 4u) {
+    for (var step = 0u; step < steps && start + step * lanes < params.rows; step += 4u) {
 #for i in range(4)
         let row${i} = start + (step + ${i}u) * lanes + lane;
         let bit${i} = bool(${predicate}(min(row${i}, params.rows - 1u)));
@@ -32,7 +32,7 @@ fn ${name}(start: u32, lane: u32, lanes: u32) {
         word |= ballot_word_bits(subgroupBallot(bit${i} & (row${i} < params.rows)), (step + ${i}u) * lanes, lane, lanes);
 #endfor
     }
-    if start + 32u * lane < params.rows {
+    if holds_word(start, steps, lane, lanes, params.rows) {
         ${buffer}[(params.${offset} + start) / 32u + lane] = word;
     }
 }
@@ -52,9 +52,9 @@ fn word_at(first: u32) -> Out {
     return word;
 }
 
-fn store_words(tile: u32, thread: u32) {
+fn store_words(tile: u32, steps: u32, thread: u32) {
     const STEP = ${256 * per_word}u;
-    let end = min(params.rows, tile + TILE);
+    let end = min(params.rows, tile + 256u * steps);
     // Four loads are in flight before the first store.
     for (var first = tile + thread * ${per_word}u; first < end; first += 4u * STEP) {
 #for i in range(4)
@@ -87,13 +87,14 @@ fn main(
     @builtin(subgroup_invocation_id) lane: u32,
     @builtin(subgroup_size) lanes: u32,
 ) {
-    let tile = group.x * TILE;
+    let steps = whole_word_steps(params.steps, lanes);
+    let tile = group.x * 256u * steps;
 #if out.nullable
-    store_validity(tile + subgroup * lanes * 32u, lane, lanes);
+    store_validity(tile + subgroup * lanes * steps, steps, lane, lanes);
 #endif
 #if out.bits == 1
-    store_values(tile + subgroup * lanes * 32u, lane, lanes);
+    store_values(tile + subgroup * lanes * steps, steps, lane, lanes);
 #else
-    store_words(tile, subgroup * lanes + lane);
+    store_words(tile, steps, subgroup * lanes + lane);
 #endif
 }

@@ -19,10 +19,10 @@ use super::tier::Overhead;
 use super::{ColumnSpan, Cost, Formula, Slots};
 use crate::column::{Column, segment_rows, spans};
 use crate::error::Result;
-use crate::gpu::{self, Buffer, ClosedSet, ErrorWord};
+use crate::gpu::{self, Buffer, ClosedSet, ErrorWord, Tiling};
 
-/// The rows of one workgroup.
-const TILE: usize = 2048;
+/// The most rows of one thread.
+const MAX_STEPS: usize = 8;
 /// The most rows in a span whose workgroups fit one launch.
 const MAX_SPAN_ROWS: usize = 1 << 25;
 const MIN_SPAN_ROWS: usize = 1 << 12;
@@ -236,6 +236,6 @@ impl Interpreted {
             .array("bitmaps", vec![bitmaps])
             .array("code", code)
             .share(rows.len() as f64 / (self.launch_rows(run.needs) * self.launches.len()) as f64)
-            .run(rows.len().div_ceil(TILE))
+            .run_tiled(Tiling::of(rows.len(), bytecode.machine.rows..=MAX_STEPS))
     }
 }

@@ -13,6 +13,8 @@ use crate::gpu::{self, Buffer, Dispatch, defines};
 /// Each workgroup merges its whole table at the end, so there are few. On an H100, 1,024 sum a
 /// column 20% faster than 512, and more gain nothing.
 const WORKGROUPS: usize = 1024;
+/// Up to this many, a workgroup takes only one step of rows.
+const FILLING_WORKGROUPS: usize = 128;
 /// The loop steps that a thread may spend on rows, half of the software adapter's cap.
 const THREAD_STEPS: usize = 32_768;
 
@@ -166,7 +168,10 @@ impl Record {
             let workgroups = |rows: usize| {
                 // A carry may ripple through every word of a record.
                 let thread_rows = (THREAD_STEPS / (stride + active.len() + loader.steps())).max(17);
-                rows.div_ceil(8192).min(WORKGROUPS).max(rows.div_ceil(256 * thread_rows))
+                rows.div_ceil(8192)
+                    .max(rows.div_ceil(1024).min(FILLING_WORKGROUPS))
+                    .min(WORKGROUPS)
+                    .max(rows.div_ceil(256 * thread_rows))
             };
             let fused = kernel("ops/aggregate/update").define("round", round);
             let fused =

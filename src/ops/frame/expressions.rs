@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::{Frame, Lazy};
 use crate::error::Result;
 use crate::expr::{Analytic, Expr, Form};
+use crate::formula::Formula;
 use crate::function::{Input, Value};
 
 /// If the expressions have more nodes than this, it pays to compact the frame before evaluating
@@ -41,6 +42,16 @@ impl Frame {
         let frame = self.compact_for(&[predicate])?;
         let kept = Reader { frame: &frame, positions, known: HashMap::new() }.value(predicate)?;
         Ok(frame.keep(kept.formula))
+    }
+
+    /// Evaluates `required` now, whatever later steps read. It is true in every row that it does not
+    /// fail, and the next wait reports those.
+    pub fn check(self, required: &Expr, positions: Positions) -> Result<Frame> {
+        let had_filter = self.scope.kept.is_some();
+        let mut frame = self.filter(required, positions)?;
+        let mask = frame.scope.kept.take().map(|kept| kept.evaluate_over(frame.rows()));
+        frame.scope.kept = mask.transpose()?.filter(|_| had_filter).map(Formula::column);
+        Ok(frame)
     }
 }
 

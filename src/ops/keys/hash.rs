@@ -4,13 +4,13 @@ use itertools::iproduct;
 
 use super::{Classes, PLANE_COUNTS, TRIAL, over_planes, with_planes};
 use crate::column::{
-    Column, EACH_ROW_TILE, Form, Heap, Kind, Pass, Physical, segment_rows, small_rows,
+    Column, EACH_ROW_STEPS, Form, Heap, Kind, Pass, Physical, segment_rows, small_rows,
 };
 use crate::error::Result;
 use crate::formula::{CompareOp, Formula, Function, UnaryOp};
 use crate::function::Scope;
 use crate::gpu::overrides::{self, Route};
-use crate::gpu::{self, Buffer, ClosedSet, Dispatch, Frequency};
+use crate::gpu::{self, Buffer, ClosedSet, Deferred, Dispatch, Frequency, Tiling};
 
 /// Probing this far means that the small table is about three quarters full.
 pub(super) const CROWDED_PROBES: usize = 96;
@@ -19,18 +19,24 @@ pub(super) const MAX_PROBES: usize = 1024;
 /// The widest key of msl-overrides/group_hash.metal.
 const OVERRIDE_PLANES: usize = 4;
 
-/// A hash table in which every row has found a slot.
+/// A hash table that the rows have been inserted into.
 pub(super) struct FilledTable {
     /// The complement of each slot's first row, or zero.
     pub table: Column,
     /// The slot of each row.
     pub codes: Column,
+    gave_up: Deferred,
 }
 
 impl FilledTable {
+    /// Whether every row has found a slot. Otherwise the codes are arbitrary. May wait for the device.
+    pub fn is_complete(&self) -> Result<bool> {
+        Ok(self.gave_up.get()? == 0)
+    }
+
     /// Numbers the classes by scanning the table or the rows, whichever is shorter.
     fn into_classes(self) -> Result<Classes> {
-        let Self { table, codes } = self;
+        let Self { table, codes, .. } = self;
         let first_row = |held: &Formula| held.apply(Function::Unary(UnaryOp::BitNot));
         if table.len() > codes.len() {
             let held = Scope::new(codes.len()).take(table, &Formula::column(codes))?;
@@ -68,21 +74,25 @@ pub(super) fn partition(columns: &[Column]) -> Result<(Classes, bool)> {
         false => Route::WGSL,
     };
     for (_, slots, max_probes) in attempts.into_iter().filter(|&(possible, ..)| possible) {
-        if let Some(filled) = insert(&route, columns, full / 2, slots, max_probes)? {
-            return Ok((filled.into_classes()?, spans <= 1));
+        let filled = insert(&route, columns, full / 2, slots, max_probes)?;
+        // Few rows are numbered before it is known whether that was of use, which saves a wait.
+        if large <= small || filled.is_complete()? {
+            let (gave_up, classes) = (filled.gave_up.clone(), filled.into_classes()?);
+            if gave_up.get()? == 0 {
+                return Ok((classes, spans <= 1));
+            }
         }
     }
     Ok((Classes::singletons(rows)?, false))
 }
 
-/// `None` if some row finds no slot. Waits for the device.
 pub(super) fn insert(
     route: &Route,
     columns: &[Column],
     span_rows: usize,
     slots: usize,
     max_probes: usize,
-) -> Result<Option<FilledTable>> {
+) -> Result<FilledTable> {
     let rows = columns[0].len();
     let table = Column::zeros(Physical::INDEX, rows.div_ceil(span_rows) * slots)?;
     let codes = Column::new(Physical::INDEX, rows, false)?;
@@ -112,9 +122,9 @@ pub(super) fn insert(
             .param("table_offset", table.offset)
             .bind("codes", &codes.buffer)
             .param("codes_offset", codes.offset);
-        route.run(launch, span.len().div_ceil(EACH_ROW_TILE))?;
+        route.run(launch, Tiling::of(span.len(), EACH_ROW_STEPS).workgroups)?;
     }
-    Ok((gpu::read::<u32>(&gave_up, 1)? == [0]).then_some(FilledTable { table, codes }))
+    Ok(FilledTable { table, codes, gave_up: Deferred::new(gave_up) })
 }
 
 fn kernel() -> Pass {

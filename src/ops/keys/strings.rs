@@ -9,7 +9,7 @@ use crate::column::{Column, Form, Heap, Kind, Pass, Physical, Selection, Vector,
 use crate::error::Result;
 use crate::formula::{CompareOp, Formula, Logic};
 use crate::gpu::{self, Buffer, ClosedSet, Dispatch, Frequency};
-use crate::ops::sort::{SortOptions, is_few, lesser_strings, sort_columns};
+use crate::ops::sort::{SortOptions, are_few_strings, is_few, lesser_strings, sort_columns};
 use crate::ops::take::scatter;
 
 /// The bytes in a key of wgsl/ops/keys/string_word.wgsl.
@@ -45,7 +45,7 @@ pub(super) fn short_ranks(strings: &Column) -> Result<(Column, usize)> {
         return Ok((lesser_strings(strings)?, strings.len()));
     }
     let classes = hash::partition(std::slice::from_ref(strings))?.0;
-    if !is_few(classes.count())? {
+    if !are_few_strings(classes.count())? {
         return sorted(classes, strings)?.numbers();
     }
     let ranks = lesser_strings(&gather(strings, &classes.first_rows)?)?;

@@ -57,8 +57,11 @@ fn plane_of(key: u32, plane: usize, planes: usize) -> u32 {
 
 /// The first row of each row's slot and then the number of slots in use, or nothing if hashing
 /// gave up.
-fn first_rows(filled: Option<FilledTable>) -> Result<Vec<u32>> {
-    let Some(FilledTable { table, codes }) = filled else { return Ok(Vec::new()) };
+fn first_rows(filled: FilledTable) -> Result<Vec<u32>> {
+    if !filled.is_complete()? {
+        return Ok(Vec::new());
+    }
+    let FilledTable { table, codes, .. } = filled;
     let table = table.values.read::<u32>()?;
     let first_row = |code: u32| !table.get(code as usize).unwrap_or(&0);
     let in_use = table.iter().filter(|&&held| held != 0).count() as u32;
@@ -97,8 +100,9 @@ fn timed() -> Result<Timed> {
     Ok(Box::new(move |route, mut words| {
         for key in &keys {
             let filled = insert(route, key, rows, slots, CROWDED_PROBES)?;
-            if let Some(words) = &mut words {
-                words.extend(first_rows(filled)?);
+            match &mut words {
+                Some(words) => words.extend(first_rows(filled)?),
+                None => _ = filled.is_complete()?,
             }
         }
         Ok(())

@@ -1,9 +1,9 @@
 //! Stable sorts and top-k, over keys that [`Layout`] has packed.
 
-mod count;
 mod merge;
 mod options;
 mod radix;
+mod rank;
 mod top_k;
 mod trial;
 
@@ -11,7 +11,7 @@ use arrow::datatypes::DataType;
 
 pub use options::{FloatOrder, SortOptions};
 
-pub(super) use count::{is_few, lesser_strings};
+pub(super) use rank::{are_few_strings, is_few, lesser_strings};
 pub(super) use top_k::{can_prefilter, prefilter, top_k};
 pub(crate) use trial::TRIAL;
 
@@ -36,8 +36,8 @@ pub(super) fn sort_order(
     let mut order: Option<Column> = None;
     // Two planes are sorted together with the row numbers. Higher planes are gathered when their
     // turn comes.
-    let counts = is_few(rows)?;
-    let at_once = if counts { Pass::LISTED.len() } else { 2 };
+    let by_rank = is_few(rows)?;
+    let at_once = if by_rank { Pass::LISTED.len() } else { 2 };
     loop {
         let in_order = |plane: Result<Plane>| match &order {
             Some(order) => plane?.gathered(order),
@@ -47,9 +47,9 @@ pub(super) fn sort_order(
         if planes.is_empty() {
             return order.map_or_else(|| Column::row_numbers(rows), Ok);
         }
-        order = match (counts, order.take()) {
-            (true, None) => Some(count::order(&planes)?),
-            (true, Some(earlier)) => Some(gather(&earlier, &count::order(&planes)?)?),
+        order = match (by_rank, order.take()) {
+            (true, None) => Some(rank::order(&planes)?),
+            (true, Some(earlier)) => Some(gather(&earlier, &rank::order(&planes)?)?),
             (false, earlier) => {
                 let payload = earlier.map_or_else(|| Column::row_numbers(rows), Ok)?;
                 sort_planes(planes, Some(payload), false)?.pop()
@@ -87,7 +87,7 @@ pub(super) fn permute_far(source: &Column, permutation: &Column) -> Result<Colum
 }
 
 pub(super) fn declare_kernels(set: &mut ClosedSet) {
-    count::declare_kernels(set);
+    rank::declare_kernels(set);
     merge::declare_kernels(set);
     radix::declare_kernels(set);
     top_k::declare_kernels(set);

@@ -1,7 +1,7 @@
 //! Top-k by a threshold prefilter and radix select: discards rows by a bound on the key or by its
 //! leading digits, and then sorts the few that are left.
 
-use super::{count, is_few, sort_layout, sort_order};
+use super::{is_few, rank, sort_layout, sort_order};
 use crate::column::{Column, Form, Kind, Pass, Physical, Selection, Vector, gather};
 use crate::error::Result;
 use crate::formula::{CompareOp, Formula, Function, UnaryOp};
@@ -13,6 +13,8 @@ use crate::ops::keys::{Layout, Plane, bits_for};
 const DIGIT_BITS: usize = 12;
 /// Sorting this many rows costs about as much as another round of narrowing.
 const WORTH_NARROWING: usize = 1 << 19;
+/// So many are sorted in one launch.
+const MAX_BUCKETS: usize = 2048;
 /// The rows of one workgroup in wgsl/ops/sort/least.wgsl.
 const MINIMA_TILE: usize = 256 * 64;
 
@@ -49,7 +51,7 @@ pub(in crate::ops) fn prefilter(layout: &Layout, k: usize) -> Result<Option<Colu
 
 /// The number of buckets: a power of two, and no more than the threads, each of which fills one.
 fn bucket_count(rows: usize) -> Result<usize> {
-    Ok(1 << count::max_rows()?.min(256 * rows.div_ceil(MINIMA_TILE)).ilog2())
+    Ok(1 << rank::max_rows()?.min(MAX_BUCKETS).min(256 * rows.div_ceil(MINIMA_TILE)).ilog2())
 }
 
 /// Selects rows that include the first `k`: at most about 1.4 `k` of them, if their order is random
@@ -63,7 +65,7 @@ fn within_bound(layout: &Layout, k: usize, buckets: usize) -> Result<Selection> 
     for (launch, span) in pass.input("keys", &leading).launches(0..leading.len())? {
         launch.run(span.len().div_ceil(MINIMA_TILE))?;
     }
-    let order = count::order(&[Plane { column: complements.clone(), bits: 32 }])?;
+    let order = rank::order(&[Plane { column: complements.clone(), bits: 32 }])?;
     let bucket =
         Formula::take(order, &Formula::literal(Physical::INDEX, Some((buckets - k) as u128)));
     let bound = Formula::take(complements, &bucket).apply(Function::Unary(UnaryOp::BitNot));

@@ -26,10 +26,8 @@ impl Assertions {
         budget: MemoryBudget,
     ) -> Rows<'a> {
         let required = Expr::call("require", [predicate.clone()]);
-        // The filter keeps every row. Compacting evaluates it now, whatever later steps read.
-        let checked = rows.map(budget, move |frame| {
-            frame.filter(&required, &|name| step.schema.position(name))?.compact()
-        });
+        let checked = rows
+            .map(budget, move |frame| frame.check(&required, &|name| step.schema.position(name)));
         Rows::of(checked.batches(budget).chain(from_fn(move || {
             self.0.borrow_mut().insert(step);
             None

@@ -211,7 +211,7 @@ fn a_shared_subplan_runs_once_and_a_fused_query_in_one_pass() {
         };
         let sorted = || big().sort(["k"]);
         let twice = Plan::concat([sorted().filter(col("k").gt(1)), sorted()]);
-        assert_eq!([twice, sorted()].map(|plan| launches(plan, "ops/sort/count")), [1, 1]);
+        assert_eq!([twice, sorted()].map(|plan| launches(plan, "ops/sort/rank")), [1, 1]);
 
         let total = |plan: Plan| {
             plan.aggregate([Aggregation::new("y", Agg::Sum, col("x") * col("x_right"))])

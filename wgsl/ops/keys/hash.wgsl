@@ -15,6 +15,7 @@ var<storage, read_write> table: array<atomic<u32>>;
 var<storage, read_write> codes: array<u32>;
 var<storage, read_write> gave_up: atomic<u32>;
 
+var<private> has_begun: bool;
 var<private> steps_left: i32;
 
 fn mix(hash: u32, word: u32) -> u32 {
@@ -70,7 +71,8 @@ fn equal(row: u32, other: u32) -> bool {
 fn visit(row: u32) {
     // At a thread's first row, set its budget of steps. It is zero if another thread has given up,
     // which ends the launch early.
-    if row % 4096u < 256u {
+    if !has_begun {
+        has_begun = true;
         steps_left = select(i32(params.most_steps), 0, atomicLoad(&gave_up) != 0u);
     }
     if steps_left <= 0 {
