@@ -7,7 +7,8 @@ use std::sync::{Arc, OnceLock};
 use arrow::datatypes::DataType;
 use parking_lot::Mutex;
 
-use super::{Column, small_rows};
+use super::narrow::widened;
+use super::{Allocator, Bounds, Column, Physical, Vector, small_rows};
 use crate::error::{Error, Result};
 use crate::gpu::{Buffer, Outcome};
 
@@ -39,6 +40,7 @@ pub struct Array {
     longest: Arc<OnceLock<usize>>,
     /// See [`value_ids_or`](Self::value_ids_or).
     value_ids: Arc<Mutex<Option<Array>>>,
+    bounds: Option<Bounds>,
     outcome: Outcome,
 }
 
@@ -54,6 +56,7 @@ impl Array {
             null_count: Arc::default(),
             longest: Arc::default(),
             value_ids: Arc::default(),
+            bounds: None,
         }
     }
 
@@ -80,10 +83,47 @@ impl Array {
         Self { dictionary, children, ..Self::new(self.data_type.clone(), column) }
     }
 
-    /// The rows as kernels read them; for a dictionary, its codes.
+    /// Its rows as the physical type of its data type. A narrow array is widened at each call.
     pub(crate) fn column(&self) -> Result<Column> {
+        self.column_in(Vector::new)
+    }
+
+    fn column_in(&self, values: Allocator) -> Result<Column> {
+        match self.is_narrow() {
+            true => widened(values, &self.stored_column()?, Physical::of(&self.data_type)?),
+            false => self.stored_column(),
+        }
+    }
+
+    /// Its rows as they are stored, which may be [narrow](super::narrow). They order and tie as the
+    /// values do. It fails if the work that made them has.
+    pub(crate) fn stored_column(&self) -> Result<Column> {
         self.outcome.check()?;
         self.source.slice(self.rows.clone())
+    }
+
+    pub(crate) fn is_narrow(&self) -> bool {
+        self.data_type.primitive_width().is_some_and(|bytes| self.source.values.bits() < 8 * bytes)
+    }
+
+    /// The same array, not narrow. If that takes new values, `values` allocates them.
+    pub(crate) fn widened(self, values: Allocator) -> Result<Self> {
+        if self.is_narrow() { Ok(self.with_moved_rows(self.column_in(values)?)) } else { Ok(self) }
+    }
+
+    pub(crate) fn bounds(&self) -> Option<Bounds> {
+        self.bounds
+    }
+
+    pub(crate) fn with_bounds(self, bounds: Option<Bounds>) -> Self {
+        Self { bounds, ..self }
+    }
+
+    /// As [`with_rows`](Self::with_rows), for rows that are all among its own or null, so that what is
+    /// known of its values still holds.
+    pub(crate) fn with_moved_rows(&self, column: Column) -> Self {
+        let longest = Arc::new(OnceLock::clone(&self.longest));
+        Self { longest, bounds: self.bounds, ..self.with_rows(column) }
     }
 
     /// Whether its device has not been lost, and none of the work that produced it is known to have
@@ -119,7 +159,9 @@ impl Array {
         let contents = self.children.iter().chain(self.dictionary());
         let contents: usize = contents.map(|child| child.row_bytes() * child.len()).sum();
         let strings = self.source.heap.as_ref().map_or(0, |heap| heap.bytes());
-        self.source.values.bits().div_ceil(8) + (contents + strings) / self.source.len().max(1)
+        let bytes =
+            self.data_type.primitive_width().unwrap_or(self.source.values.bits().div_ceil(8));
+        bytes + (contents + strings) / self.source.len().max(1)
     }
 
     /// The device memory that it holds, once its string heap has been uploaded.

@@ -7,6 +7,7 @@ mod gather;
 mod heap;
 mod host_chunks;
 mod import;
+mod narrow;
 mod pass;
 mod scalar;
 mod scan;
@@ -31,6 +32,7 @@ pub(crate) use host_chunks::{compacted, device_bytes, map_buffers};
 pub(crate) use import::{
     check_chunks, import, import_offsets, import_validity, overlapping, shift_codes,
 };
+pub(crate) use narrow::Bounds;
 pub(crate) use pass::{EACH_ROW_STEPS, Pass, position_or_push};
 pub(crate) use scalar::power_of_ten;
 pub(crate) use scan::prefix_sums;
@@ -146,6 +148,7 @@ pub(crate) fn declare_kernels(set: &mut ClosedSet) {
     export::declare_kernels(set);
     gather::declare_kernels(set);
     import::declare_kernels(set);
+    narrow::declare_kernels(set);
     scan::declare_kernels(set);
     selection::declare_kernels(set);
     views::declare_kernels(set);

@@ -43,6 +43,7 @@ impl Physical {
     pub const BOOL: Self = Self { kind: Kind::Bool, bits: 1 };
     /// The type of row numbers, group ids and the 32-bit words of keys.
     pub const INDEX: Self = Self { kind: Kind::Unsigned, bits: 32 };
+    pub const I32: Self = Self { kind: Kind::Signed, bits: 32 };
     pub const U64: Self = Self { kind: Kind::Unsigned, bits: 64 };
     pub const I64: Self = Self { kind: Kind::Signed, bits: 64 };
     pub const I128: Self = Self { kind: Kind::Decimal, bits: 128 };
@@ -94,6 +95,12 @@ impl Physical {
     /// Whether it is an integer of up to 64 bits.
     pub fn is_integer(self) -> bool {
         matches!(self.kind, Kind::Signed | Kind::Unsigned)
+    }
+
+    /// The integer that `bits` of this type stand for.
+    pub fn integer(self, bits: u128) -> i128 {
+        let unused = 128 - self.bits;
+        if self.kind == Kind::Signed { (bits << unused) as i128 >> unused } else { bits as i128 }
     }
 
     /// Unsigned, if it is an integer or Boolean. A kernel writes those of a width alike.

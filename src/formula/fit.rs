@@ -73,7 +73,7 @@ fn fit_each(roots: &[Formula], rows: usize) -> Result<Vec<Formula>> {
         *readers.entry(read.id()).or_default() += 1;
     }
     for formula in order {
-        let Node { physical, nullable, op, operands: original } = &*formula.0;
+        let Node { physical, nullable, op, operands: original, .. } = &*formula.0;
         let mut operands: Vec<_> = original.iter().map(|o| fitted[&o.id()].clone()).collect();
         let node = loop {
             let node = Formula::node(*physical, *nullable, op.clone(), operands.clone());

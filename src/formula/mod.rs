@@ -2,6 +2,7 @@
 //! one of two tiers, with the same bits: as bytecode for a fixed set of interpreter kernels, or as a
 //! fused kernel that is compiled for it.
 
+mod bounds;
 mod code;
 mod dynamic_type;
 mod emit;
@@ -23,13 +24,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use operator::{ArithOp, CompareOp, UnaryOp};
 
+pub(crate) use bounds::all_as_i64;
 pub(crate) use dynamic_type::DynamicType;
 pub(crate) use fit::evaluate_all;
 pub(crate) use function::{Cost, Fault, Function, Logic, Routine};
 pub(crate) use program::Program;
 pub(crate) use slots::{Banks, ColumnSpan, Slots};
 
-use crate::column::{Column, Heap, Physical};
+use crate::column::{Bounds, Column, Heap, Physical};
 use crate::error::Result;
 use crate::gpu::ClosedSet;
 
@@ -51,6 +53,7 @@ struct Node {
     nullable: bool,
     op: Op,
     operands: Vec<Formula>,
+    bounds: Option<Bounds>,
 }
 
 #[derive(Clone)]
@@ -86,7 +89,7 @@ impl Memory {
 
 impl Formula {
     fn node(physical: Physical, nullable: bool, op: Op, operands: Vec<Formula>) -> Formula {
-        Formula(Rc::new(Node { physical, nullable, op, operands }))
+        Formula(Rc::new(Node { physical, nullable, op, operands, bounds: None }))
     }
 
     pub fn column(column: Column) -> Formula {
@@ -127,8 +130,12 @@ impl Formula {
     }
 
     pub fn call(function: Function, operands: Vec<Formula>) -> Formula {
+        if let Some(narrow) = bounds::in_64_bits(function, &operands) {
+            return narrow;
+        }
         let (physical, nullable) = (function.result(&operands), function.nullable(&operands));
-        Formula::node(physical, nullable, Op::Call(function), operands)
+        let bounds = bounds::of_call(function, &operands, physical);
+        Formula(Rc::new(Node { physical, nullable, op: Op::Call(function), operands, bounds }))
     }
 
     /// Compares `column` with the bits of a value of its type.
@@ -155,7 +162,11 @@ impl Formula {
 
     /// An unchecked cast.
     pub fn cast(&self, to: Physical) -> Formula {
-        if self.physical() == to { self.clone() } else { self.apply(Function::Cast(to)) }
+        match self.before_widening() {
+            _ if self.physical() == to => self.clone(),
+            Some(source) => source.cast(to),
+            None => self.apply(Function::Cast(to)),
+        }
     }
 
     pub fn if_else(&self, yes: Formula, no: Formula) -> Formula {
@@ -305,7 +316,7 @@ pub(crate) fn at_rows(
 ) -> Result<Vec<Formula>> {
     let mut moved = FxHashMap::from_iter([(holds.id(), Formula::constant(Physical::BOOL, 1))]);
     for formula in post_order_above(roots, FxHashSet::from_iter([holds.id()])) {
-        let Node { physical, nullable, op, operands } = &*formula.0;
+        let Node { physical, nullable, op, operands, .. } = &*formula.0;
         let copy = match op {
             Op::Column(column) => read(column)?,
             Op::Row => rows.clone(),

@@ -1,6 +1,7 @@
 //! Lays columns of one type end to end.
 
 use arrow::datatypes::DataType;
+use itertools::Itertools;
 
 use super::frame::Frame;
 use super::search::check_rows;
@@ -34,7 +35,11 @@ impl Frame {
 
 /// One or more arrays as one. Strings, dictionaries and children are shared where the parts share them.
 fn concat(parts: &[Array]) -> Result<Array> {
-    let columns = parts.iter().map(Array::column).collect::<Result<Vec<_>>>()?;
+    let mut columns = parts.iter().map(Array::stored_column).collect::<Result<Vec<_>>>()?;
+    let bounds = parts.iter().map(Array::bounds).reduce(|a, b| Some(a?.union(b?))).flatten();
+    if !columns.iter().map(Column::physical).all_equal() {
+        columns = parts.iter().map(Array::column).collect::<Result<_>>()?;
+    }
     let (first, lengths) = (&parts[0], || parts.iter().map(Array::len));
     check_rows("a column", lengths().sum())?;
     let valid = |column: &Column| Ok(Formula::is_valid(column).evaluate()?.values);
@@ -48,7 +53,7 @@ fn concat(parts: &[Array]) -> Result<Array> {
         return Scope::new(rows.len()).strings_of(parts, rows);
     }
     if parts.iter().all(|part| part.shares_contents_with(first)) {
-        return Ok(first.with_rows(rows));
+        return Ok(first.with_rows(rows).with_bounds(bounds));
     }
     // Each part's dictionary codes or child row numbers are offset by the sizes of the parts before
     // it.

@@ -8,8 +8,9 @@ use itertools::iproduct;
 use lru::LruCache;
 use parking_lot::Mutex;
 
-use crate::column::{Column, Form, Kind, Pass, Physical};
+use crate::column::{Array, Bounds, Column, Form, Kind, Pass, Physical};
 use crate::error::Result;
+use crate::formula::Formula;
 use crate::gpu::{self, Buffer, ClosedSet, Dispatch, Frequency};
 
 /// The most workgroups for a segment. The host reads the extent of each.
@@ -143,6 +144,27 @@ pub(super) fn measure(columns: &[(&Column, Probe)]) -> Result<Vec<Extent>> {
         .collect())
 }
 
+/// `arrays`, of which those of 64-bit integers are stored as narrow as their measured ranges allow.
+/// May wait for the device.
+pub(super) fn narrowed(mut arrays: Vec<Array>) -> Result<Vec<Array>> {
+    let columns = arrays.iter().map(Array::stored_column).collect::<Result<Vec<_>>>()?;
+    let is_wide = |&at: &usize| {
+        columns[at].physical() == Physical::I64
+            && arrays[at].bounds().is_none()
+            && arrays[at].dictionary().is_none()
+    };
+    let wide = Vec::from_iter((0..arrays.len()).filter(is_wide));
+    let probes = wide.iter().map(|&at| (&columns[at], Probe::SortKeys(NanPlace::ByBits)));
+    for (&at, extent) in wide.iter().zip(measure(&Vec::from_iter(probes))?) {
+        let (least, distance) = extent.span(Physical::I64);
+        let min = i128::from(least as i64);
+        let bounds = Some(Bounds { min, max: min + i128::from(distance) });
+        let values = Formula::column(columns[at].clone()).bounded(bounds).narrowed();
+        arrays[at] = arrays[at].with_rows(values.evaluate()?).with_bounds(bounds);
+    }
+    Ok(arrays)
+}
+
 fn scan(columns: &[(&Column, Probe)]) -> Result<Vec<Extent>> {
     if columns.is_empty() {
         return Ok(Vec::new());
@@ -188,7 +210,7 @@ pub(super) fn declare_kernels(set: &mut ClosedSet) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::formula::{CompareOp, Formula};
+    use crate::formula::CompareOp;
 
     #[test]
     fn a_column_is_measured_once_for_each_way_of_reading_it() -> Result<()> {

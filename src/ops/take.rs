@@ -100,6 +100,9 @@ impl Array {
 
     /// As [`gathered`](Self::gathered), for a result that is exported at once and then dropped.
     pub(crate) fn gathered_for_export(&self, indices: &Column) -> Result<Array> {
+        if self.is_narrow() {
+            return self.gathered(indices)?.widened(Vector::outbound);
+        }
         let source = self.column()?;
         let is_written_once = source.values.spans().count() == 1;
         let is_read_again = !self.exports_as_stored()
@@ -109,11 +112,11 @@ impl Array {
     }
 
     fn gathered_into(&self, values: Allocator, indices: &Column) -> Result<Array> {
-        let mut source = self.column()?;
+        let mut source = self.stored_column()?;
         // Every index into no rows is null or an error, and a code of zero would have no value.
         if self.is_empty() {
             source.validity = Some(Vector::zeros(1, 0)?);
         }
-        Ok(self.with_rows(gather_into(values, &source, indices)?))
+        Ok(self.with_moved_rows(gather_into(values, &source, indices)?))
     }
 }

@@ -62,7 +62,7 @@ impl TableProvider for ParquetTable {
         let selected = self.scan.likely_selected(sampled, &self.predicate(filters));
         let rows = weight * selected.rows() as f64;
         let read = |&field: &usize| ColumnRead {
-            bytes: rows * self.scan.row_bytes(&[field], &selected) as f64,
+            bytes: rows * self.scan.stored_row_bytes(field, &selected) as f64,
             upload: 0.0,
             pages: Some(page_totals(&self.scan.chunk_sizes(field, &selected), weight)),
             resident: self.scan.resident_share(field, &selected),
@@ -80,7 +80,9 @@ impl TableProvider for ParquetTable {
     }
 
     fn add_footprint(&self, projection: &[usize], _: bool, total: &mut Footprint) -> Result<()> {
-        total.add(self.all.rows(), self.bytes(projection));
+        let row_bytes =
+            projection.iter().map(|&field| self.scan.stored_row_bytes(field, &self.all));
+        total.add(self.all.rows(), self.all.rows().saturating_mul(row_bytes.sum()));
         Ok(())
     }
 

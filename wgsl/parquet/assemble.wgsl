@@ -18,6 +18,11 @@ param span_count: u32;
 // The bytes of a value, or 0 if they vary.
 param width: u32;
 var<storage, read> spans: array<Span>;
+// For a narrow column: a number that is not within `span` above `least` sets `exceeded`.
+param is_bounded: u32;
+param least: u64;
+param span: u64;
+var<storage, read_write> exceeded: atomic<u32>;
 
 struct Row {
     page: u32,
@@ -86,6 +91,11 @@ fn narrowed(value: vec4<u32>) -> Out {
 #if out.bits == 128
     return value;
 #else
+#if out.bits >= 32
+    if params.is_bounded != 0u && (any(value.zw != vec2(sign_fill(value.y))) || join64(value.x, value.y) - params.least > params.span) {
+        atomicStore(&exceeded, 1u);
+    }
+#endif
     return Out(join64(value.x, value.y) & ${2 ** out.bits - 1}lu);
 #endif
 }

@@ -41,7 +41,7 @@ pub(super) struct Buffers {
 }
 
 /// The libraries that most queries call: decimal arithmetic, and comparisons of strings.
-const PRELOADED: [&str; 2] = ["decimal", "order"];
+const PRELOADED: [&str; 3] = ["decimal", "quotient", "order"];
 
 /// The quicker ones come first.
 pub(super) static MACHINES: LazyLock<Vec<Machine>> = LazyLock::new(|| {

@@ -4,7 +4,7 @@
 use super::operation::{Combination, Operation, Typed};
 use super::steps::{Action, Operand, Step};
 use crate::column::{Kind, Physical};
-use crate::formula::{CompareOp, DynamicType, Formula, Function, Logic};
+use crate::formula::{ArithOp, CompareOp, DynamicType, Formula, Function, Logic};
 
 /// The value of a call that needs no instruction.
 pub(super) fn without_instruction(
@@ -27,6 +27,7 @@ pub(super) fn without_instruction(
             &[Constant(0), other] | &[other, Constant(0)],
         )
         | (Check(_), &[other, Constant(1), _]) => Some(other),
+        (Arith(ArithOp::Mul), &[other, Constant(1)]) if from.is_integer() => Some(other),
         (Logic(self::Logic::Or), &[Constant(1), _]) if !formulas[1].nullable() => Some(Constant(1)),
         (Compare(op @ (CompareOp::Eq | CompareOp::Ne)), &[Constant(a), Constant(b)])
             if from.kind != Kind::Float =>
@@ -35,7 +36,7 @@ pub(super) fn without_instruction(
         }
         (Cast(to), &[first]) if DynamicType::of(from) == DynamicType::Integer => match first {
             _ if !to.is_integer() && to != Physical::I128 => None,
-            Constant(bits) => Some(Constant(truncated(extended(bits, from), to))),
+            Constant(bits) => Some(Constant(truncated(from.integer(bits), to))),
             // Registers hold values zero-extended.
             _ => (from.bits == to.bits || from.bits < to.bits && from.kind != Kind::Signed)
                 .then_some(first),
@@ -46,12 +47,6 @@ pub(super) fn without_instruction(
 
 fn truncated(value: i128, to: Physical) -> u128 {
     value as u128 & (u128::MAX >> (128 - to.bits))
-}
-
-/// The integer that `bits` of type `from` stand for.
-fn extended(bits: u128, from: Physical) -> i128 {
-    let unused = 128 - from.bits;
-    if from.kind == Kind::Signed { (bits << unused) as i128 >> unused } else { bits as i128 }
 }
 
 /// Rewrites `step` to do the work of steps that it reads, which are among `earlier`. Those that
@@ -85,8 +80,8 @@ pub(super) fn absorb(step: &mut Step, earlier: &[Step]) {
             let Some((narrow, from, to)) = widened(*a) else { return };
             let other = match *b {
                 Operand::Constant(bits) => {
-                    let value = extended(bits, to);
-                    (extended(truncated(value, from), from) == value)
+                    let value = to.integer(bits);
+                    (from.integer(truncated(value, from)) == value)
                         .then(|| Operand::Constant(truncated(value, from)))
                 }
                 _ => widened(*b).filter(|other| other.1 == from).map(|other| other.0),

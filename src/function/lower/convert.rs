@@ -51,14 +51,17 @@ impl Scope {
 
     /// A cast to or from an integer, which fails if it changes the value.
     pub fn cast_exactly(&self, value: &Formula, to: Physical, fault: Fault) -> Formula {
-        if value.physical() == to {
-            return value.clone();
+        if value.physical() == to || to.is_integer() && value.bounds().is_some_and(|b| b.fits(to)) {
+            return value.cast(to);
         }
         self.check(value.cast(to), value.apply(Function::Holds(to)), fault)
     }
 
     /// A 64-bit or 128-bit signed integer, which fails outside `span`.
     pub fn within(&self, value: Formula, span: RangeInclusive<i128>) -> Formula {
+        if value.bounds().is_some_and(|b| span.contains(&b.min) && span.contains(&b.max)) {
+            return value;
+        }
         let stored_as = if value.physical() == Physical::I64 {
             DataType::Int64
         } else {

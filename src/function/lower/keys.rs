@@ -20,6 +20,9 @@ impl Value {
             return vec![bits.cast(Physical::I64)];
         }
         let bits = |count| Formula::constant(Physical::I64, count);
+        if let Some(small) = self.formula.bounds().and_then(|_| self.formula.as_i64()) {
+            return vec![small, bits(0)];
+        }
         let [low, high] = [0, 2].map(|first| {
             let [low, high] = [first, first + 1]
                 .map(|at| self.formula.apply(Function::Word(at)).cast(Physical::I64));

@@ -120,11 +120,14 @@ impl Value {
         Family::of(&self.data_type)
     }
 
-    /// The array of a value that is not a dictionary's, once its formula has given `column`.
+    /// The array of a value that is not a dictionary's, once its formula has given `column`, which
+    /// may be narrow.
     pub fn stored_in(&self, column: Column) -> Result<Array> {
         let heap = self.text.as_ref().map(|text| text.memory.heap.clone());
-        let kind = Physical::of(&self.data_type)?.kind;
-        Ok(Array::new(self.data_type.clone(), Column { kind, heap, ..column }))
+        let physical = Physical::of(&self.data_type)?;
+        let kind = if column.values.bits() < physical.bits { column.kind } else { physical.kind };
+        let array = Array::new(self.data_type.clone(), Column { kind, heap, ..column });
+        Ok(array.with_bounds(self.formula.bounds().filter(|_| physical.can_be_narrow())))
     }
 
     /// See [`Array::row_bytes`].
@@ -151,12 +154,16 @@ impl Value {
 impl Scope {
     /// The rows of `array`, or those that are `picked`.
     pub fn read(&self, array: &Array, picked: Option<&Formula>) -> Result<Value> {
-        let column = array.column()?;
+        let column = array.stored_column()?;
         let formula = match picked {
             Some(rows) => self.take(column.clone(), rows)?,
             None => Formula::column(column.clone()),
         };
         let Some(dictionary) = array.dictionary() else {
+            let mut formula = formula.bounded(array.bounds());
+            if array.is_narrow() {
+                formula = formula.cast(Physical::of(array.data_type())?);
+            }
             let mut value = self.typed(array.data_type(), &column, formula);
             // What is measured over all of the array's rows serves later calls too.
             if let Some(text) = value.text.as_mut().and_then(Rc::get_mut)

@@ -6,7 +6,7 @@ use arrow::datatypes::DataType;
 use super::plan::{self, Request};
 use super::table::Keyed;
 use super::{Agg, Groups, Output, aggregate, finish, request};
-use crate::column::{Array, Column, Physical, Selection, decimal_scale, position_or_push};
+use crate::column::{Array, Bounds, Column, Physical, Selection, decimal_scale, position_or_push};
 use crate::error::Result;
 use crate::formula::{Formula, Function};
 use crate::function::AggregateCost;
@@ -185,9 +185,13 @@ impl Frame {
                 None => (DataType::Null, None),
                 Some(column) => {
                     // Aggregates of one column share its formula, and so their accumulators.
-                    let value = match &values[column] {
-                        Some(value) => value,
-                        None => &*values[column].insert(self.scope.decoded(self.value(column)?)?),
+                    let (value, narrow) = match &values[column] {
+                        Some(both) => both,
+                        None => {
+                            let value = self.scope.decoded(self.value(column)?)?;
+                            let narrow = value.formula.narrowed();
+                            &*values[column].insert((value, narrow))
+                        }
                     };
                     let result = agg.result_type(&value.data_type)?;
                     match (value.family().is_bytes(), agg) {
@@ -199,6 +203,20 @@ impl Frame {
                             outputs.push(request(agg, strings, result, &mut requests)?);
                             continue;
                         }
+                        _ if let Some(bounds) =
+                            narrow_result(agg, &value.formula, narrow, keyed.rows) =>
+                        {
+                            requests.push(Request {
+                                agg,
+                                values: Some(narrow.clone()),
+                                scale: None,
+                            });
+                            outputs.push(Output::Narrow(result, bounds));
+                            continue;
+                        }
+                        (_, Agg::Mean | Agg::Count) => {
+                            (value.data_type.clone(), Some(narrow.clone()))
+                        }
                         _ => (value.data_type.clone(), Some(value.formula.clone())),
                     }
                 }
@@ -209,4 +227,15 @@ impl Frame {
         let mut columns = plan::run(keyed, &requests)?;
         Ok((finish(outputs, columns.split_off(given))?, columns))
     }
+}
+
+/// The bounds of an aggregate of up to `rows` `values`, if it can be computed as an integer from their
+/// `narrow` form.
+fn narrow_result(agg: Agg, values: &Formula, narrow: &Formula, rows: usize) -> Option<Bounds> {
+    let is_narrow = values.physical().can_be_narrow() && narrow.physical().is_integer();
+    let bounds = values.bounds().filter(|_| is_narrow)?;
+    let sum = || bounds.combined(Bounds { min: 0, max: rows as i128 }, i128::saturating_mul);
+    let result =
+        (agg == Agg::Sum).then(sum).or(matches!(agg, Agg::Min | Agg::Max).then_some(bounds));
+    result.filter(|bounds| bounds.fits(Physical::I64))
 }

@@ -25,7 +25,7 @@ pub(crate) use trial::TRIAL;
 use self::plan::Request;
 use super::keys::{in_sorted_order, key_column};
 use super::nested::struct_of;
-use crate::column::{Array, Column, Kind, Physical, decimal_scale, gather, same_length};
+use crate::column::{Array, Bounds, Column, Kind, Physical, decimal_scale, gather, same_length};
 use crate::error::{Error, Result};
 use crate::expr::Agg;
 use crate::formula::{Formula, Function, UnaryOp};
@@ -40,6 +40,8 @@ pub(super) fn declare_kernels(set: &mut ClosedSet) {
 enum Output {
     /// The next request's column is the result.
     Values(DataType),
+    /// The next request's column is the result, stored narrow.
+    Narrow(DataType, Bounds),
     /// The next request's column holds row numbers, at which to gather this array.
     Rows(Array),
     /// The next request's column holds ranks among the array's strings. The `Column` maps each rank
@@ -68,6 +70,11 @@ fn finish(outputs: Vec<Output>, requested: Vec<Column>) -> Result<Vec<Array>> {
         Output::Values(data_type) => {
             let kind = Physical::of(&data_type)?.kind;
             Ok(Array::new(data_type, Column { kind, ..next() }))
+        }
+        Output::Narrow(data_type, bounds) => {
+            let column = next();
+            let kind = if column.values.bits() == 64 { Kind::Signed } else { column.kind };
+            Ok(Array::new(data_type, Column { kind, ..column }).with_bounds(Some(bounds)))
         }
         Output::Rows(values) => values.gathered(&next()),
         Output::Ranks(values, first_rows) => values.gathered(&gather(&first_rows, &next())?),

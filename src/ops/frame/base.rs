@@ -2,7 +2,6 @@
 
 use arrow::datatypes::DataType;
 
-use super::narrow::Narrow;
 use crate::column::Array;
 use crate::error::Result;
 use crate::ops::HostColumn;
@@ -12,9 +11,6 @@ pub(crate) enum Base {
     Device(Array),
     /// It is imported when something first reads it.
     Host(HostColumn),
-    /// Integers stored in 32 bits. A lazy gather widens only the rows that it reads. Any other use
-    /// widens the whole column, each time.
-    Narrow(Narrow),
 }
 
 impl Base {
@@ -22,7 +18,6 @@ impl Base {
         match self {
             Base::Device(array) => array.data_type(),
             Base::Host(column) => column.chunks()[0].data_type(),
-            Base::Narrow(narrow) => &narrow.data_type,
         }
     }
 
@@ -30,7 +25,6 @@ impl Base {
         match self {
             Base::Device(array) => array.len(),
             Base::Host(column) => column.rows(),
-            Base::Narrow(narrow) => narrow.distances.len(),
         }
     }
 
@@ -38,9 +32,7 @@ impl Base {
     pub fn row_bytes(&self) -> usize {
         match self {
             Base::Device(array) => array.row_bytes(),
-            Base::Host(_) | Base::Narrow(_) => {
-                self.data_type().primitive_width().unwrap_or(size_of::<u128>())
-            }
+            Base::Host(_) => self.data_type().primitive_width().unwrap_or(size_of::<u128>()),
         }
     }
 
@@ -48,7 +40,6 @@ impl Base {
         match self {
             Base::Device(array) => Ok(array.clone()),
             Base::Host(column) => column.array(),
-            Base::Narrow(narrow) => narrow.widened(),
         }
     }
 }

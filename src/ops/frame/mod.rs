@@ -4,7 +4,6 @@
 mod base;
 mod export;
 mod expressions;
-mod narrow;
 
 use std::ops::Range;
 
@@ -12,12 +11,12 @@ use arrow::array::new_empty_array;
 use arrow::datatypes::DataType;
 
 pub(crate) use self::base::Base;
-use self::narrow::Narrow;
 use crate::column::{Array, Column, Physical, Selection, position_or_push, small_rows};
 use crate::error::Result;
 use crate::expr::types::Family;
 use crate::formula::{ArithOp, Formula, Function, Logic, at_rows, evaluate_all};
 use crate::function::{Scope, Value};
+use crate::ops::extent::narrowed;
 
 /// Columns by position, and a pending filter in `scope`. Rows that fail the filter stay in place
 /// until the frame is compacted, but are no part of its contents.
@@ -173,7 +172,6 @@ impl Frame {
         }
         match &self.columns[column] {
             Lazy::Stored(array) => self.scope.read(&array.array()?, None),
-            Lazy::Gather(Base::Narrow(narrow), index) => narrow.read(&self.scope, index),
             Lazy::Gather(array, index) => self.scope.read(&array.array()?, Some(index)),
             Lazy::Computed(value) => Ok(value.clone()),
         }
@@ -220,9 +218,8 @@ impl Frame {
         let mut formulas = Vec::new();
         let mut position = |column: &Lazy| match column {
             Lazy::Stored(_) => 0,
-            Lazy::Gather(_, formula) | Lazy::Computed(Value { formula, .. }) => {
-                position_or_push(&mut formulas, formula.clone())
-            }
+            Lazy::Gather(_, index) => position_or_push(&mut formulas, index.clone()),
+            Lazy::Computed(value) => position_or_push(&mut formulas, value.formula.narrowed()),
         };
         let positions: Vec<_> = self.columns.iter().map(&mut position).collect();
         let computed = compute(&formulas)?;
@@ -247,20 +244,16 @@ impl Frame {
         Frame::new(rows.len(), []).append_gathered(self, &index)?.materialize()
     }
 
-    /// As [`take`](Self::take), but gathers stored numeric and temporal columns now. Strings stay
+    /// As [`take`](Self::take), but gathers stored numeric and temporal columns now, as narrow as
+    /// their values allow. Strings stay
     /// lazy, since what is computed once for each of few entries would otherwise be computed for
     /// every copy.
     pub(super) fn take_eagerly(&self, rows: &Column) -> Result<Frame> {
         let (mut frame, mut eager) = (self.take(rows)?, Vec::from_iter(0..self.width()));
         eager.retain(|&at| self.is_stored(at) && self.data_type(at).is_primitive());
         let arrays = self.arrays_at(eager.iter().copied())?;
-        for ((at, array), narrow) in
-            eager.into_iter().zip(&arrays).zip(Narrow::gather_each(&arrays, rows)?)
-        {
-            frame.columns[at] = Lazy::Stored(match narrow {
-                Some(narrow) => Base::Narrow(narrow),
-                None => array.gathered(rows)?.into(),
-            });
+        for (at, array) in eager.into_iter().zip(narrowed(arrays)?) {
+            frame.columns[at] = Lazy::Stored(array.gathered(rows)?.into());
         }
         Ok(frame)
     }

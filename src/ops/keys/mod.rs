@@ -67,7 +67,7 @@ pub(super) fn bits_for(most: u64) -> usize {
 pub(super) fn key_column(array: &Array) -> Result<Column> {
     Physical::of(array.data_type())?;
     let Some(dictionary) = array.dictionary() else {
-        return array.column();
+        return array.stored_column();
     };
     let mut entries = dictionary.column()?;
     if entries.kind == Kind::String {

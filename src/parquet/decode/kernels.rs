@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use itertools::iproduct;
 
+use super::narrow::Narrowing;
 use super::shape::Conversion;
 use super::table::{BAD_COMPRESSION, Entry, constants};
 use super::trial::TRIAL;
@@ -172,7 +173,7 @@ impl Kernels {
         &self,
         (conversion, width): (Conversion, usize),
         (table, span_count): (&Buffer, usize),
-        out: &Column,
+        (out, narrowing): (&Column, Option<&Narrowing>),
         rows: Range<usize>,
     ) -> Result<()> {
         let kernel = self
@@ -181,6 +182,7 @@ impl Kernels {
             .param("span_count", span_count)
             .param("width", width)
             .param("first_written", rows.start);
+        let kernel = narrowing.iter().fold(kernel.with_spares(), |kernel, n| n.bind(kernel));
         Pass::new(kernel).write(out, rows.start / 32 * 32..rows.end)
     }
 }
@@ -234,8 +236,7 @@ pub(crate) fn declare_kernels(set: &mut ClosedSet) {
         (Always, Conversion::Code, &[32]),
         (Common, Conversion::Bit, &[1]),
         (Common, Conversion::Number, &[8, 16]),
-        (Common, Conversion::BigEndian, &[128]),
-        (Rare, Conversion::BigEndian, &[32, 64]),
+        (Common, Conversion::BigEndian, &[32, 64, 128]),
     ];
     for (often, conversion, widths) in int96.map(|time| (Rare, time, &[64][..])).chain(others) {
         for (&bits, nullable) in iproduct!(widths, [false, true]) {

@@ -4,6 +4,7 @@
 mod balance;
 mod batch;
 mod kernels;
+mod narrow;
 mod shape;
 mod table;
 mod trial;
@@ -17,8 +18,10 @@ use polars_parquet_format::Encoding;
 use rayon::prelude::*;
 
 pub(crate) use self::kernels::declare_kernels;
+pub(super) use self::narrow::{BoundsCheck, expected_bounds};
 
 use self::batch::{Batch, Outcome, Target};
+use self::narrow::Narrowing;
 use self::shape::{Conversion, Shape};
 use super::handle::Handle;
 use super::options::{Decompression, ReadStats};
@@ -33,6 +36,8 @@ pub(crate) use trial::TRIAL as SNAPPY_TRIAL;
 pub(super) struct Reader<'a> {
     pub stats: &'a mut ReadStats,
     decompression: Decompression,
+    /// If present, columns are stored narrow where their footers allow it.
+    pub bounds_check: Option<&'a BoundsCheck>,
     /// Which sides decompressed the last batch.
     sides: balance::Sides,
 }
@@ -65,7 +70,7 @@ struct Wanted<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(decompression: Decompression, stats: &'a mut ReadStats) -> Self {
-        Self { stats, decompression, sides: balance::Sides::default() }
+        Self { stats, decompression, bounds_check: None, sides: balance::Sides::default() }
     }
 
     /// `None` if it is nested, or has an encoding that no kernel reads.
@@ -110,15 +115,24 @@ impl<'a> Reader<'a> {
         if kept != Dictionaries::Decoded && is_text && has_codes {
             check_rows("a dictionary", 2 * entries)?;
             let dictionaries: Vec<_> = chunks.iter().filter_map(Chunk::dictionary).collect();
-            let entries =
-                Array::new(value_type.clone(), self.decode(&dictionaries, value_type, false)?);
-            let codes = self.decode(&wanted, &coded, is_nullable)?;
+            let entries = Array::new(
+                value_type.clone(),
+                self.decode(&dictionaries, value_type, false, None)?,
+            );
+            let codes = self.decode(&wanted, &coded, is_nullable, None)?;
             return Ok(Some(match kept == Dictionaries::AsStored || dictionaries.len() <= 1 {
                 true => Array::new(coded, codes).with_dictionary(Some(entries)),
                 false => united(&coded, &entries, &codes, [(codes.len(), 0)].into_iter())?,
             }));
         }
-        let values = Array::new(value_type.clone(), self.decode(&wanted, value_type, is_nullable)?);
+        let check = self.bounds_check.filter(|_| !needs_dictionary);
+        let narrowing = check.and_then(|check| {
+            Some(check.narrowing(expected_bounds(parts.iter().copied(), value_type)?))
+        });
+        let narrowing = narrowing.transpose()?;
+        let bounds = narrowing.as_ref().map(|narrowing| narrowing.bounds);
+        let values = self.decode(&wanted, value_type, is_nullable, narrowing)?;
+        let values = Array::new(value_type.clone(), values).with_bounds(bounds);
         if !needs_dictionary {
             return Ok(Some(values));
         }
@@ -132,11 +146,13 @@ impl<'a> Reader<'a> {
         mut wanted: &[Wanted],
         data_type: &DataType,
         is_nullable: bool,
+        narrowing: Option<Narrowing>,
     ) -> Result<Column> {
         let rows = wanted.iter().flat_map(|item| &item.rows).map(Range::len).sum();
-        let column = Column::new(Physical::of(data_type)?, rows, is_nullable)?;
+        let narrow = narrowing.as_ref().map(|narrowing| narrowing.bounds.storage());
+        let column = Column::new(narrow.unwrap_or(Physical::of(data_type)?), rows, is_nullable)?;
         let gives_codes = matches!(data_type, DataType::Dictionary(..));
-        let mut target = Target { column, rows: 0, text: Vec::new() };
+        let mut target = Target { column, narrowing, rows: 0, text: Vec::new() };
         let (mut most, mut decompression) = (batch::max_bytes()?, self.decompression);
         while !wanted.is_empty() {
             let count = batch::take(wanted, most);

@@ -22,12 +22,12 @@ impl Taker {
         match ranges {
             [_] if rows == block.len() => return Ok(block.clone()),
             [range] if 2 * rows >= block.len() => {
-                return Ok(block.with_rows(block.column()?.slice(range.clone())?));
+                return Ok(block.with_moved_rows(block.stored_column()?.slice(range.clone())?));
             }
             _ => {}
         }
         let taken = block.gathered(&self.row_numbers(ranges, rows)?)?;
-        let column = taken.column()?;
+        let column = taken.stored_column()?;
         match column.heap.as_ref().is_some_and(|heap| heap.bytes() > SMALL_HEAP_BYTES) {
             true if 4 * rows < block.len() => Scope::new(rows).strings_of(&[taken], column),
             _ => Ok(taken),

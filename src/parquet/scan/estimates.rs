@@ -58,6 +58,31 @@ impl Scan {
         hasher.finish()
     }
 
+    /// About what a row of a field takes on the device once it has been read, going by the first and the
+    /// last row group. Unlike [`row_bytes`](Self::row_bytes), it counts on narrow storage.
+    pub fn stored_row_bytes(&self, field: usize, selection: &RowSelection) -> usize {
+        let ends = RowSelection(
+            selection.0.first().into_iter().chain(selection.0.last()).cloned().collect(),
+        );
+        let wide = self.row_bytes(&[field], &ends);
+        let Some(data_type) = self.file_field(field).map(|field| field.data_type()) else {
+            return wide;
+        };
+        if Family::of(data_type).is_bytes() {
+            // A string that is not a dictionary's code takes at least its length.
+            let bytes: f64 =
+                self.chunk_sizes(field, &ends).iter().map(|size| size.decompressed_bytes).sum();
+            let rows: usize = ends.0.iter().map(|at| self.files[at.file].rows_of(at.group)).sum();
+            let is_coded = bytes < (size_of::<u32>() * rows) as f64;
+            return if is_coded { size_of::<u32>() } else { self.row_bytes(&[field], selection) };
+        }
+        match self.narrow_type(field, &ends) {
+            Some(narrow) if !self.has_filter() => narrow.bits / 8,
+            _ if data_type.is_primitive() => wide,
+            _ => self.row_bytes(&[field], selection),
+        }
+    }
+
     pub fn chunk_summaries(&self, field: usize, selection: &RowSelection) -> Vec<ChunkSummary> {
         let Some(column) = self.columns[..self.selected].get(field) else { return Vec::new() };
         let summary = |group: &Group| {

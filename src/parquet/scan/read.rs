@@ -13,7 +13,7 @@ use crate::expr::types::value_type;
 use crate::gpu::{Preallocation, adapter_info, batch, preallocate};
 use crate::ops::{Frame, check_rows};
 use crate::parquet::columns::{DatasetColumn, Origin};
-use crate::parquet::decode::{Dictionaries, Reader};
+use crate::parquet::decode::{BoundsCheck, Dictionaries, Reader, expected_bounds};
 use crate::parquet::file::ParquetColumns;
 use crate::parquet::options::ReadStats;
 use crate::parquet::resident::{Decoded, Decoding, Residency, by_file, resident_rows};
@@ -27,7 +27,8 @@ impl Scan {
         let dictionaries =
             if self.options.dictionary { Dictionaries::United } else { Dictionaries::Decoded };
         let read = batch(|| {
-            self.read_from(None, &all, &selection, dictionaries, &mut stats)?.into_arrays()
+            let reader = Reader::new(self.options.decompression, &mut stats);
+            self.read_from(None, &all, &selection, dictionaries, reader)?.into_arrays()
         });
         let (rows, columns) = read?;
         let typed = |(field, array): (&FieldRef, &Array)| {
@@ -39,7 +40,8 @@ impl Scan {
     }
 
     /// These fields, in the rows of `selection` that meet its filter. It takes what it can from the
-    /// import cache, and leaves there what it decodes. `selection` is part of a scan of `scan_rows`.
+    /// import cache, and leaves there what it decodes. Columns are narrow, unless
+    /// their values turn out to pass the footers' bounds. `selection` is part of a scan of `scan_rows`.
     pub fn read(
         &self,
         fields: &[usize],
@@ -49,12 +51,30 @@ impl Scan {
     ) -> Result<Frame> {
         // A forked child is refused here, before a lock that its parent may have held.
         adapter_info()?;
-        let mut residency = Residency::new(&self.files, selection)?;
-        let frame =
-            self.read_from(residency.as_mut(), fields, selection, Dictionaries::AsStored, stats)?;
+        let check = BoundsCheck::default();
+        let attempt = |bounds_check| -> Result<_> {
+            let (mut residency, mut stats) =
+                (Residency::new(&self.files, selection)?, stats.clone());
+            let mut reader = Reader::new(self.options.decompression, &mut stats);
+            reader.bounds_check = bounds_check;
+            let frame = self.read_from(
+                residency.as_mut(),
+                fields,
+                selection,
+                Dictionaries::AsStored,
+                reader,
+            )?;
+            Ok((frame, residency, stats))
+        };
+        let mut read = Some(attempt(Some(&check))?);
+        if !check.holds()? {
+            read = None;
+        }
+        let (frame, residency, counted) = read.map_or_else(|| attempt(None), Ok)?;
         if let Some(residency) = residency {
             residency.keep(scan_rows as f64 / selection.rows() as f64);
         }
+        *stats = counted;
         Ok(frame)
     }
 
@@ -90,20 +110,24 @@ impl Scan {
         fields: &[usize],
         selection: &RowSelection,
         dictionaries: Dictionaries,
-        stats: &mut ReadStats,
+        mut reader: Reader,
     ) -> Result<Frame> {
         check_rows("a read", selection.rows())?;
         // Opening the device refuses a forked child, which would wait for ever on rayon's threads.
         adapter_info()?;
-        stats.rows += selection.rows();
-        let mut reader = Reader::new(self.options.decompression, stats);
+        reader.stats.rows += selection.rows();
         // Each is a position among the scan's columns, or else the type of a row or file index.
         let asked = fields.iter().map(|&field| match field < self.selected {
             true => Ok(field),
             false => Err(self.fields[field].data_type()),
         });
         let wanted: Vec<_> = asked.chain(self.filter_columns(fields).into_iter().map(Ok)).collect();
-        let _outputs = self.preallocate(wanted.iter().flatten(), selection, residency.is_some())?;
+        let _outputs = self.preallocate(
+            wanted.iter().flatten(),
+            selection,
+            residency.is_some(),
+            reader.bounds_check.is_some(),
+        )?;
         let frame = wanted.iter().try_fold(Frame::new(selection.rows(), []), |frame, wanted| {
             Ok::<_, Error>(frame.append_columns(match *wanted {
                 Ok(at) => self.column(
@@ -133,6 +157,7 @@ impl Scan {
         columns: impl Iterator<Item = &'a usize>,
         selection: &RowSelection,
         uses_cache: bool,
+        narrows: bool,
     ) -> Result<Preallocation> {
         let mut sizes = Vec::new();
         for &at in columns {
@@ -140,10 +165,22 @@ impl Scan {
                 && physical.kind != Kind::String
                 && !(uses_cache && self.resident_share(at, selection) > 0.0)
             {
-                sizes.extend(Vector::segment_bytes(physical.bits, selection.rows())?);
+                let narrow = narrows.then(|| self.narrow_type(at, selection)).flatten();
+                sizes.extend(Vector::segment_bytes(
+                    narrow.unwrap_or(physical).bits,
+                    selection.rows(),
+                )?);
             }
         }
         preallocate(sizes)
+    }
+
+    /// The type in which [`read`](Self::read) is likely to store one of the scan's columns, if that is
+    /// a narrow one.
+    pub(super) fn narrow_type(&self, at: usize, selection: &RowSelection) -> Option<Physical> {
+        let column = &self.columns[at];
+        let parts = selection.0.iter().filter_map(|group| self.part(column, group));
+        Some(expected_bounds(parts, &output_type(column, &self.options))?.storage())
     }
 
     /// `position` says where each of the scan's columns is in `frame`.

@@ -28,6 +28,7 @@ pub(super) use pipeline::execute_in_batches;
 use self::open::Executor;
 use super::bind::Bound;
 use super::result::{Columns, PlanResult};
+use crate::column::Vector;
 use crate::error::{Error, Result};
 use crate::gpu;
 use crate::ops::release_imports;
@@ -90,7 +91,8 @@ fn attempt(
             Ok(match (budget.is_unlimited(), destination) {
                 (true, Destination::Device) => {
                     let (rows, arrays) = rows.whole()?.into_arrays()?;
-                    (rows, Columns::Device(arrays))
+                    let wide = arrays.into_iter().map(|array| array.widened(Vector::new));
+                    (rows, Columns::Device(wide.collect::<Result<_>>()?))
                 }
                 (is_unlimited, _) => {
                     let export = if is_unlimited { Table::export } else { Table::spill };

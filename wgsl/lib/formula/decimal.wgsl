@@ -1,13 +1,6 @@
 // Exact arithmetic on signed 128-bit integers, by sign and magnitude. Factors and divisors are
 // unsigned. A result that does not fit saturates, far above 38 digits, for the caller to refuse.
 
-// Ways to round a quotient, in the order of Rust's `Rounding`.
-const TOWARDS_ZERO = 0u;
-const DOWNWARDS = 1u;
-const UPWARDS = 2u;
-const HALVES_AWAY = 3u;
-const HALVES_EVEN = 4u;
-
 const ALL64 = 0xfffffffffffffffflu;
 
 struct U256 {
@@ -138,10 +131,9 @@ fn decimal_div(a: vec4<u32>, factor: vec4<u32>, b: vec4<u32>) -> vec4<u32> {
 fn rounded_quotient(top: U128, bottom: U128, negative: bool, mode: u32) -> vec4<u32> {
     let division = divide256(U256(U128(), top), bottom);
     let rest = add_u128(bottom, negate_u128(division.remainder));
-    let takes_half = mode == HALVES_AWAY || (division.whole.low & 1lu) == 1lu;
-    let nearer = select(less_u128(rest, division.remainder), !less_u128(division.remainder, rest), takes_half);
-    let outwards = !is_zero_u128(division.remainder) && mode == select(UPWARDS, DOWNWARDS, negative);
-    return with_sign(add_u128(division.whole, U128(0lu, u64(outwards || (mode >= HALVES_AWAY && nearer)))), negative);
+    let against_half = select(select(EQUAL, GREATER, less_u128(rest, division.remainder)), LESS, less_u128(division.remainder, rest));
+    let outwards = rounds_outwards(mode, negative, (division.whole.low & 1lu) == 1lu, against_half);
+    return with_sign(add_u128(division.whole, U128(0lu, u64(outwards && !is_zero_u128(division.remainder)))), negative);
 }
 
 // a / b as a whole number; anything if b is zero.

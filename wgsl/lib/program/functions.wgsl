@@ -56,6 +56,9 @@ fn ${t.name}_from_integer(wide: u64, negative: bool) -> vec4<u32> {
 #if formula.reads_memory
 #include "lib/program/memory.wgsl"
 #endif
+#if formula.libraries
+#include "lib/rounding.wgsl"
+#endif
 #for library in formula.libraries
 #include "lib/formula/" ~ library ~ ".wgsl"
 #endfor

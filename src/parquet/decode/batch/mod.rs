@@ -8,6 +8,7 @@ use std::ptr;
 
 use self::load::{Load, ParsedFrame};
 use super::kernels::{Kernels, chain_rounds, decompression_rounds, decompression_route};
+use super::narrow::Narrowing;
 use super::shape::{Conversion, Shape};
 use super::table::{self, Method};
 use super::zstd::{self, Frames};
@@ -29,6 +30,7 @@ const MAX_PAGES: usize = 16_384;
 /// The column that batches fill.
 pub(super) struct Target {
     pub column: Column,
+    pub narrowing: Option<Narrowing>,
     pub rows: usize,
     /// The bytes of its heap so far.
     pub text: Vec<(Buffer, usize)>,
@@ -196,7 +198,8 @@ impl<'a> Batch<'a> {
             kernels.check_utf8(blocks)?;
         }
         let kind = (self.conversion, self.shape.width);
-        kernels.assemble(kind, (&span_table, spans.len()), &target.column, first_row..end_row)?;
+        let out = (&target.column, target.narrowing.as_ref());
+        kernels.assemble(kind, (&span_table, spans.len()), out, first_row..end_row)?;
         for bytes in text {
             let buffer = Buffer::new(bytes.len())?;
             copy_bits(&kernels.bytes, 8 * bytes.start, &buffer, 0, 8 * bytes.len())?;
