@@ -51,7 +51,7 @@ impl Buffer {
     /// As [`new`](Self::new), for a buffer that is soon dropped, and so may as well be a much larger
     /// one that is free.
     pub fn scratch(bytes: usize) -> Result<Self> {
-        Self::new(gpu()?.pool.roomy_size(bytes as u64).map_or(bytes, |size| size as usize))
+        Self::new(gpu()?.pool.roomy_size(bytes as u64, 4).map_or(bytes, |size| size as usize))
     }
 
     /// Storage that starts with `bytes` zeros.

@@ -4,6 +4,7 @@ use std::pin::pin;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Once, OnceLock};
 use std::task::{Context, Poll, Waker};
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use wgpu::ErrorFilter;
@@ -37,6 +38,7 @@ pub(super) struct Gpu {
     pub gate: Gate,
     pub queue: Queue,
     pub link: Arc<Link>,
+    opening_time: Duration,
     successor: OnceLock<&'static Gpu>,
 }
 
@@ -193,6 +195,7 @@ impl Gpu {
 }
 
 fn open(settings: Settings, pool: Option<Arc<Pool>>) -> Result<Gpu> {
+    let start = Instant::now();
     let adapter = exit::checkpoint(adapter::choose(&settings)?)?;
     let (info, limits) = adapter::describe(&adapter, &settings);
     let variants = Variants::new(&settings, &info, limits);
@@ -226,6 +229,7 @@ fn open(settings: Settings, pool: Option<Arc<Pool>>) -> Result<Gpu> {
         info,
         limits,
         link,
+        opening_time: start.elapsed(),
         successor: OnceLock::new(),
     })
 }
@@ -259,6 +263,11 @@ fn resolve<T>(future: impl Future<Output = T>) -> T {
 /// [`device_info`] without the overrides, whose verdicts are in files.
 pub(crate) fn adapter_info() -> Result<&'static DeviceInfo> {
     Ok(&gpu()?.info)
+}
+
+/// How long the device took to open.
+pub(crate) fn opening_time() -> Result<Duration> {
+    Ok(gpu()?.opening_time)
 }
 
 pub(crate) fn limits() -> Result<Limits> {

@@ -11,7 +11,7 @@ use wgpu::BufferUsages as Usage;
 
 use super::device::{Gpu, guarded};
 use super::faults::{Fault, strikes};
-use super::preallocation::{LARGE_BYTES, Pending};
+use super::preallocation::Pending;
 use super::reclaim;
 use super::stats::STATS;
 use super::wait::{is_done_within, wait_for};
@@ -25,6 +25,10 @@ const JANITOR_PERIOD: Duration = Duration::from_secs(1);
 /// The pool may always keep this many free bytes, or twice the peak of the bytes in use if that is
 /// more.
 const ALWAYS_KEPT: u64 = 256 << 20;
+/// From this size, a new buffer takes longer than several launches.
+const SLOW_BYTES: u64 = 2 << 20;
+/// So a free one of up to this many times the size serves instead, while memory is plentiful.
+const SLACK: u64 = 2;
 /// Each staging buffer costs about 0.15 ms beyond its bytes, which is 3% of filling one this size.
 const STAGING_BYTES: u64 = 256 << 20;
 /// How many staging buffers of one size the host may fill ahead of the device. The first count is
@@ -128,13 +132,12 @@ impl Pool {
             .min(gpu.limits.binding_bytes)
     }
 
-    /// The size of a free storage buffer that is at most four times as large as `bytes`, if making a
-    /// new one would be slow and memory is plentiful.
-    pub fn roomy_size(&self, bytes: u64) -> Option<u64> {
-        let state = (bytes >= LARGE_BYTES).then(|| self.state.lock())?;
-        let free = state.free.iter().filter(|buffer| buffer.purpose == Purpose::Storage);
-        let size = free.map(|buffer| buffer.raw.size()).filter(|&size| size >= bytes).min()?;
-        (size <= 4 * bytes && state.used_bytes + size <= self.limit / 2).then_some(size)
+    /// The size of the smallest free storage buffer that has from `bytes` to `slack` times as many, if
+    /// making a new one would be slow and memory is plentiful.
+    pub fn roomy_size(&self, bytes: u64, slack: u64) -> Option<u64> {
+        let state = (bytes >= SLOW_BYTES).then(|| self.state.lock())?;
+        let size = state.free[state.roomy(bytes, slack)?].raw.size();
+        (state.used_bytes + size <= self.limit / 4).then_some(size)
     }
 
     /// Lists a new storage buffer for each of `sizes` that no free one has, unless the pool would
@@ -143,8 +146,9 @@ impl Pool {
         self.update(|state| {
             let mut sizes =
                 Vec::from_iter(sizes.iter().map(|&bytes| rounded(gpu, Purpose::Storage, bytes)));
+            let slack = if state.used_bytes <= self.limit / 4 { SLACK } else { 1 };
             for free in &state.free {
-                if let Some(at) = sizes.iter().position(|&size| free.fits(Purpose::Storage, size)) {
+                if let Some(at) = sizes.iter().position(|&size| free.holds(size, slack)) {
                     sizes.remove(at);
                 }
             }
@@ -166,6 +170,8 @@ impl Pool {
 
     pub fn take(&self, gpu: &'static Gpu, purpose: Purpose, bytes: u64) -> Result<wgpu::Buffer> {
         let size = rounded(gpu, purpose, bytes);
+        let roomy = (purpose == Purpose::Storage).then(|| self.roomy_size(size, SLACK));
+        let size = roomy.flatten().unwrap_or(size);
         let may_reuse = purpose != Purpose::Upload || self.frees_staging(gpu, size)?;
         match self.reserve(purpose, size, may_reuse)? {
             Supply::Free(raw) => return Ok(raw),
@@ -270,12 +276,21 @@ impl Pool {
 }
 
 impl Free {
+    fn holds(&self, bytes: u64, slack: u64) -> bool {
+        self.purpose == Purpose::Storage && (bytes..=slack * bytes).contains(&self.raw.size())
+    }
+
     fn fits(&self, purpose: Purpose, size: u64) -> bool {
         self.purpose == purpose && self.raw.size() == size
     }
 }
 
 impl State {
+    fn roomy(&self, bytes: u64, slack: u64) -> Option<usize> {
+        let fitting = (0..self.free.len()).filter(|&at| self.free[at].holds(bytes, slack));
+        fitting.min_by_key(|&at| self.free[at].raw.size())
+    }
+
     fn held_bytes(&self) -> u64 {
         self.used_bytes
             + self.free_bytes

@@ -11,7 +11,7 @@ use super::host_memory;
 use crate::error::{Error, Result};
 
 /// Below this, a buffer takes under a millisecond, and shares a block of the driver's with others.
-pub(super) const LARGE_BYTES: u64 = 32 << 20;
+const LARGE_BYTES: u64 = 32 << 20;
 
 /// A storage buffer that is being made. Whoever needs it first makes it.
 pub(super) struct Pending {

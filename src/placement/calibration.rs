@@ -11,7 +11,14 @@ use super::probe;
 use crate::error::{Error, Result};
 use crate::gpu::{self, DeviceInfo};
 
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
+/// A probe on a busy machine can make transfers look ten times as slow as they are. So its times are in
+/// doubt until there have been this many.
+const TRUSTED_PROBES: u32 = 3;
+/// Starting takes this multiple of the time to open the device, since closing it takes half as long again.
+const START_PER_OPENING: f64 = 1.5;
+/// It also takes this long to load a first query's kernels.
+const LOADING_SECONDS: f64 = 0.08;
 
 /// The results of a probe of the adapter and the processor, in seconds. The cost model's rates were
 /// measured on one machine, and are scaled by the ratios of these to that machine's.
@@ -21,6 +28,8 @@ pub struct Calibration {
     pub(super) format: u32,
     /// `"built in"`, `"probed"` or `"calibrated"`.
     pub source: String,
+    /// How many probes its times are the least of.
+    pub probes: u32,
     /// The adapter's name, backend and profile.
     pub adapter: String,
     /// Whether the adapter runs on the CPU.
@@ -50,6 +59,7 @@ pub(super) static REFERENCE: LazyLock<Arc<Calibration>> = LazyLock::new(|| {
     Arc::new(Calibration {
         format: FORMAT,
         source: "built in".into(),
+        probes: TRUSTED_PROBES,
         adapter: "NVIDIA H100 80GB HBM3".into(),
         software: false,
         kernel: 5.3e-10,
@@ -75,15 +85,30 @@ static IN_FORCE: Mutex<Option<Option<Arc<Calibration>>>> = Mutex::new(None);
 impl Calibration {
     /// That of the adapter in use. It opens the device, and probes it unless a file has the results.
     pub fn of_device() -> Result<Arc<Self>> {
+        Self::probed_unless(|_| true)
+    }
+
+    /// Probes the device again, unless its calibration is trusted, and keeps the lesser times.
+    pub(super) fn recheck() -> Result<Arc<Self>> {
+        Self::probed_unless(Self::is_trusted)
+    }
+
+    fn probed_unless(is_enough: impl Fn(&Self) -> bool) -> Result<Arc<Self>> {
         static PROBING: Mutex<()> = Mutex::new(());
         let (info, _turn) = (gpu::device_info()?, PROBING.lock());
-        if let Some(known) = Self::stored().filter(|known| known.describes(&info)) {
+        let known = Self::stored().filter(|known| known.describes(&info));
+        if let Some(known) = known.clone().filter(|known| is_enough(known)) {
             return Ok(known);
         }
         // There is nothing to learn of an adapter that never wins.
         let rows = probe::QUICK_ROWS.min(gpu::spare_bytes()? / probe::BYTES_A_ROW);
-        let calibration =
-            if info.software { Self::unmeasured(&info) } else { Self::measure(rows)? };
+        let calibration = match (info.software, known) {
+            (true, _) => Self::unmeasured(&info),
+            (false, None) => Self::measure(rows)?,
+            (false, Some(known)) => {
+                Self { probes: known.probes + 1, ..known.at_best(&Self::measure(rows)?) }
+            }
+        };
         if let Some(path) = Self::path().filter(|_| !info.software)
             && let Err(error) = calibration.save(&path)
         {
@@ -99,10 +124,34 @@ impl Calibration {
 
     /// Probes the adapter with columns of so many rows.
     pub fn measure(rows: usize) -> Result<Self> {
-        probe::probe(
-            Self { source: "probed".into(), ..Self::unmeasured(&gpu::device_info()?) },
-            rows,
-        )
+        let unmeasured = Self::unmeasured(&gpu::device_info()?);
+        let start = START_PER_OPENING * gpu::opening_time()?.as_secs_f64() + LOADING_SECONDS;
+        probe::probe(Self { source: "probed".into(), probes: 1, start, ..unmeasured }, rows)
+    }
+
+    pub(super) fn is_trusted(&self) -> bool {
+        self.probes >= TRUSTED_PROBES || self.source != "probed"
+    }
+
+    /// With the lesser of its own and `other`'s time for each operation.
+    fn at_best(&self, other: &Self) -> Self {
+        Self {
+            kernel: self.kernel.min(other.kernel),
+            core: self.core.min(other.core),
+            ..self.with_transfers_at_best(other)
+        }
+    }
+
+    /// The same for only those times that other work on the host's cores inflates the most.
+    pub(super) fn with_transfers_at_best(&self, other: &Self) -> Self {
+        Self {
+            latency: self.latency.min(other.latency),
+            upload: self.upload.min(other.upload),
+            download: self.download.min(other.download),
+            allocation: self.allocation.min(other.allocation),
+            start: self.start.min(other.start),
+            ..self.clone()
+        }
     }
 
     fn unmeasured(info: &DeviceInfo) -> Self {

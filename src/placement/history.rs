@@ -18,6 +18,8 @@ const WINDOW: usize = 7;
 /// upwards. That is safe for the GPU's, and so only the host's has a tight bound.
 const HOST_CORRECTIONS: [f64; 2] = [0.1, 1.5];
 const GPU_CORRECTIONS: [f64; 2] = [0.5, 100.0];
+/// About what it takes to open the device and probe it.
+const PROBE_SECONDS: f64 = 0.4;
 /// A shorter time is mostly noise.
 const MIN_TELLING_SECONDS: f64 = 2e-3;
 
@@ -27,6 +29,9 @@ pub(super) struct History {
     forgone_by_column: LruCache<u64, f64>,
     /// What queries would have gained if the device had been open.
     pub forgone: f64,
+    /// What they would have gained if the probe was slowed by other work. `None` once this process has
+    /// repeated it.
+    forgone_if_misprobed: Option<f64>,
     host: Correction,
     gpu: Correction,
 }
@@ -94,6 +99,7 @@ impl Default for History {
             plans: LruCache::sparse(MAX_PLANS),
             forgone_by_column: LruCache::sparse(MAX_COLUMNS),
             forgone: 0.0,
+            forgone_if_misprobed: Some(0.0),
             host: none(HOST_CORRECTIONS),
             gpu: none(GPU_CORRECTIONS),
         }
@@ -121,6 +127,14 @@ impl History {
 
     pub fn forgone_on(&self, columns: &[u64]) -> f64 {
         columns.iter().filter_map(|column| self.forgone_by_column.peek(column)).sum()
+    }
+
+    /// Whether to probe the machine again now, given a `decision`, and the one `hoped` for if the probe
+    /// was wrong.
+    pub fn repays_probe(&mut self, decision: &Decision, hoped: &Decision) -> bool {
+        let forgone = self.forgone_if_misprobed.as_mut().filter(|_| decision.costs.gain() <= 0.0);
+        forgone.into_iter().for_each(|forgone| *forgone += hoped.costs.gain().max(0.0));
+        self.forgone_if_misprobed.take_if(|forgone| *forgone >= PROBE_SECONDS).is_some()
     }
 
     pub fn note_decision(&mut self, fingerprint: u64, decision: &Decision) {

@@ -132,9 +132,13 @@ impl Placement {
     pub fn decide(&self, penalty: f64) -> Decision {
         let machine = Machine::current();
         let mut decision = self.judge(&machine, penalty);
-        if decision.on_gpu && !machine.is_ready {
+        let if_quiet = machine.if_probed_at_rest().map(|machine| self.judge(&machine, penalty));
+        if if_quiet.is_some_and(|hoped| history(|past| past.repays_probe(&decision, &hoped))) {
+            warm_up::ready_device(Calibration::recheck);
+            decision = self.judge(&Machine::current(), penalty);
+        } else if decision.on_gpu && !machine.is_ready {
             // That took the adapter for the one last seen, or for the fastest.
-            warm_up::ready_device();
+            warm_up::ready_device(Calibration::of_device);
             decision = self.judge(&Machine::current(), penalty);
         }
         history(|history| history.note_decision(self.fingerprint, &decision));

@@ -126,6 +126,13 @@ impl Machine {
             free_for_downloads: memory.map_or(0.0, |memory| memory.free_for_downloads as f64),
         }
     }
+
+    /// What it might be if its probe had not met other work, unless that probe is trusted.
+    pub fn if_probed_at_rest(&self) -> Option<Self> {
+        let at_rest = || self.calibration.with_transfers_at_best(&Calibration::reference()).into();
+        let is_in_doubt = !self.calibration.is_trusted() && self.obstacle.is_none();
+        is_in_doubt.then(|| Self { calibration: at_rest(), ..self.clone() })
+    }
 }
 
 pub(super) fn decide(

@@ -146,6 +146,26 @@ fn a_repeated_query_pays_for_its_kernels_once_it_has_forgone_as_much() {
 }
 
 #[test]
+fn a_probe_that_keeps_plans_off_the_gpu_is_repeated_once_unless_it_is_trusted() {
+    let probed = |probes| {
+        let (source, upload) = ("probed".into(), 10.0 * REFERENCE.upload);
+        let calibration = Calibration { source, probes, upload, ..Calibration::clone(&REFERENCE) };
+        Machine { calibration: Arc::new(calibration), ..ready() }.if_probed_at_rest()
+    };
+    assert_eq!(probed(1).map(|machine| machine.calibration.upload), Some(REFERENCE.upload));
+    assert!(probed(3).is_none() && ready().if_probed_at_rest().is_none());
+
+    let probes = |gpu_ms: f64, hoped_ms: f64| {
+        let mut history = History::default();
+        let [decision, hoped] =
+            [gpu_ms, hoped_ms].map(|ms| decide(&ready(), &history, 0, costs(200.0, ms, ms)));
+        Vec::from_iter((0..20).filter(|_| history.repays_probe(&decision, &hoped)))
+    };
+    assert_eq!(probes(500.0, 50.0), [2]);
+    assert!(probes(100.0, 50.0).is_empty() && probes(500.0, 300.0).is_empty());
+}
+
+#[test]
 fn a_failure_bars_the_plan_but_the_device_gets_a_second_chance() {
     let (mut process, plan) = (Process::on(ready()), costs(100.0, 20.0, 20.0));
     process.1.note_failure(0, &Error::InvalidInput("overflow".into()));

@@ -1,12 +1,13 @@
 //! Readies the device, and loads columns onto it, on another thread. Exit does not wait for that.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::thread::JoinHandle;
 
 use parking_lot::Mutex;
 
 use super::Calibration;
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::gpu::{self, DeviceState, KernelState};
 use crate::plan::Source;
 
@@ -18,10 +19,10 @@ pub(super) fn failure() -> Option<String> {
     FAILURE.lock().clone()
 }
 
-/// Opens the device, and probes it unless it is known.
-pub(super) fn ready_device() {
+/// Opens the device, and has it calibrated.
+pub(super) fn ready_device(calibrate: fn() -> Result<Arc<Calibration>>) {
     gpu::open_in_background();
-    if let Err(error) = Calibration::of_device()
+    if let Err(error) = calibrate()
         && !matches!(error, Error::Interrupted | Error::OutOfMemory(_))
     {
         *FAILURE.lock() = Some(format!("the adapter failed a probe: {error}"));
@@ -29,7 +30,7 @@ pub(super) fn ready_device() {
 }
 
 pub(super) fn ready_device_in_background() {
-    begin(ready_device);
+    begin(|| ready_device(Calibration::of_device));
 }
 
 /// Brings columns to the device cache. Each is a source and a position in it.

@@ -1,6 +1,8 @@
 """Every shape on each of its dtypes, with each null pattern and size."""
 
 import random
+import tempfile
+from functools import cache
 
 import polars as pl
 import pytest
@@ -12,6 +14,20 @@ from engine.frames import LAYOUTS, NULLS, SIZES, Variant, frame
 from engine.shapes import SHAPES
 
 _MAX_OTHER_ROWS = 50
+_FOLDER = tempfile.TemporaryDirectory()
+
+
+def _from_parquet(dtype):
+    """The columns of these types are stored narrow when they are read from a file."""
+    can_be_narrow = dtype == pl.Int64 or dtype.is_decimal() or dtype in (pl.Datetime, pl.Duration)
+    return [Variant(1_000, "some", "parquet")] * can_be_narrow
+
+
+@cache
+def _table(dtype, variant, seed=0):
+    path = f"{_FOLDER.name}/{abs(hash((str(dtype), variant, seed)))}.parquet"
+    frame(dtype, variant, seed).write_parquet(path, row_group_size=400)
+    return pl.scan_parquet(path)
 
 
 def cases(shape, dtype):
@@ -21,7 +37,7 @@ def cases(shape, dtype):
         Variant(rows, nulls, LAYOUTS[(start + i + j) % len(LAYOUTS)])
         for i, rows in enumerate(SIZES)
         for j, nulls in enumerate(NULLS)
-    ]
+    ] + _from_parquet(dtype)
 
 
 def whole():
@@ -35,12 +51,14 @@ def share(seed, count):
         dtype = rng.choice(shape.dtypes)
         variants = cases(shape, dtype)
         usual = next(each for each in variants if each[:2] == (1_000, "some"))
-        chosen.append((shape, dtype, [usual, rng.choice(variants)]))
+        chosen.append((shape, dtype, [usual, rng.choice(variants), *_from_parquet(dtype)]))
     return chosen
 
 
 def query(shape, dtype, variant):
     other = variant._replace(rows=min(variant.rows, _MAX_OTHER_ROWS))
+    if variant.layout == "parquet":
+        return shape.plan(_table(dtype, variant), _table(dtype, other, seed=1))
     return shape.plan(frame(dtype, variant).lazy(), frame(dtype, other, seed=1).lazy())
 
 
