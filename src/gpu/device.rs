@@ -284,6 +284,15 @@ pub(crate) fn spare_bytes() -> Result<usize> {
     Ok(gpu()?.pool.spare_bytes() as usize)
 }
 
+/// `wanted` bytes, or one of so many equal `parts` of the [`spare_bytes`] if that is less. It looks at the
+/// cache's columns only if the answer depends on them.
+pub(crate) fn affordable_bytes(wanted: usize, parts: usize) -> Result<usize> {
+    match gpu()?.pool.unused_bytes() as usize / parts >= wanted {
+        true => Ok(wanted),
+        false => Ok(wanted.min(spare_bytes()? / parts)),
+    }
+}
+
 /// The memory limit of the settings, if they have one and are valid. Opens no device.
 pub(crate) fn memory_limit() -> Option<u64> {
     settings().ok()?.memory_limit

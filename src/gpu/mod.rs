@@ -60,7 +60,8 @@ pub(crate) use buffer::Buffer;
 pub(crate) use closed_set::{ClosedSet, Frequency, declare_kernels};
 pub(crate) use define::{Define, defines};
 pub(crate) use device::{
-    adapter_info, jit, limits, memory_limit, opening_time, spare_bytes, state as device_state,
+    adapter_info, affordable_bytes, jit, limits, memory_limit, opening_time, spare_bytes,
+    state as device_state,
 };
 pub(crate) use disk_cache::{hex_hash, replace_durably};
 pub(crate) use dispatch::Dispatch;

@@ -122,6 +122,11 @@ impl Pool {
         self.limit - self.state.lock().used_bytes.saturating_sub(idle)
     }
 
+    /// What can be allocated without the cache's help.
+    pub fn unused_bytes(&self) -> u64 {
+        self.limit - self.state.lock().used_bytes
+    }
+
     pub fn free_bytes(&self) -> u64 {
         self.state.lock().free_bytes
     }

@@ -251,23 +251,23 @@ fn intersection(a: Ranges, b: Ranges) -> Ranges {
     a.into_iter().flat_map(|window| within(&b, window)).collect()
 }
 
-/// The `rows` of a row group that remain after pruning. If none do, `stats` records why.
+/// The counter of what has decided a row group's fate.
+pub(super) type Counter = fn(&mut ReadStats) -> &mut usize;
+
+/// The `rows` of a row group that remain after pruning, and the counter to add it to.
 pub(super) fn prune(
     tests: &Predicate<Test>,
     group: usize,
     rows: Ranges,
     options: &ReadOptions,
-    stats: &mut ReadStats,
-) -> Ranges {
+) -> (Ranges, Counter) {
     if !tests.holds(|test| test.passes_statistics(group)) {
-        stats.row_groups_skipped_by_statistics += 1;
-        return Ranges::new();
+        return (Ranges::new(), |stats| &mut stats.row_groups_skipped_by_statistics);
     }
     let passes_both =
         |test: &Test| test.passes_statistics(group) && test.passes_bloom_filter(group);
     if options.use_bloom_filters && !tests.holds(passes_both) {
-        stats.row_groups_skipped_by_bloom_filter += 1;
-        return Ranges::new();
+        return (Ranges::new(), |stats| &mut stats.row_groups_skipped_by_bloom_filter);
     }
     let candidates = |test: &Test| match test.passes_statistics(group) {
         false => Ranges::new(),
@@ -278,9 +278,8 @@ pub(super) fn prune(
         union(parts.flatten().collect())
     });
     let kept = intersection(rows, kept);
-    *match kept.is_empty() {
-        true => &mut stats.row_groups_skipped_by_page_index,
-        false => &mut stats.row_groups_read,
-    } += 1;
-    kept
+    match kept.is_empty() {
+        true => (kept, |stats| &mut stats.row_groups_skipped_by_page_index),
+        false => (kept, |stats| &mut stats.row_groups_read),
+    }
 }

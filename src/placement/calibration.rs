@@ -19,6 +19,7 @@ const TRUSTED_PROBES: u32 = 3;
 const START_PER_OPENING: f64 = 1.5;
 /// It also takes this long to load a first query's kernels.
 const LOADING_SECONDS: f64 = 0.08;
+const NOTABLY_QUICKER: f64 = 0.8;
 
 /// The results of a probe of the adapter and the processor, in seconds. The cost model's rates were
 /// measured on one machine, and are scaled by the ratios of these to that machine's.
@@ -68,7 +69,7 @@ pub(super) static REFERENCE: LazyLock<Arc<Calibration>> = LazyLock::new(|| {
         download: 2.1e-11,
         allocation: 2.6e-10,
         core: 1.26e-9,
-        start: 0.45,
+        start: 0.33,
         compilation: 2.0,
         hosts: BTreeMap::new(),
     })
@@ -98,7 +99,14 @@ impl Calibration {
         let (info, _turn) = (gpu::device_info()?, PROBING.lock());
         let known = Self::stored().filter(|known| known.describes(&info));
         if let Some(known) = known.clone().filter(|known| is_enough(known)) {
-            return Ok(known);
+            // Only a process that opens the device while its cores are free sees how quick that can be.
+            let start = start_seconds()?;
+            let is_quicker = known.source == "probed" && start < NOTABLY_QUICKER * known.start;
+            return Ok(if is_quicker {
+                Self { start, ..Self::clone(&known) }.keep()
+            } else {
+                known
+            });
         }
         // There is nothing to learn of an adapter that never wins.
         let rows = probe::QUICK_ROWS.min(gpu::spare_bytes()? / probe::BYTES_A_ROW);
@@ -109,12 +117,17 @@ impl Calibration {
                 Self { probes: known.probes + 1, ..known.at_best(&Self::measure(rows)?) }
             }
         };
-        if let Some(path) = Self::path().filter(|_| !info.software)
-            && let Err(error) = calibration.save(&path)
+        Ok(calibration.keep())
+    }
+
+    /// Puts it in force, and saves it for later processes unless the adapter is a software one.
+    fn keep(self) -> Arc<Self> {
+        if let Some(path) = Self::path().filter(|_| !self.software)
+            && let Err(error) = self.save(&path)
         {
             tracing::warn!(%error, "the calibration was not saved");
         }
-        Ok(calibration.install())
+        self.install()
     }
 
     /// That of the machine on which the cost model's rates were measured.
@@ -125,8 +138,10 @@ impl Calibration {
     /// Probes the adapter with columns of so many rows.
     pub fn measure(rows: usize) -> Result<Self> {
         let unmeasured = Self::unmeasured(&gpu::device_info()?);
-        let start = START_PER_OPENING * gpu::opening_time()?.as_secs_f64() + LOADING_SECONDS;
-        probe::probe(Self { source: "probed".into(), probes: 1, start, ..unmeasured }, rows)
+        probe::probe(
+            Self { source: "probed".into(), probes: 1, start: start_seconds()?, ..unmeasured },
+            rows,
+        )
     }
 
     pub(super) fn is_trusted(&self) -> bool {
@@ -198,6 +213,10 @@ impl Calibration {
         gpu::replace_durably(path, format!("{self}\n").as_bytes())
             .map_err(|error| Error::InvalidInput(format!("{}: {error}", path.display())))
     }
+}
+
+fn start_seconds() -> Result<f64> {
+    Ok(START_PER_OPENING * gpu::opening_time()?.as_secs_f64() + LOADING_SECONDS)
 }
 
 pub(super) fn open_adapter() -> Option<&'static DeviceInfo> {

@@ -23,7 +23,7 @@ const NARROW_MARGIN: f64 = 1.05;
 const CLEAR_WIN: f64 = 2.0;
 /// A query that opens the device must gain this multiple of that cost, since no run has checked the
 /// model yet.
-const START_MARGIN: f64 = 2.0;
+const START_MARGIN: f64 = 1.25;
 /// The part of [`Calibration::start`] that a process pays even if another thread opens the device.
 const EXIT_SHARE: f64 = 0.25;
 /// Once a plan's runs on the GPU add up to this multiple of the host's predicted time, the host runs

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-use arrow::array::{DictionaryArray, UInt32Array};
+use arrow::array::{DictionaryArray, StringArray, UInt32Array};
 use arrow::datatypes::DataType::*;
 use arrow::datatypes::Int8Type;
 use arrowmetal::{Array, CompareOp, Expr, SortOptions, col};
@@ -61,7 +61,12 @@ fn workload() {
     }
     // Only so many segments are merged.
     assert_sort(&random.spread(&Int64, 2 * len, Spread::Full), SortOptions::default(), 3);
+    // Only so many are summed in three passes.
+    let texts =
+        Column::of(StringArray::from_iter_values((0..140_000).map(|row| "ab".repeat(row % 3))));
+    assert_same(Ok(texts.device), &texts.host, "many strings");
     crate::parquet::assert_each_encoding();
+    crate::parquet::assert_narrow_columns_are_widened();
     crate::plan::assert_each_way_to_join();
     // Formulas include only the routines that they call.
     crate::query::assert_decimals_and_dates();

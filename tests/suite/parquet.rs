@@ -24,6 +24,15 @@ fn write(path: &Path, batch: &RecordBatch, properties: WriterPropertiesBuilder) 
     writer.close().unwrap();
 }
 
+pub fn assert_narrow_columns_are_widened() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let batch = record_batch!(("v", Int64, [Some(-3), None, Some(70_000)])).unwrap();
+    write(file.path(), &batch, WriterProperties::builder());
+    let source = Source::parquet("t", file.path(), ReadOptions::default()).unwrap();
+    let result = Plan::scan("t").run(&[&source], true).unwrap();
+    assert_same(result.column(0), batch.column(0), "a narrow column");
+}
+
 /// Runs every kernel of wgsl/parquet/.
 pub fn assert_each_encoding() {
     let cases: [(DataType, Option<Encoding>, Compression); 10] = [

@@ -137,7 +137,7 @@ impl Interpreted {
             || self.formulas.iter().any(|formula| formula.physical().bits == 128);
         let mut max_rows = self.launch_rows(needs);
         if !self.launches.is_empty() {
-            let bytes = (gpu::spare_bytes()? / SPARE_PARTS).min(MAX_TEMPORARY_BYTES);
+            let bytes = gpu::affordable_bytes(MAX_TEMPORARY_BYTES, SPARE_PARTS)?;
             let affordable = (8 * bytes).checked_div(temporary_bits).unwrap_or(MAX_SPAN_ROWS);
             max_rows = max_rows.min(1 << affordable.clamp(MIN_SPAN_ROWS, MAX_SPAN_ROWS).ilog2());
         }

@@ -6,6 +6,8 @@
 #[cfg_attr(not(target_vendor = "apple"), path = "vulkan.rs")]
 mod backend;
 
+use std::sync::LazyLock;
+
 use wgpu::hal::{Api, Device as _, MemoryFlags};
 use wgpu::{BufferUsages, BufferUses};
 
@@ -18,7 +20,9 @@ use crate::error::Result;
 /// The size of the host's physical memory.
 pub(crate) fn host_bytes() -> usize {
     // SAFETY: `sysconf` only reads a setting.
-    unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) }.max(0) as usize * page_size::get()
+    static PAGES: LazyLock<libc::c_long> =
+        LazyLock::new(|| unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) });
+    (*PAGES).max(0) as usize * page_size::get()
 }
 
 /// Lets the device read `bytes` where they lie. Returns the buffer and the byte offset of the data

@@ -77,7 +77,7 @@ pub(super) fn run(groups: &Keyed, requests: &[Request]) -> Result<Vec<Column>> {
         let loader = record.loader(groups)?;
         let strategy = Strategy::new(&record, groups, || overrides::route(&TRIAL, groups.rows))?;
         let budget = (TABLE_BYTES_PER_ROW * groups.rows)
-            .max(MIN_TABLE_BYTES.min(gpu::spare_bytes()? / 8))
+            .max(gpu::affordable_bytes(MIN_TABLE_BYTES, 8)?)
             .min(gpu::limits()?.binding_bytes);
         let max_groups = (budget / (4 * record.stride()) / 32).max(1) * 32;
         let widest = outputs.iter().map(|(_, out)| out.values.bits()).max().unwrap_or(0);

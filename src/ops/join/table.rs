@@ -105,7 +105,7 @@ impl Table {
 
 /// The most slots of a table that costs little time or memory.
 pub(super) fn small_slots() -> Result<usize> {
-    Ok(small_rows()?.min(gpu::spare_bytes()? / SMALL_SPARE).max(ALWAYS_SMALL))
+    Ok(gpu::affordable_bytes(small_rows()?, SMALL_SPARE)?.max(ALWAYS_SMALL))
 }
 
 fn bind(kernel: Dispatch, slots: &Column, seed: usize) -> Dispatch {

@@ -5,6 +5,7 @@ mod read;
 mod statistics;
 
 use arrow::datatypes::{DataType, Field, FieldRef, TimeUnit};
+use rayon::prelude::*;
 
 pub(crate) use self::estimates::{ChunkSize, ChunkSummary};
 use super::columns::DatasetColumn;
@@ -18,6 +19,10 @@ use super::prune::{Test, prune};
 use super::schema;
 use super::selection::{Group, RowSelection};
 use crate::error::{Error, Result};
+use crate::gpu;
+
+/// Fewer row groups are not worth another thread's while to prune.
+const JOB_GROUPS: usize = 48;
 
 pub(crate) struct Scan {
     files: Vec<ParquetFile>,
@@ -169,9 +174,19 @@ impl Scan {
             .map(|condition| condition.to_filter(self.columns[condition.column].field.name()))
             .collect();
         let (mut groups, mut stats) = (selection.0, ReadStats { filters, ..Default::default() });
-        for Group { file, group, rows, .. } in &mut groups {
-            *rows = prune(&tests[*file], *group, std::mem::take(rows), &self.options, &mut stats);
-        }
+        let prune = |Group { file, group, rows, .. }: &mut Group| {
+            let counter;
+            (*rows, counter) = prune(&tests[*file], *group, std::mem::take(rows), &self.options);
+            counter
+        };
+        // Until the device is open, the process may still fork, and so must not start rayon's threads.
+        let reads_indexes =
+            predicates.iter().any(|(all, reads)| *reads && !all.leaves().is_empty());
+        let counters: Vec<_> = match reads_indexes && gpu::memory().is_some() {
+            true => groups.par_iter_mut().with_min_len(JOB_GROUPS).map(prune).collect(),
+            false => groups.iter_mut().map(prune).collect(),
+        };
+        counters.into_iter().for_each(|counter| *counter(&mut stats) += 1);
         groups.retain(|group| !group.rows.is_empty());
         (RowSelection(groups), stats)
     }

@@ -40,7 +40,7 @@ operations! {
     DownloadByte "download_byte",
     /// A call for one row, by its function's [cost](crate::FunctionCost).
     Light "light",
-    /// A light or moderate call on decimals.
+    /// A light or moderate call on decimals, other than a comparison or logic.
     Decimal "decimal",
     Moderate "moderate",
     Heavy "heavy",

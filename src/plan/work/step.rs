@@ -99,7 +99,11 @@ impl StepWork<'_> {
                 calls.extend(operands);
                 self.amounts[match function.cost() {
                     _ if function.keeps_values() => continue,
-                    FunctionCost::Light | FunctionCost::Moderate if on_decimals => Decimal,
+                    FunctionCost::Light | FunctionCost::Moderate
+                        if on_decimals && expr.as_predicate().is_none() =>
+                    {
+                        Decimal
+                    }
                     FunctionCost::Light => Light,
                     FunctionCost::Moderate => Moderate,
                     FunctionCost::Heavy => Heavy,
