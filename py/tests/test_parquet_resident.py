@@ -22,7 +22,7 @@ from support import output_of, raises
 
 ENGINE = am.MetalEngine(shapes="all", min_rows=0, raise_on_fail=True)
 ROWS = 20_000
-COLUMN_BYTES = 8 * ROWS
+COLUMN_BYTES = 4 * ROWS
 
 pytestmark = pytest.mark.usefixtures("empty_import_cache")
 
@@ -66,7 +66,7 @@ def test_another_query_decodes_only_what_is_new_and_reports_the_same_skipping(tm
     assert again == cold | decoding | {"pages_cached": cold["pages_decoded"]}
 
     whole = scanned(pl.scan_parquet(path).select("id", "a"))
-    assert info("entries", "bytes") == (2, 2 * 8 * 3_000)
+    assert info("entries", "bytes") == (2, 2 * 4 * 3_000)
     assert scanned(narrow) == again
     uploaded = am.stats()["bytes_uploaded"]
     other = scanned(pl.scan_parquet(path).select("a"))
@@ -80,7 +80,7 @@ def test_overlapping_scans_keep_each_row_once(tmp_path):
     path, group = numbers(tmp_path / "a"), ROWS // 10
     for first, end, entries, groups in [(2, 5, 1, 3), (4, 7, 2, 5), (3, 6, 2, 5), (0, 9, 1, 9)]:
         assert values(path, first * group, end * group) == list(range(first * group, end * group))
-        assert info("entries", "bytes") == (entries, 8 * group * groups)
+        assert info("entries", "bytes") == (entries, 4 * group * groups)
     assert info("hits", "misses") == (1, 3)
 
 
@@ -131,7 +131,7 @@ def test_strings_stay_as_codes(tmp_path):
     settle(path)
     for end in (ROWS // 2, ROWS):
         scanned(pl.scan_parquet(path).filter(pl.col("v") < end))
-        assert (8 + 4) * end < info("bytes")[0] < (8 + 5) * end
+        assert (4 + 4) * end < info("bytes")[0] < (4 + 5) * end
 
 
 @pytest.mark.parametrize("change", ["in place", "through a link", "renamed over", "recreated"])
@@ -216,7 +216,7 @@ def test_an_edit_of_a_result_does_not_show_in_the_next(tmp_path):
 
 def test_pinned_and_decoded_columns_share_one_order_of_eviction(tmp_path):
     a, b = numbers(tmp_path / "a"), numbers(tmp_path / "b")
-    pinned = am.pin(pa.table({"v": range(ROWS)}))
+    pinned = am.pin(pa.table({"v": pa.array(range(ROWS), pa.int32())}))
     am.import_cache_limit(2 * COLUMN_BYTES)
 
     def is_hit(source):

@@ -17,7 +17,6 @@ mod program;
 mod slots;
 mod tier;
 
-use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -46,7 +45,7 @@ pub(crate) fn declare_kernels(set: &mut ClosedSet) {
 
 /// A well-typed expression over equally long columns. A clone is the same node, computed once.
 #[derive(Clone)]
-pub(crate) struct Formula(Rc<Node>);
+pub(crate) struct Formula(Arc<Node>);
 
 struct Node {
     physical: Physical,
@@ -89,7 +88,7 @@ impl Memory {
 
 impl Formula {
     fn node(physical: Physical, nullable: bool, op: Op, operands: Vec<Formula>) -> Formula {
-        Formula(Rc::new(Node { physical, nullable, op, operands, bounds: None }))
+        Formula(Arc::new(Node { physical, nullable, op, operands, bounds: None }))
     }
 
     pub fn column(column: Column) -> Formula {
@@ -135,7 +134,7 @@ impl Formula {
         }
         let (physical, nullable) = (function.result(&operands), function.nullable(&operands));
         let bounds = bounds::of_call(function, &operands, physical);
-        Formula(Rc::new(Node { physical, nullable, op: Op::Call(function), operands, bounds }))
+        Formula(Arc::new(Node { physical, nullable, op: Op::Call(function), operands, bounds }))
     }
 
     /// Compares `column` with the bits of a value of its type.
@@ -276,7 +275,7 @@ impl Formula {
     }
 
     fn id(&self) -> *const Node {
-        Rc::as_ptr(&self.0)
+        Arc::as_ptr(&self.0)
     }
 }
 
@@ -291,7 +290,7 @@ impl PartialEq for Formula {
 impl Drop for Node {
     fn drop(&mut self) {
         while let Some(operand) = self.operands.pop() {
-            if let Some(mut node) = Rc::into_inner(operand.0) {
+            if let Some(mut node) = Arc::into_inner(operand.0) {
                 self.operands.append(&mut node.operands);
             }
         }

@@ -9,6 +9,7 @@ mod background;
 mod batch;
 mod buffer;
 mod closed_set;
+mod concurrent;
 mod define;
 mod device;
 mod disk_cache;
@@ -58,7 +59,7 @@ pub(crate) use adapter::Limits;
 pub(crate) use batch::{Deferred, ErrorWord, InFlight, Outcome, apart, wait};
 pub(crate) use buffer::Buffer;
 pub(crate) use closed_set::{ClosedSet, Frequency, declare_kernels};
-pub(crate) use define::{Define, defines};
+pub(crate) use define::{Define, LongText, defines};
 pub(crate) use device::{
     adapter_info, affordable_bytes, jit, limits, memory_limit, opening_time, spare_bytes,
     state as device_state,
@@ -81,4 +82,5 @@ pub(crate) use wait::is_idle;
 /// Held by each unit test that queues work, since one of them loses a submission on purpose.
 #[cfg(test)]
 pub(crate) static TEST_TURN: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
+pub(crate) use concurrent::concurrently;
 pub(crate) use tiling::Tiling;

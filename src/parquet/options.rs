@@ -5,6 +5,7 @@ use std::str::FromStr;
 use arrow::datatypes::TimeUnit;
 
 use super::filter::ParquetFilter;
+use crate::column::position_or_push;
 use crate::error::{Error, Result, choose};
 
 pub(super) const INT96_OVERFLOW: &str = "an INT96 time does not fit in 64 bits of its unit, which for \
@@ -134,4 +135,18 @@ pub struct ReadStats {
     pub pages_decompressed_on_host: usize,
     /// The columns that the `parquet` crate read, and the host converted if need be.
     pub host_columns: Vec<String>,
+}
+
+impl ReadStats {
+    /// Adds what was counted while other columns of the same rows were read.
+    pub(super) fn add_pages(&mut self, other: Self) {
+        self.pages_decoded += other.pages_decoded;
+        self.pages_cached += other.pages_cached;
+        self.pages_skipped += other.pages_skipped;
+        self.pages_decompressed_on_gpu += other.pages_decompressed_on_gpu;
+        self.pages_decompressed_on_host += other.pages_decompressed_on_host;
+        for name in other.host_columns {
+            position_or_push(&mut self.host_columns, name);
+        }
+    }
 }

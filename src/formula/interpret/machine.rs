@@ -11,7 +11,7 @@ use super::routines::{LIBRARIES, Library, Passed, Signature};
 use crate::column::{Heap, Physical};
 use crate::formula::Banks;
 use crate::formula::fit::MAX_BUFFERS;
-use crate::gpu::{Define, DeviceInfo, Dispatch, Frequency, defines};
+use crate::gpu::{Define, DeviceInfo, Dispatch, Frequency, LongText, defines};
 
 /// A variant of wgsl/formula/interpret.wgsl.
 pub(super) struct Machine {
@@ -25,7 +25,7 @@ pub(super) struct Machine {
     pub buffers: Buffers,
     library: Option<&'static str>,
     opcodes: FxHashMap<Operation, u8>,
-    cases: String,
+    cases: LongText,
 }
 
 /// What a machine can bind.
@@ -45,7 +45,10 @@ const PRELOADED: [&str; 3] = ["decimal", "quotient", "order"];
 
 /// The quicker ones come first.
 pub(super) static MACHINES: LazyLock<Vec<Machine>> = LazyLock::new(|| {
+    // The host pays for each buffer that a launch binds, spare ones too, and most formulas need few.
+    let few = Buffers { inputs: Banks([6, 2, 0]), outputs: Banks([3, 1, 0]), ..Buffers::default() };
     let mut machines = vec![
+        Machine { buffers: few, ..Machine::builtin(Frequency::Always, false, Level::Light) },
         Machine::builtin(Frequency::Always, false, Level::Light),
         Machine::builtin(Frequency::Always, true, Level::Light),
         Machine::builtin(Frequency::Always, false, Level::Medium),
@@ -95,7 +98,7 @@ impl Machine {
         }
         let registers = if rows == 1 { 6 } else { 4 };
         let (frequency, library) = (Frequency::Rare, None);
-        Self { frequency, is_wide, rows, registers, buffers, library, opcodes, cases }
+        Self { frequency, is_wide, rows, registers, buffers, library, opcodes, cases: cases.into() }
     }
 
     pub fn opcode(&self, operation: Operation) -> Option<u8> {
@@ -115,7 +118,7 @@ impl Machine {
             written_pages: if has_target { pages } else { 0 },
         };
         Dispatch::new("formula/interpret")
-            .define("cases", self.cases.as_str())
+            .define("cases", self.cases.clone())
             .define("entries", ENTRIES)
             .define("formula", formula)
             .define("outputs", outputs)

@@ -1,6 +1,5 @@
 //! A formula with its Arrow meaning.
 
-use std::rc::Rc;
 use std::sync::{Arc, OnceLock};
 
 use arrow::buffer::Buffer as HostBuffer;
@@ -42,7 +41,7 @@ pub(crate) struct Value {
     pub data_type: DataType,
     /// For strings, their views.
     pub formula: Formula,
-    pub(super) text: Option<Rc<Text>>,
+    pub(super) text: Option<Arc<Text>>,
     /// If there are codes, the formula is over the entries of a dictionary.
     pub(super) codes: Option<Codes>,
     pub(super) is_literal: bool,
@@ -63,8 +62,8 @@ pub(super) struct Text {
 }
 
 impl Text {
-    pub fn new(memory: Memory, views: &Formula, rows: usize) -> Rc<Self> {
-        Rc::new(Self { memory, lengths: length_of(views), rows, longest: Arc::default() })
+    pub fn new(memory: Memory, views: &Formula, rows: usize) -> Arc<Self> {
+        Arc::new(Self { memory, lengths: length_of(views), rows, longest: Arc::default() })
     }
 
     /// The most bytes in a string, which bounds the loops over it. Waits for the device.
@@ -100,7 +99,7 @@ impl Value {
                 HostBuffer::default()
             };
             let longest = Arc::new(bytes.len().max(SHORT_LITERAL).into());
-            Rc::new(Text {
+            Arc::new(Text {
                 memory: Memory::literal(bytes),
                 lengths: length_of(&formula),
                 rows: 1,
@@ -166,7 +165,7 @@ impl Scope {
             }
             let mut value = self.typed(array.data_type(), &column, formula);
             // What is measured over all of the array's rows serves later calls too.
-            if let Some(text) = value.text.as_mut().and_then(Rc::get_mut)
+            if let Some(text) = value.text.as_mut().and_then(Arc::get_mut)
                 && (picked.is_none() || array.longest().get().is_some())
             {
                 text.longest = array.longest().clone();

@@ -34,10 +34,13 @@ struct Field {
 }
 
 impl Words {
-    /// Whether `words` are one that comes from a short column, whose range is small and can be
-    /// remembered.
+    /// Whether `words` are one whose range is small and known: from its bounds, or because it comes
+    /// from a short column whose extent can be remembered.
     pub fn have_a_small_known_range(words: &[Formula]) -> Result<bool> {
         let ([word], small) = (words, small_slots()?) else { return Ok(false) };
+        if Field::of_bounds(word, false)?.is_some() {
+            return Ok(true);
+        }
         let Some((column, false)) = word.drawn_from() else { return Ok(false) };
         Ok(column.len() <= small
             && can_remember(column, KEYS)
@@ -88,11 +91,22 @@ impl Field {
         Self { low, most, has_null, table: None, earlier: None }
     }
 
+    /// The field of a word whose bounds are close enough to need no measuring.
+    fn of_bounds(word: &Formula, nulls_match: bool) -> Result<Option<Self>> {
+        let small = small_slots()? as i128;
+        let bounds = word.bounds().filter(|bounds| bounds.max - bounds.min < small);
+        let span = bounds.map(|bounds| (bounds.min as u64, (bounds.max - bounds.min) as u64));
+        Ok(span.map(|span| Self::spanning(span, nulls_match && word.nullable())))
+    }
+
     /// The field of a key that is one word of a stored column, whose range may be cached. That
     /// saves a wait for the device. If the word is gathered from the column, the column's range is
     /// used only if it is small, since the gathered rows alone might have a much narrower one.
     fn of_stored(words: &[Formula], nulls_match: bool) -> Result<Option<Self>> {
         let [word] = words else { return Ok(None) };
+        if let Some(field) = Self::of_bounds(word, nulls_match)? {
+            return Ok(Some(field));
+        }
         let Some((column, is_gathered)) = word.drawn_from() else { return Ok(None) };
         let small = small_slots()?;
         if is_gathered && (column.len() > small || !can_remember(column, KEYS)) {

@@ -37,7 +37,7 @@ pub(super) struct Reader<'a> {
     pub stats: &'a mut ReadStats,
     decompression: Decompression,
     /// If present, columns are stored narrow where their footers allow it.
-    pub bounds_check: Option<&'a BoundsCheck>,
+    bounds_check: Option<&'a BoundsCheck>,
     /// Which sides decompressed the last batch.
     sides: balance::Sides,
 }
@@ -69,8 +69,12 @@ struct Wanted<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(decompression: Decompression, stats: &'a mut ReadStats) -> Self {
-        Self { stats, decompression, bounds_check: None, sides: balance::Sides::default() }
+    pub fn new(
+        decompression: Decompression,
+        bounds_check: Option<&'a BoundsCheck>,
+        stats: &'a mut ReadStats,
+    ) -> Self {
+        Self { stats, decompression, bounds_check, sides: balance::Sides::default() }
     }
 
     /// `None` if it is nested, or has an encoding that no kernel reads.

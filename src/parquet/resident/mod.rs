@@ -79,6 +79,12 @@ impl<'a> Residency<'a> {
         Ok(Some(Self { files, versions, taker, new, bytes: 0 }))
     }
 
+    /// The same without any new blocks, for some columns of the read.
+    pub fn fork(&self) -> Self {
+        let (taker, new) = Default::default();
+        Self { files: self.files, versions: self.versions.clone(), taker, new, bytes: 0 }
+    }
+
     /// The rows of `parts`, which are those of `groups`. `decoding` describes them by file number,
     /// and `decode` is given the parts that no block has.
     pub fn column(
@@ -210,16 +216,17 @@ impl<'a> Residency<'a> {
         Ok(is_taken)
     }
 
-    /// Keeps the new blocks. The whole scan is `scale` times as long as this read.
-    pub fn keep(self, scale: f64) {
-        if self.new.is_empty() {
+    /// Keeps the new blocks of a read's `forks`. The whole scan is `scale` times as long as this read.
+    pub fn keep(forks: Vec<Self>, scale: f64) {
+        if forks.iter().all(|fork| fork.new.is_empty()) {
             return;
         }
-        let admission = match self.bytes as f64 * scale <= import_cache_limit(None) as f64 {
+        let bytes: usize = forks.iter().map(|fork| fork.bytes).sum();
+        let admission = match bytes as f64 * scale <= import_cache_limit(None) as f64 {
             true => Admission::Evicting,
             false => Admission::FreeRoom,
         };
-        for (block, array, listings, replaced) in self.new {
+        for (block, array, listings, replaced) in forks.into_iter().flat_map(|fork| fork.new) {
             block.keep(&array, index::list(block, listings), &replaced, admission);
         }
         gpu::relieve_system();

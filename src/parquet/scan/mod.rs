@@ -1,5 +1,6 @@
 //! Columns of a dataset, and which rows of them to read.
 
+mod column;
 mod estimates;
 mod read;
 mod statistics;
