@@ -265,6 +265,11 @@ pub(crate) fn adapter_info() -> Result<&'static DeviceInfo> {
     Ok(&gpu()?.info)
 }
 
+/// Whether a device is open whose memory is the host's.
+pub(crate) fn uses_host_memory() -> bool {
+    opened().is_some_and(|gpu| gpu.info.unified_memory || gpu.info.software)
+}
+
 /// How long the device took to open.
 pub(crate) fn opening_time() -> Result<Duration> {
     Ok(gpu()?.opening_time)

@@ -62,7 +62,7 @@ pub(crate) use closed_set::{ClosedSet, Frequency, declare_kernels};
 pub(crate) use define::{Define, LongText, defines};
 pub(crate) use device::{
     adapter_info, affordable_bytes, jit, limits, memory_limit, opening_time, spare_bytes,
-    state as device_state,
+    state as device_state, uses_host_memory,
 };
 pub(crate) use disk_cache::{hex_hash, replace_durably};
 pub(crate) use dispatch::Dispatch;

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use sysinfo::System;
 
-use super::device::opened;
+use super::device::{opened, uses_host_memory};
 use super::faults::{Fault, strikes};
 
 /// Where device memory is the host's, cached columns leave the system one part in this many.
@@ -35,7 +35,7 @@ pub(super) fn release(bytes: usize) -> bool {
 /// If device memory is the host's and the host is short of it, frees the pool's unused buffers, and
 /// cached columns for the rest.
 pub(crate) fn relieve_system() {
-    let Some(gpu) = opened().filter(|gpu| gpu.info.unified_memory || gpu.info.software) else {
+    let Some(gpu) = opened().filter(|_| uses_host_memory()) else {
         return;
     };
     let shortage = if gpu.pool.memory().in_use > 0 { system_shortage() } else { 0 };

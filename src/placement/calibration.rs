@@ -19,7 +19,8 @@ const TRUSTED_PROBES: u32 = 3;
 const START_PER_OPENING: f64 = 1.5;
 /// It also takes this long to load a first query's kernels.
 const LOADING_SECONDS: f64 = 0.08;
-const NOTABLY_QUICKER: f64 = 0.8;
+/// A start that is within this factor of the known one is not worth writing down.
+const START_TOLERANCE: f64 = 1.3;
 
 /// The results of a probe of the adapter and the processor, in seconds. The cost model's rates were
 /// measured on one machine, and are scaled by the ratios of these to that machine's.
@@ -99,14 +100,7 @@ impl Calibration {
         let (info, _turn) = (gpu::device_info()?, PROBING.lock());
         let known = Self::stored().filter(|known| known.describes(&info));
         if let Some(known) = known.clone().filter(|known| is_enough(known)) {
-            // Only a process that opens the device while its cores are free sees how quick that can be.
-            let start = start_seconds()?;
-            let is_quicker = known.source == "probed" && start < NOTABLY_QUICKER * known.start;
-            return Ok(if is_quicker {
-                Self { start, ..Self::clone(&known) }.keep()
-            } else {
-                known
-            });
+            return Ok(known);
         }
         // There is nothing to learn of an adapter that never wins.
         let rows = probe::QUICK_ROWS.min(gpu::spare_bytes()? / probe::BYTES_A_ROW);
@@ -138,10 +132,20 @@ impl Calibration {
     /// Probes the adapter with columns of so many rows.
     pub fn measure(rows: usize) -> Result<Self> {
         let unmeasured = Self::unmeasured(&gpu::device_info()?);
-        probe::probe(
-            Self { source: "probed".into(), probes: 1, start: start_seconds()?, ..unmeasured },
-            rows,
-        )
+        // A machine's first opening, or one beside a query, is several times slower than the later ones.
+        let start = start_seconds()?.min(REFERENCE.start);
+        probe::probe(Self { source: "probed".into(), probes: 1, start, ..unmeasured }, rows)
+    }
+
+    /// [`of_device`](Self::of_device) for a query that waits while the device opens. Its cores are free,
+    /// so that time moves the known one halfway.
+    pub(super) fn with_start_timed() -> Result<Arc<Self>> {
+        let (known, start) = (Self::of_device()?, start_seconds()?);
+        let is_news = (start / known.start).ln().abs() > START_TOLERANCE.ln();
+        if !is_news || known.source != "probed" {
+            return Ok(known);
+        }
+        Ok(Self { start: (start * known.start).sqrt(), ..Self::clone(&known) }.keep())
     }
 
     pub(super) fn is_trusted(&self) -> bool {

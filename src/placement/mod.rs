@@ -138,7 +138,12 @@ impl Placement {
             decision = self.judge(&Machine::current(), penalty);
         } else if decision.on_gpu && !machine.is_ready {
             // That took the adapter for the one last seen, or for the fastest.
-            warm_up::ready_device(Calibration::of_device);
+            let calibrate = if machine.is_open {
+                Calibration::of_device
+            } else {
+                Calibration::with_start_timed
+            };
+            warm_up::ready_device(calibrate);
             decision = self.judge(&Machine::current(), penalty);
         }
         history(|history| history.note_decision(self.fingerprint, &decision));

@@ -30,6 +30,8 @@ enum Resource {
     Cores,
     /// The cores and the bus, whichever is slower.
     Staging,
+    /// The kernels or, at this many seconds on the reference machine, the cores, whichever is faster.
+    Decompression(f64),
     Upload,
     Download,
 }
@@ -43,8 +45,8 @@ fn gpu_rate(operation: Operation) -> (Resource, f64) {
         Column => (Latency, 7.0e-4),
         Chunk => (Cores, 3.6e-6),
         FileByte => (Staging, 3.1e-11),
-        SnappyByte => (Kernel, 3.6e-11),
-        ZstdByte => (Cores, 1.1e-10),
+        SnappyByte => (Decompression(1.1e-10), 3.6e-11),
+        ZstdByte => (Decompression(1.1e-10), 3.6e-11),
         DecodedByte => (Kernel, 2.5e-12),
         UploadByte => (Upload, 3.4e-11),
         DownloadByte => (Download, 2.1e-11),
@@ -190,10 +192,12 @@ impl Costs {
         let cores = cores_pace(calibration, machine.threads as f64);
         let rate = |operation| {
             let (resource, seconds) = gpu_rate(operation);
+            let kernel = calibration.kernel / REFERENCE.kernel;
             let upload = calibration.upload / REFERENCE.upload;
             seconds
                 * match resource {
-                    Resource::Kernel => calibration.kernel / REFERENCE.kernel,
+                    Resource::Kernel => kernel,
+                    Resource::Decompression(on_host) => kernel.min(cores * on_host / seconds),
                     Resource::Latency => calibration.latency / REFERENCE.latency,
                     Resource::Cores => cores,
                     Resource::Staging => cores.max(upload),

@@ -71,8 +71,12 @@ static CACHE: LazyLock<Mutex<Cache>> = LazyLock::new(|| {
 
 impl Cache {
     fn limit(&self) -> usize {
-        let of_device = gpu::memory().map_or(usize::MAX, |memory| memory.limit as usize / 2);
-        self.limit.unwrap_or_else(|| of_device.min(gpu::host_bytes() / 4))
+        let (of_device, of_host) =
+            (gpu::memory().map(|memory| memory.limit as usize / 2), gpu::host_bytes() / 4);
+        self.limit.unwrap_or_else(|| match of_device {
+            Some(of_device) if !gpu::uses_host_memory() => of_device,
+            _ => of_device.unwrap_or(of_host).min(of_host),
+        })
     }
 
     fn count(&mut self, is_hit: bool) {
@@ -228,8 +232,8 @@ pub fn import_cache_info() -> ImportCacheInfo {
 }
 
 /// Sets the most bytes that [pinned](crate::pin) and decoded Parquet columns may keep on the device,
-/// if given, and returns that limit. Zero turns the cache off. By default it is the smaller of a
-/// quarter of the host's memory and half of the device's.
+/// if given, and returns that limit. Zero turns the cache off. By default it is half of the
+/// device's memory and, where that is the host's, at most a quarter of the host's.
 pub fn import_cache_limit(bytes: Option<usize>) -> usize {
     evicting(|cache| {
         cache.limit = bytes.or(cache.limit);

@@ -51,6 +51,7 @@ pub(super) struct Residency<'a> {
     new: Vec<(EntryId, Array, Listings, Vec<EntryId>)>,
     /// Of all the columns that it has given.
     bytes: usize,
+    has_decoded: bool,
 }
 
 /// A block, or else the decoder, and the rows that a read needs of it.
@@ -76,13 +77,25 @@ impl<'a> Residency<'a> {
         let path = |file: &usize| &*files[*file].handle().path;
         index::forget_earlier(versions.iter().map(|(file, version)| (version, path(file))));
         let (taker, new) = Default::default();
-        Ok(Some(Self { files, versions, taker, new, bytes: 0 }))
+        Ok(Some(Self { files, versions, taker, new, bytes: 0, has_decoded: false }))
+    }
+
+    /// Whether every column so far has come from the cache.
+    pub fn had_everything(&self) -> bool {
+        !self.has_decoded
     }
 
     /// The same without any new blocks, for some columns of the read.
     pub fn fork(&self) -> Self {
         let (taker, new) = Default::default();
-        Self { files: self.files, versions: self.versions.clone(), taker, new, bytes: 0 }
+        Self {
+            files: self.files,
+            versions: self.versions.clone(),
+            taker,
+            new,
+            bytes: 0,
+            has_decoded: false,
+        }
     }
 
     /// The rows of `parts`, which are those of `groups`. `decoding` describes them by file number,
@@ -124,6 +137,7 @@ impl<'a> Residency<'a> {
         let missing = || located.iter().zip(parts).filter(|((_, listing), _)| listing.is_none());
         let missing_parts: Vec<_> = missing().map(|(_, part)| *part).collect();
         count_lookup(missing_parts.is_empty());
+        self.has_decoded |= !missing_parts.is_empty();
         let fresh =
             (!missing_parts.is_empty()).then(|| decode(&missing_parts, reader)).transpose()?;
         let or_fresh =

@@ -7,6 +7,8 @@ use crate::error::Result;
 use crate::function::Scope;
 use crate::ops::Frame;
 
+/// A block of this size is sliced for any number of rows, which saves launches.
+const SMALL_BLOCK_BYTES: usize = 1 << 20;
 /// A heap of this size is not worth a wait for the device.
 const SMALL_HEAP_BYTES: usize = 64 << 10;
 
@@ -21,7 +23,7 @@ impl Taker {
         let rows: usize = ranges.iter().map(Range::len).sum();
         match ranges {
             [_] if rows == block.len() => return Ok(block.clone()),
-            [range] if 2 * rows >= block.len() => {
+            [range] if 2 * rows >= block.len() || block.held_bytes() <= SMALL_BLOCK_BYTES => {
                 return Ok(block.with_moved_rows(block.stored_column()?.slice(range.clone())?));
             }
             _ => {}

@@ -23,7 +23,7 @@ use crate::error::{Error, Result};
 use crate::gpu;
 
 /// Fewer row groups are not worth another thread's while to prune.
-const JOB_GROUPS: usize = 48;
+const JOB_GROUPS: usize = 64;
 
 pub(crate) struct Scan {
     files: Vec<ParquetFile>,
@@ -181,9 +181,7 @@ impl Scan {
             counter
         };
         // Until the device is open, the process may still fork, and so must not start rayon's threads.
-        let reads_indexes =
-            predicates.iter().any(|(all, reads)| *reads && !all.leaves().is_empty());
-        let counters: Vec<_> = match reads_indexes && gpu::memory().is_some() {
+        let counters: Vec<_> = match groups.len() >= 2 * JOB_GROUPS && gpu::memory().is_some() {
             true => groups.par_iter_mut().with_min_len(JOB_GROUPS).map(prune).collect(),
             false => groups.iter_mut().map(prune).collect(),
         };

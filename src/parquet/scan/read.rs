@@ -105,7 +105,10 @@ impl Scan {
         let parts = self.read_divided(read, &columns);
         // A file that changed during the read is reported first, whether the read failed or seemed
         // to succeed.
-        for same_file in by_file(&read.selection.0) {
+        let is_resident =
+            |part: &Columns| part.residency.as_ref().is_some_and(Residency::had_everything);
+        let has_read = !parts.as_ref().is_ok_and(|parts| parts.iter().all(is_resident));
+        for same_file in by_file(&read.selection.0).filter(|_| has_read) {
             self.files[same_file[0].file].check_unchanged()?;
         }
         let (mut frame, mut order, mut offers) = (Frame::new(rows, []), Vec::new(), Vec::new());
