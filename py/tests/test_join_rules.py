@@ -28,7 +28,7 @@ def snowflake(rng, rows):
     facts = {name: integers(rng, 40, rows) for name in "abc"} | {"v": integers(rng, 9, rows)}
     return pl.from_arrow(pa.table(facts)), {
         "a": table("a", rng.permutation(40), d=integers(rng, 10, 40)),
-        "b": table("b", rng.permutation(35)),
+        "b": table("b", np.arange(2, 37)),
         "c": table("c", integers(rng, 40, rng.choice([60, 4 * rows]))),
         "d": table("d", rng.permutation(10)),
     }
@@ -111,6 +111,19 @@ def test_a_selective_join_goes_first_and_into_the_build_that_has_its_key():
     joined = am.scan(facts).join(b, "b").join(a, "a").join(few, "d")
     assert scans_in_order(joined) == [1_000, 35, 40, 10]
     assert scans_in_order(joined.any_order()) == [1_000, 40, 10, 35]
+
+
+def test_a_filtered_table_that_is_joined_twice_gives_the_same_rows_each_time():
+    facts, dimensions = snowflake(np.random.default_rng(0), 500)
+
+    def query(facts, table, col):
+        some = table.filter(col("b_value") < 9)
+        joined = facts.join(some, "b").join(some, left_on="a", right_on="b", how="anti")
+        return joined.join(some.rename({"b": "c"}), "c", how="left")
+
+    plan = query(am.scan(facts), am.scan(dimensions["b"]), am.col)
+    assert plan.explain().count("ONCE") == 2
+    assert_same_rows(plan.collect(), query(facts, dimensions["b"], pl.col), ordered=False)
 
 
 def test_a_join_does_not_move_beneath_an_assertion():

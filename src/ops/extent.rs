@@ -98,6 +98,11 @@ impl Extent {
     pub fn has_long(&self) -> bool {
         self.flags & 8 != 0
     }
+
+    /// Whether each integer is one more than that in the row before, within each segment.
+    pub fn is_consecutive(&self) -> bool {
+        self.flags & 16 == 0 && !self.has_null()
+    }
 }
 
 /// The key of the cache: the serial numbers of a column's values and validity, and how they are

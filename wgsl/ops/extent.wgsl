@@ -39,6 +39,7 @@ const HAS_NULL = 1lu;
 const HAS_WIDE = 2lu;
 const HAS_MERGED = 4lu;
 const HAS_LONG = 8lu;
+const HAS_JUMP = 16lu;
 
 #if exponents
 #include "lib/f64.wgsl"
@@ -77,6 +78,9 @@ fn main(
     @builtin(local_invocation_index) thread: u32,
 ) {
     var extent = NO_ROWS;
+#if not exponents
+    let first_key = sort_key(source_get(0u));
+#endif
     // Seeing the last row more than once changes nothing, and keeps four loads in flight.
     for (var first = group.x * 1024u + thread; first < params.rows; first += groups.x * 1024u) {
 #for i in range(4)
@@ -87,6 +91,9 @@ fn main(
 #for i in range(4)
         if valid${i} {
             extent = combine(extent, extent_of(value${i}));
+#if not exponents
+            extent.flags |= select(HAS_JUMP, 0lu, sort_key(value${i}) - first_key == u64(row${i}));
+#endif
         } else {
             extent.flags |= HAS_NULL;
         }

@@ -48,10 +48,21 @@ impl Frame {
     /// fail, and the next wait reports those.
     pub fn check(self, required: &Expr, positions: Positions) -> Result<Frame> {
         let had_filter = self.scope.kept.is_some();
-        let mut frame = self.filter(required, positions)?;
-        let mask = frame.scope.kept.take().map(|kept| kept.evaluate_over(frame.rows()));
-        frame.scope.kept = mask.transpose()?.filter(|_| had_filter).map(Formula::column);
+        let mut frame = self.filter(required, positions)?.evaluate_filter()?;
+        frame.scope.kept.take_if(|_| !had_filter);
         Ok(frame)
+    }
+
+    /// The same rows, with nothing left to evaluate for the filter. It stays pending as a mask unless
+    /// columns are computed, which is then done for only the rows that it keeps.
+    pub fn masked(self) -> Result<Frame> {
+        if self.computes() { self.compact() } else { self.evaluate_filter() }
+    }
+
+    fn evaluate_filter(mut self) -> Result<Frame> {
+        let mask = self.scope.kept.take().map(|kept| kept.evaluate_over(self.rows()));
+        self.scope.kept = mask.transpose()?.map(Formula::column);
+        Ok(self)
     }
 }
 

@@ -36,7 +36,7 @@ impl Index {
         if frame.computes() || frame.data_type(key.column).primitive_width().is_none() {
             return Ok(false);
         }
-        Words::have_a_small_known_range(&frame.scope.decoded(frame.key(key)?)?.words())
+        Words::are_cheap_to_index(&frame.scope.decoded(frame.key(key)?)?.words())
     }
 
     /// Indexes the rows that pass the frame's filter. May wait for the device.
@@ -82,7 +82,7 @@ impl Index {
 
     /// Whether [`find`](Self::find) only records what to compute.
     pub fn is_lazy(&self) -> bool {
-        self.strings.iter().all(Option::is_none) && self.table().direct_slots().is_some()
+        self.strings.iter().all(Option::is_none) && !self.table().is_hashed()
     }
 
     pub(super) fn table(&self) -> &Table {

@@ -1,5 +1,5 @@
 //! A hash table with linear probing, or direct addressing for dense keys, that finds the first row
-//! with a 64-bit key.
+//! with a 64-bit key. Keys that are the rows' numbers need no slots at all.
 
 use std::ops::Range;
 
@@ -21,7 +21,16 @@ const HASHED_SLOTS: usize = 3;
 /// The hash seeds to try. Only keys that were chosen to collide need a second one.
 const SEEDS: usize = 4;
 
-pub(super) struct Table {
+pub(super) enum Table {
+    Slots(Slots),
+    /// Each row's key is its number. `kept` says which rows count, unless all do.
+    RowNumbers {
+        rows: usize,
+        kept: Option<Column>,
+    },
+}
+
+pub(super) struct Slots {
     keys: Column,
     /// One for each span of rows, so that a kernel can bind the slots with their keys.
     parts: Vec<Part>,
@@ -59,7 +68,7 @@ impl Table {
             let parts = cuts.iter().map(insert).collect::<Result<Vec<_>>>()?;
             let repeats = Deferred::new(flags.clone());
             if direct || gpu::read::<u32>(&flags, 2)?[1] == 0 {
-                return Ok(Self { keys, parts, direct, seed, repeats });
+                return Ok(Self::Slots(Slots { keys, parts, direct, seed, repeats }));
             }
         }
         Err(Error::Unsupported("join keys that collide under every hash function".into()))
@@ -67,11 +76,53 @@ impl Table {
 
     /// Whether some key may be in several rows. May wait for the device.
     pub fn repeats(&self) -> Result<bool> {
-        Ok(self.parts.len() > 1 || self.rows() > 1 && self.repeats.get()? != 0)
+        let Self::Slots(Slots { parts, repeats, .. }) = self else { return Ok(false) };
+        Ok(parts.len() > 1 || self.rows() > 1 && repeats.get()? != 0)
     }
 
     /// The first row that has each of `rows` keys, or null. A key is null or below the limit.
     pub fn find(&self, key: &Formula, rows: usize) -> Result<Formula> {
+        match self {
+            Self::Slots(slots) => slots.find(key, rows),
+            Self::RowNumbers { kept, .. } => {
+                let row = key.cast(Physical::INDEX);
+                let Some(kept) = kept.clone() else { return Ok(row) };
+                Ok(row.only_where(&Scope::new(rows).take(kept, &row)?))
+            }
+        }
+    }
+
+    /// [`find`](Self::find) for the keys of its rows.
+    pub fn first_rows(&self) -> Result<Formula> {
+        match self {
+            Self::Slots(Slots { keys, .. }) => {
+                self.find(&Formula::column(keys.clone()), keys.len())
+            }
+            Self::RowNumbers { rows, .. } => self.find(&Formula::row(), *rows),
+        }
+    }
+
+    /// The limit of its keys, if they index its slots directly.
+    pub fn direct_slots(&self) -> Option<usize> {
+        let Self::Slots(Slots { parts, direct: true, .. }) = self else { return None };
+        Some(parts[0].slots.len())
+    }
+
+    /// Whether [`find`](Self::find) launches a kernel.
+    pub fn is_hashed(&self) -> bool {
+        matches!(self, Self::Slots(Slots { direct: false, .. }))
+    }
+
+    pub fn rows(&self) -> usize {
+        match self {
+            Self::Slots(slots) => slots.keys.len(),
+            Self::RowNumbers { rows, .. } => *rows,
+        }
+    }
+}
+
+impl Slots {
+    fn find(&self, key: &Formula, rows: usize) -> Result<Formula> {
         let held = if self.direct {
             Scope::new(rows).take(self.parts[0].slots.clone(), key)?
         } else {
@@ -86,20 +137,6 @@ impl Table {
         };
         let is_used = held.compare(CompareOp::Ne, Formula::constant(Physical::INDEX, 0));
         Ok(held.apply(Function::Unary(UnaryOp::BitNot)).only_where(&is_used))
-    }
-
-    /// [`find`](Self::find) for its own keys.
-    pub fn first_rows(&self) -> Result<Formula> {
-        self.find(&Formula::column(self.keys.clone()), self.keys.len())
-    }
-
-    /// The limit of its keys, if they index it directly.
-    pub fn direct_slots(&self) -> Option<usize> {
-        self.direct.then(|| self.parts[0].slots.len())
-    }
-
-    pub fn rows(&self) -> usize {
-        self.keys.len()
     }
 }
 

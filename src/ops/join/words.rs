@@ -5,7 +5,7 @@
 //! those, get equal packed words.
 
 use super::table::{Table, small_slots};
-use crate::column::Physical;
+use crate::column::{Bounds, Column, Physical};
 use crate::error::Result;
 use crate::formula::{ArithOp, CompareOp, Formula, Function, evaluate_all};
 use crate::function::Scope;
@@ -27,6 +27,8 @@ struct Field {
     most: u64,
     /// Whether null is a value, which follows all others.
     has_null: bool,
+    /// Whether each indexed row's word is `low` plus its number.
+    is_row_number: bool,
     /// If present, this word is replaced by the number of the first row that has it.
     table: Option<Table>,
     /// If present, the words packed before this one are replaced in the same way.
@@ -34,23 +36,31 @@ struct Field {
 }
 
 impl Words {
-    /// Whether `words` are one whose range is small and known: from its bounds, or because it comes
-    /// from a short column whose extent can be remembered.
-    pub fn have_a_small_known_range(words: &[Formula]) -> Result<bool> {
+    /// Whether `words` are one that is known to be consecutive or to have a small range: from its
+    /// bounds, or because it is a column whose extent can be remembered.
+    pub fn are_cheap_to_index(words: &[Formula]) -> Result<bool> {
         let ([word], small) = (words, small_slots()?) else { return Ok(false) };
         if Field::of_bounds(word, false)?.is_some() {
             return Ok(true);
         }
         let Some((column, false)) = word.drawn_from() else { return Ok(false) };
-        Ok(column.len() <= small
-            && can_remember(column, KEYS)
-            && measure(&[(column, KEYS)])?[0].span(column.physical()).1 < small as u64)
+        if !can_remember(column, KEYS) || column.len() > small && !may_be_consecutive(word, column)
+        {
+            return Ok(false);
+        }
+        let extent = measure(&[(column, KEYS)])?[0];
+        Ok(extent.is_consecutive()
+            || column.len() <= small && extent.span(column.physical()).1 < small as u64)
     }
 
     /// Indexes the signed `words` of the rows that `scope` keeps. May wait for the device.
     pub fn new(words: &[Formula], scope: &Scope, nulls_match: bool) -> Result<Self> {
         let rows = scope.rows;
         let words = match Field::of_stored(words, nulls_match)? {
+            Some(field) if field.is_row_number => {
+                let kept = scope.kept.as_ref().map(|kept| kept.evaluate_over(rows)).transpose()?;
+                return Ok(Self { fields: vec![field], table: Table::RowNumbers { rows, kept } });
+            }
             Some(field) => vec![(words[0].clone(), field)],
             None => Field::of_computed(words, rows, nulls_match)?,
         };
@@ -86,9 +96,15 @@ impl Words {
     }
 }
 
+/// Whether nothing that is known of `word`, which reads all of `column`, keeps it from counting up by one.
+fn may_be_consecutive(word: &Formula, column: &Column) -> bool {
+    let fills = |bounds: Bounds| bounds.max - bounds.min + 1 == column.len() as i128;
+    column.values.spans().count() == 1 && word.bounds().is_none_or(fills)
+}
+
 impl Field {
     fn spanning((low, most): (u64, u64), has_null: bool) -> Self {
-        Self { low, most, has_null, table: None, earlier: None }
+        Self { low, most, has_null, is_row_number: false, table: None, earlier: None }
     }
 
     /// The field of a word whose bounds are close enough to need no measuring.
@@ -104,17 +120,21 @@ impl Field {
     /// used only if it is small, since the gathered rows alone might have a much narrower one.
     fn of_stored(words: &[Formula], nulls_match: bool) -> Result<Option<Self>> {
         let [word] = words else { return Ok(None) };
-        if let Some(field) = Self::of_bounds(word, nulls_match)? {
-            return Ok(Some(field));
+        let bounded = Self::of_bounds(word, nulls_match)?;
+        let Some((column, is_gathered)) = word.drawn_from() else { return Ok(bounded) };
+        let may_count_up = !is_gathered && may_be_consecutive(word, column);
+        if bounded.is_some() && !may_count_up {
+            return Ok(bounded);
         }
-        let Some((column, is_gathered)) = word.drawn_from() else { return Ok(None) };
         let small = small_slots()?;
         if is_gathered && (column.len() > small || !can_remember(column, KEYS)) {
             return Ok(None);
         }
         let extent = measure(&[(column, KEYS)])?[0];
         let has_null = extent.has_null() || is_gathered && word.nullable();
-        let field = Self::spanning(extent.span(column.physical()), nulls_match && has_null);
+        let mut field = Self::spanning(extent.span(column.physical()), nulls_match && has_null);
+        field.is_row_number =
+            may_count_up && extent.is_consecutive() && field.limit() == column.len() as u128;
         Ok((!is_gathered || field.limit() <= small as u128).then_some(field))
     }
 

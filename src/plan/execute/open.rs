@@ -173,7 +173,7 @@ impl<'a> Executor<'a> {
 
     fn shared(&'a self, step: &Step, id: usize) -> Result<Rows<'a>> {
         let (tree, known) = (&self.bound.trees[id], self.shared.borrow_mut()[id].1.take());
-        let buffered = known.map_or_else(|| self.open(tree, false)?.buffer(self.budget), Ok)?;
+        let buffered = known.map_or_else(|| self.buffer_shared(id), Ok)?;
         let slot = &mut self.shared.borrow_mut()[id];
         *slot = (slot.0 - 1, (slot.0 > 1).then(|| buffered.clone()));
         Ok(Rows::from(buffered).pick(tree.schema.positions(step.schema.names())?))

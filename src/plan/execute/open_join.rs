@@ -73,6 +73,20 @@ impl<'a> Executor<'a> {
         }
     }
 
+    /// The rows of the shared subplan `id`. If they are only ever indexed, a filter of few stays as a
+    /// mask, which saves counting them.
+    pub fn buffer_shared(&'a self, id: usize) -> Result<Buffered> {
+        let rows = self.open(&self.bound.trees[id], false)?;
+        let reads = |step: &&Step| matches!(step.op, Op::Shared { id: read, .. } if read == id);
+        let builds = self.bound.steps().filter_map(stored_build).filter(reads).count();
+        if !self.budget.is_unlimited() || builds < self.bound.steps().filter(reads).count() {
+            return rows.buffer(self.budget);
+        }
+        let frame = rows.whole()?;
+        let frame = if frame.rows() <= small_rows()? { frame.masked() } else { frame.compact() };
+        frame?.materialize().map(Buffered::Device)
+    }
+
     /// The `rows` of a probe side, compacted if its pending filters are expected to keep so few that the
     /// probes to come would save more than the wait.
     fn compacted_if_sparse(&self, input: &Step, rows: Rows<'a>) -> Result<Rows<'a>> {
@@ -178,6 +192,18 @@ impl<'a> Executor<'a> {
             | Op::AnyOrder => self.max_rows(&step.inputs[0])?,
         })
     }
+}
+
+/// The step whose columns a join on one number or time indexes as they are.
+fn stored_build(step: &Step) -> Option<&Step> {
+    let Op::Join(Join { on, .. }) = &step.op else { return None };
+    let ([pair], side) = (&on[..], usize::from(!step.builds_left)) else { return None };
+    let mut build = &step.inputs[side];
+    build.schema.data_type(key_name(&pair[side])).ok()?.primitive_width()?;
+    while build.op.only_carries() {
+        build = &build.inputs[0];
+    }
+    Some(build)
 }
 
 fn can_mark(join: &Join) -> bool {

@@ -109,7 +109,8 @@ fn a_null_key_does_not_fill_the_one_gap() {
 fn a_wide_build_is_not_copied_for_few_probes() {
     const ROWS: i64 = 2_000;
     in_child(&[SMALL_CACHE], || {
-        let numbers = Column::of(Int64Array::from_iter_values(0..ROWS));
+        let numbers =
+            Column::of(Int64Array::from_iter_values((0..ROWS).map(|row| (ROWS - row) % ROWS)));
         let wide = Column::of(Int64Array::from_iter_values((0..ROWS).map(|row| row << 40)));
         let probes = Column::of(Int64Array::from_iter_values((0..9 * ROWS).map(|at| at % ROWS)));
         let build = [&[&numbers][..], &[&wide; 100]].concat();
@@ -127,7 +128,7 @@ fn a_wide_build_is_not_copied_for_few_probes() {
 fn narrow_integers_are_gathered_only_for_the_rows_that_are_left() {
     const PROBES: i64 = 40_000;
     in_child(&[SMALL_CACHE, ("ARROWMETAL_ZERO_COPY", "on")], || {
-        let numbers = Column::of(Int64Array::from_iter_values(0..150));
+        let numbers = Column::of(Int64Array::from_iter_values((0..150).rev()));
         let probes = Column::of(Int64Array::from_iter_values((0..PROBES).map(|at| (at + 7) % 150)));
         let sources = [&source("l", &[&probes]), &source("r", &[&numbers; 21])];
         let plan = Plan::scan("l").join(Plan::scan("r"), Join::new(Left).on("l0", "r0"));

@@ -1,10 +1,10 @@
 //! Joins whose build takes its range from the stored column that its keys come from.
 
-use arrow::array::{Array as _, Int32Array, UInt32Array};
+use arrow::array::{Array as _, Int32Array, Int64Array, UInt32Array};
 use arrow::compute::take;
 use arrow::datatypes::DataType::*;
 use arrowmetal::JoinKind::*;
-use arrowmetal::{Join, Plan, col, stats};
+use arrowmetal::{Join, Plan, col, profile, stats};
 
 use super::join::{assert_pairs, expected};
 use super::{assert_column, assert_picked, source};
@@ -28,6 +28,53 @@ fn a_filtered_build_matches_only_the_rows_that_it_keeps() {
                 let result = Plan::scan("l").join(build, join).run(&sources, true).unwrap();
                 let pairs = expected(&[&keys.host], &[&keys.host.slice(0, 20)], Full, nulls_equal);
                 assert_pairs(&result, &pairs, Full, &keys.label);
+            }
+        }
+    });
+}
+
+#[test]
+fn keys_that_count_up_by_one_need_no_table() {
+    in_child(&[COPIED], || {
+        let counting = |first: i64| (0..3_000).map(move |row| Some(first.wrapping_add(row)));
+        let edited = |row, key| {
+            counting(5).enumerate().map(move |(at, old)| if at == row { key } else { old })
+        };
+        let swapped =
+            counting(5).map(|key| key.map(|key| if key / 2 == 1_000 { key ^ 1 } else { key }));
+        for (keys, needs_table) in [
+            (Int64Array::from_iter(counting(-1_500)), false),
+            (Int64Array::from_iter(counting(i64::MAX - 2_999)), false),
+            (Int64Array::from_iter(counting(i64::MAX - 1_000)), true),
+            (Int64Array::from_iter(edited(2_000, None)), true),
+            (Int64Array::from_iter(edited(2_000, Some(2_004))), true),
+            (Int64Array::from_iter(swapped), true),
+        ] {
+            let near = keys
+                .iter()
+                .step_by(100)
+                .flatten()
+                .flat_map(|key| [-1, 0, 99, 100].map(|step| Some(key.wrapping_add(step))));
+            let probes = Column::of(Int64Array::from_iter(near.chain([None])));
+            let keys = Column::of(keys);
+            let sources = [&source("l", &[&probes]), &source("r", &[&keys])];
+            for (kind, kept) in
+                [(Inner, 3_000), (Inner, 2_001), (Left, 2_001), (Anti, 7), (Full, 3_000)]
+            {
+                let build = match kept {
+                    3_000 => Plan::scan("r"),
+                    _ => Plan::scan("r").filter(col("r").lt(kept as u32)),
+                };
+                let plan =
+                    Plan::scan("l").join(build, Join::new(kind).on("l0", "r0").nulls_equal(true));
+                let (result, timings) = profile(|| plan.run(&sources, true)).unwrap();
+                let pairs =
+                    expected(&[&probes.host], &[&keys.host.slice(0, kept as usize)], kind, true);
+                assert_pairs(&result, &pairs, kind, "");
+                assert_eq!(
+                    timings.iter().any(|timing| timing.kernel == "ops/join/insert"),
+                    needs_table
+                );
             }
         }
     });
