@@ -131,6 +131,14 @@ def test_a_join_on_inequalities_is_priced_as_a_sort_and_a_search(dtype, pretend)
     assert explained(points.join_where(ranges, (v - low).abs() < 5).select(v.max())).taken
 
 
+def test_a_large_join_on_inequalities_is_taken(pretend, large):
+    pretend()
+    starts = pl.int_range(10_000, eager=True) * 100_000
+    bands = pl.LazyFrame({"low": starts, "high": starts + 100_000})
+    joined = large.join_where(bands, v >= pl.col("low"), v < pl.col("high"))
+    assert explained(joined.group_by("low").len()).taken
+
+
 def test_joins_that_square_an_estimate_leave_the_times_finite(pretend):
     pretend()
     lf = pl.LazyFrame({"k": drawn(1_000_000, 1_000), "v": drawn(1_000_000, 10**9, seed=1)})

@@ -56,12 +56,12 @@ impl Words {
     /// Indexes the signed `words` of the rows that `scope` keeps. May wait for the device.
     pub fn new(words: &[Formula], scope: &Scope, nulls_match: bool) -> Result<Self> {
         let rows = scope.rows;
-        let words = match Field::of_stored(words, nulls_match)? {
-            Some(field) if field.is_row_number => {
+        let words = match Field::of_known(words, nulls_match)? {
+            Some(fields) if matches!(&fields[..], [only] if only.is_row_number) => {
                 let kept = scope.kept.as_ref().map(|kept| kept.evaluate_over(rows)).transpose()?;
-                return Ok(Self { fields: vec![field], table: Table::RowNumbers { rows, kept } });
+                return Ok(Self { fields, table: Table::RowNumbers { rows, kept } });
             }
-            Some(field) => vec![(words[0].clone(), field)],
+            Some(fields) => words.iter().cloned().zip(fields).collect(),
             None => Field::of_computed(words, rows, nulls_match)?,
         };
         let (mut fields, mut packed, mut limit) = (Vec::new(), None::<Formula>, 1u128);
@@ -115,11 +115,37 @@ impl Field {
         Ok(span.map(|span| Self::spanning(span, nulls_match && word.nullable())))
     }
 
-    /// The field of a key that is one word of a stored column, whose range may be cached. That
+    /// The fields of `words` that need not be evaluated to be measured, if they fit one word together.
+    fn of_known(words: &[Formula], nulls_match: bool) -> Result<Option<Vec<Self>>> {
+        if words.len() > 1 {
+            // One wait measures them all, and is the last for these columns.
+            let (small, mut unknown) = (small_slots()?, Vec::new());
+            for word in words {
+                match word.drawn_from() {
+                    _ if Self::of_bounds(word, false)?.is_some() => {}
+                    Some((column, is_gathered))
+                        if can_remember(column, KEYS) && !(is_gathered && column.len() > small) =>
+                    {
+                        unknown.push((column, KEYS))
+                    }
+                    _ => return Ok(None),
+                }
+            }
+            measure(&unknown)?;
+        }
+        let fields = words.iter().map(|word| Self::of_stored(word, nulls_match));
+        let fields: Option<Vec<_>> = fields.collect::<Result<_>>()?;
+        let fit = |fields: &Vec<Self>| {
+            fields.len() == 1
+                || fields.iter().map(Self::limit).fold(1, u128::saturating_mul) <= WORD
+        };
+        Ok(fields.filter(fit))
+    }
+
+    /// The field of a word that is a stored column, whose range may be cached. That
     /// saves a wait for the device. If the word is gathered from the column, the column's range is
     /// used only if it is small, since the gathered rows alone might have a much narrower one.
-    fn of_stored(words: &[Formula], nulls_match: bool) -> Result<Option<Self>> {
-        let [word] = words else { return Ok(None) };
+    fn of_stored(word: &Formula, nulls_match: bool) -> Result<Option<Self>> {
         let bounded = Self::of_bounds(word, nulls_match)?;
         let Some((column, is_gathered)) = word.drawn_from() else { return Ok(bounded) };
         let may_count_up = !is_gathered && may_be_consecutive(word, column);

@@ -34,6 +34,27 @@ fn a_filtered_build_matches_only_the_rows_that_it_keeps() {
 }
 
 #[test]
+fn several_keys_take_the_ranges_of_their_columns() {
+    in_child(&[COPIED], || {
+        let mut random = Generator::new(411);
+        for spreads in [[Spread::Narrow; 2], [Spread::Narrow, Spread::Edges], [Spread::Edges; 2]] {
+            let [a, b] = [(Int32, spreads[0]), (UInt32, spreads[1])].map(|(data_type, spread)| {
+                random.shaped(&data_type, 60, Shape(spread, Nulls::Some, Layout::Sliced))
+            });
+            let sources = [&source("l", &[&a, &b]), &source("r", &[&a, &b])];
+            for (kept, nulls_equal) in [(60, true), (60, false), (20, true), (20, false)] {
+                let build = Plan::scan("r").filter(col("r").lt(kept as u32));
+                let join = Join::new(Left).on("l0", "r0").on("l1", "r1").nulls_equal(nulls_equal);
+                let result = Plan::scan("l").join(build, join).run(&sources, true).unwrap();
+                let built = [&a.host.slice(0, kept), &b.host.slice(0, kept)];
+                let pairs = expected(&[&a.host, &b.host], &built, Left, nulls_equal);
+                assert_pairs(&result, &pairs, Left, &b.label);
+            }
+        }
+    });
+}
+
+#[test]
 fn keys_that_count_up_by_one_need_no_table() {
     in_child(&[COPIED], || {
         let counting = |first: i64| (0..3_000).map(move |row| Some(first.wrapping_add(row)));
