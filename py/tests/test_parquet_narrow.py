@@ -41,18 +41,24 @@ def assert_equals_polars(lf):
 def test_arithmetic_on_either_side_of_every_width(tmp_path, seed):
     rng, path = random.Random(seed), tmp_path / "t.parquet"
     table = {"a": decimals(drawn(rng), 2), "b": decimals(drawn(rng), rng.choice([0, 2]))}
-    table |= {"n": pa.array(drawn(rng), pa.int64()), "k": rng.choices(range(5), k=300)}
+    table |= {
+        "n": pa.array(drawn(rng), pa.int64()),
+        "k": pa.array(rng.choices(range(-(seed % 2), 5), k=300), pa.int32()),
+    }
     options = {"store_decimal_as_integer": seed % 2 == 0, "write_statistics": seed % 8 != 7}
     pq.write_table(pa.table(table), path, row_group_size=130, **options)
     lf, n = pl.scan_parquet(path), pl.col("n")
     outputs = [a + b, a - b, a * b, -a, a.abs(), a < b, a == b, a.round(1), a.cast(pl.Float64)]
     outputs += [a.fill_null(1), pl.when(n > 0).then(a).otherwise(a * 2), n * n, n - 2**31, n]
+    outputs += [a * pl.col("k").cast(pl.Decimal(9, 0)), n * pl.col("k"), pl.col("k") * 2**30]
     named = [output.alias(str(at)) for at, output in enumerate(outputs)]
     assert_equals_polars(lf.select(named))
     assert_equals_polars(lf.filter(b != 0).select(a / b))
     measures = [a.sum(), (a - b).min().alias("least"), b.max(), n.sum(), a.count().alias("rows")]
     assert_equals_polars(lf.group_by("k").agg(measures).sort("a", "k"))
-    assert_equals_polars(pl.concat([lf.select(v=n), lf.select(v="k")]).sort("v"))
+    assert_equals_polars(
+        pl.concat([lf.select(v=n), lf.select(v=pl.col("k").cast(pl.Int64))]).sort("v")
+    )
     assert_equals_polars(lf.join(lf, on="a", how="semi").select(pl.len()))
 
 

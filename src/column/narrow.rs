@@ -53,17 +53,17 @@ impl Bounds {
         ends.reduce(Self::union).expect("there are four")
     }
 
-    /// The type in which to store such values. Unsigned ones are widened for free.
-    pub fn storage(self) -> Physical {
+    /// The type in which to store such values of type `physical`. Unsigned ones are widened for free.
+    pub fn storage(self, physical: Physical) -> Physical {
         let narrow = [Physical::INDEX, Physical::I32, Physical::I64];
-        narrow.into_iter().find(|&physical| self.fits(physical)).unwrap_or(Physical::I128)
+        narrow.into_iter().find(|&to| to.bits < physical.bits && self.fits(to)).unwrap_or(physical)
     }
 }
 
 impl Physical {
-    /// Whether columns of this type may be stored narrow.
-    pub fn can_be_narrow(self) -> bool {
-        matches!(self, Self::I64 | Self::I128)
+    /// Whether columns of this type may have [`Bounds`].
+    pub fn can_have_bounds(self) -> bool {
+        matches!(self, Self::I32 | Self::I64 | Self::I128)
     }
 }
 

@@ -51,8 +51,9 @@ impl Formula {
 
     /// The same values in the type in which they are best stored.
     pub fn narrowed(&self) -> Formula {
-        let bounds = self.bounds().filter(|_| self.physical().can_be_narrow());
-        let narrow = bounds.and_then(|bounds| Some(self.as_i64()?.cast(bounds.storage())));
+        let bounds = self.bounds().filter(|_| self.physical().can_have_bounds());
+        let narrow =
+            bounds.and_then(|bounds| Some(self.as_i64()?.cast(bounds.storage(self.physical()))));
         narrow.unwrap_or_else(|| self.clone())
     }
 }

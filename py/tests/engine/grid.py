@@ -18,9 +18,9 @@ _FOLDER = tempfile.TemporaryDirectory()
 
 
 def _from_parquet(dtype):
-    """The columns of these types are stored narrow when they are read from a file."""
-    can_be_narrow = dtype == pl.Int64 or dtype.is_decimal() or dtype in (pl.Datetime, pl.Duration)
-    return [Variant(1_000, "some", "parquet")] * can_be_narrow
+    """The columns of these types have bounds, and may be narrow, when they are read from a file."""
+    has_bounds = dtype in (pl.Int32, pl.Int64, pl.Date, pl.Datetime, pl.Duration, pl.Decimal)
+    return [Variant(1_000, "some", "parquet")] * has_bounds
 
 
 @cache

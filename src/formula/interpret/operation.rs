@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use super::routines::{Passed, Signature};
 use crate::column::Physical;
-use crate::formula::code::{Call, Code, all_valid};
+use crate::formula::code::{ALWAYS, Call, Code, all_valid};
 use crate::formula::{
     ArithOp, CompareOp, Cost, DynamicType, Fault, Function, Logic, Routine, UnaryOp,
 };
@@ -48,6 +48,11 @@ pub(super) enum Combination {
     And,
     /// A value where the comparison is true, and null elsewhere.
     OrNull,
+    /// As `And`, but false where that is null. It is what a filter keeps.
+    Passes,
+    /// The first operand less the second, where that difference passes the comparison, and null
+    /// elsewhere. It is a key's place in a join's table.
+    Offset,
 }
 
 /// The WGSL of an operation: what it does for each `row`, and before and after those.
@@ -76,9 +81,10 @@ pub(super) static BUILTINS: LazyLock<Vec<Case>> = LazyLock::new(|| {
     let pairs = functions.flat_map(|function| types.clone().map(move |typed| (function, typed)));
     let case = |(function, typed)| Some(Case::builtin(function, typed, level(function, typed)?));
     let mut cases: Vec<_> = pairs.filter_map(case).collect();
-    for combination in [Combination::And, Combination::OrNull] {
+    for combination in [Combination::And, Combination::OrNull, Combination::Passes] {
         cases.extend(DynamicType::ALL.map(|family| Case::combined(combination, family)));
     }
+    cases.push(Case::combined(Combination::Offset, DynamicType::Integer));
     cases.sort_by_key(|case| case.level);
     cases
 });
@@ -207,7 +213,11 @@ impl Case {
 
     fn combined(combination: Combination, family: DynamicType) -> Self {
         let compared = Some(Passed::Bits(family.widest().bits));
-        let other = (combination == Combination::And).then_some(Passed::Bits(32));
+        let other = match combination {
+            Combination::And | Combination::Passes => Some(Passed::Bits(32)),
+            Combination::OrNull => None,
+            Combination::Offset => compared,
+        };
         let operation = Operation::Combined(combination, family);
         let (mut case, operands) =
             Self::fetching(operation, Level::Light, &[compared, other, compared]);
@@ -216,18 +226,30 @@ impl Case {
             let source = (family.widest(), family.name());
             Call { function, operands, source, target: "", outcomes: "argument" }.code()
         };
-        let mut holds = code(Function::Compare(CompareOp::Eq), &[&operands[0], &operands[2]]);
-        let _ = write!(
-            case.each_row,
-            "let holds = {}; ",
-            std::mem::replace(&mut holds.value, "holds".into())
-        );
-        let null = Code { value: "Value()".into(), valid: "false".into() };
-        let combined = match combination {
-            Combination::And => code(Function::Logic(Logic::And), &[&holds, &operands[1]]),
-            Combination::OrNull => code(Function::IfElse, &[&holds, &operands[1], &null]),
+        let mut named = |name: &str, Code { value, valid }| {
+            let _ = write!(case.each_row, "let {name} = {value}; ");
+            Code { value: name.into(), valid }
         };
-        case.set_result(combined, other, &[&holds, &operands[1]]);
+        let [first, other_operand, third] = [0, 1, 2].map(|at| &operands[at]);
+        let difference = (combination == Combination::Offset).then(|| {
+            named("difference", code(Function::Arith(ArithOp::Sub), &[first, other_operand]))
+        });
+        let compared = [difference.as_ref().unwrap_or(first), third];
+        let holds = named("holds", code(Function::Compare(CompareOp::Eq), &compared));
+        let both = || code(Function::Logic(Logic::And), &[&holds, other_operand]);
+        let combined = match combination {
+            Combination::And => both(),
+            Combination::Passes => code(
+                Function::Coalesce,
+                &[&both(), &Code { value: "0u".into(), valid: ALWAYS.into() }],
+            ),
+            Combination::OrNull | Combination::Offset => {
+                let value = difference.as_ref().unwrap_or(other_operand);
+                let null = Code { value: value.value.clone(), valid: "false".into() };
+                code(Function::IfElse, &[&holds, value, &null])
+            }
+        };
+        case.set_result(combined, other, &[&holds, other_operand]);
         case
     }
 

@@ -4,7 +4,7 @@
 use super::operation::{Combination, Operation, Typed};
 use super::steps::{Action, Operand, Step};
 use crate::column::{Kind, Physical};
-use crate::formula::{ArithOp, CompareOp, DynamicType, Formula, Function, Logic};
+use crate::formula::{ArithOp, CompareOp, DynamicType, Formula, Function, Logic, UnaryOp};
 
 /// The value of a call that needs no instruction.
 pub(super) fn without_instruction(
@@ -38,7 +38,7 @@ pub(super) fn without_instruction(
             _ if !to.is_integer() && to != Physical::I128 => None,
             Constant(bits) => Some(Constant(truncated(from.integer(bits), to))),
             // Registers hold values zero-extended.
-            _ => (from.bits == to.bits || from.bits < to.bits && from.kind != Kind::Signed)
+            _ => (from.bits == to.bits || from.bits < to.bits && formulas[0].range().min >= 0)
                 .then_some(first),
         },
         _ => None,
@@ -59,6 +59,12 @@ pub(super) fn absorb(step: &mut Step, earlier: &[Step]) {
     let cast_from = |operand| made_by(operand).and_then(integer_cast);
     let comparison = |operand| {
         made_by(operand).filter(|step| matches!(step.function(), Some(Function::Compare(_))))
+    };
+    let combined =
+        |operand, wanted| made_by(operand).filter(|step| step.combination() == Some(wanted));
+    let lone_test = |operand| {
+        combined(operand, Combination::Passes)
+            .filter(|test| test.operands[1] == Operand::Constant(1))
     };
     let is_never_null = !step.nullable;
     match (step.action, step.function(), &mut step.operands[..]) {
@@ -102,11 +108,43 @@ pub(super) fn absorb(step: &mut Step, earlier: &[Step]) {
                 comparison(b).zip(Some(a)).or(comparison(a).zip(Some(b)))
             {
                 combine(step, compare, Combination::And, other);
+            } else if is_never_null
+                && let Some((test, other)) = lone_test(b).zip(Some(a)).or(lone_test(a).zip(Some(b)))
+            {
+                combine(step, test, Combination::Passes, other);
+            }
+        }
+        (_, Some(Function::Coalesce), &mut [value, Operand::Constant(0)]) => {
+            if let Some(compare) = comparison(value) {
+                combine(step, compare, Combination::Passes, Operand::Constant(1));
+            } else if let Some(both) = combined(value, Combination::And) {
+                combine(step, both, Combination::Passes, both.operands[1]);
+            }
+        }
+        // The value is valid wherever the comparison is, so only the comparison matters.
+        (_, Some(Function::IsValid), &mut [value]) => {
+            if let Some(or_null) = combined(value, Combination::OrNull)
+                && let [compared, value, _] = or_null.operands[..]
+                && (value == compared
+                    || made_by(value).is_some_and(|not| {
+                        not.function() == Some(Function::Unary(UnaryOp::BitNot))
+                            && not.operands == [compared]
+                    }))
+            {
+                combine(step, or_null, Combination::Passes, Operand::Constant(1));
             }
         }
         (_, Some(Function::IfElse), &mut [condition, value, Operand::Null]) => {
             if let Some(compare) = comparison(condition) {
                 combine(step, compare, Combination::OrNull, value);
+                if let Some(difference) = made_by(value).filter(|_| compare.operands[0] == value)
+                    && let Action::Call { operation, types: [source, _], .. } = difference.action
+                    && operation == Operation::of(Function::Arith(ArithOp::Sub), Physical::U64)
+                    && matches!(compare.action, Action::Call { types, .. } if types[0] == source)
+                {
+                    combine(step, compare, Combination::Offset, difference.operands[1]);
+                    step.operands[0] = difference.operands[0];
+                }
             }
         }
         // A check has a fourth operand, which excuses a row. It is read only if a row fails.
@@ -127,16 +165,18 @@ fn integer_cast(step: &Step) -> Option<(Operand, Physical, Physical)> {
     (is_cast && step.source.is_integer()).then(|| (step.operands[0], step.source, step.physical))
 }
 
+/// Makes `step` the comparison of `compare`, which may be combined already, with `other`.
 fn combine(step: &mut Step, compare: &Step, combination: Combination, other: Operand) {
     if let Action::Call {
-        operation: Operation::Builtin(_, Typed::Dynamic(family)),
+        operation: Operation::Builtin(_, Typed::Dynamic(family)) | Operation::Combined(_, family),
         argument,
         types,
     } = compare.action
     {
         step.action =
             Action::Call { operation: Operation::Combined(combination, family), argument, types };
-        step.operands = vec![compare.operands[0], other, compare.operands[1]];
+        step.operands =
+            vec![compare.operands[0], other, compare.operands[compare.operands.len() - 1]];
         step.is_wide |= compare.is_wide;
     }
 }

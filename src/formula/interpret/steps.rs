@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::operation::Operation;
+use super::operation::{Combination, Operation};
 use super::simplify;
 use crate::column::{Column, Physical, position_or_push};
 use crate::formula::code::outcomes;
@@ -74,6 +74,15 @@ impl Step {
     pub fn function(&self) -> Option<Function> {
         match self.action {
             Action::Call { operation: Operation::Builtin(function, _), .. } => Some(function),
+            _ => None,
+        }
+    }
+
+    pub fn combination(&self) -> Option<Combination> {
+        match self.action {
+            Action::Call { operation: Operation::Combined(combination, _), .. } => {
+                Some(combination)
+            }
             _ => None,
         }
     }

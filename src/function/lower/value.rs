@@ -126,7 +126,7 @@ impl Value {
         let physical = Physical::of(&self.data_type)?;
         let kind = if column.values.bits() < physical.bits { column.kind } else { physical.kind };
         let array = Array::new(self.data_type.clone(), Column { kind, heap, ..column });
-        Ok(array.with_bounds(self.formula.bounds().filter(|_| physical.can_be_narrow())))
+        Ok(array.with_bounds(self.formula.bounds().filter(|_| physical.can_have_bounds())))
     }
 
     /// See [`Array::row_bytes`].

@@ -232,7 +232,7 @@ impl Frame {
 /// The bounds of an aggregate of up to `rows` `values`, if it can be computed as an integer from their
 /// `narrow` form.
 fn narrow_result(agg: Agg, values: &Formula, narrow: &Formula, rows: usize) -> Option<Bounds> {
-    let is_narrow = values.physical().can_be_narrow() && narrow.physical().is_integer();
+    let is_narrow = values.physical().can_have_bounds() && narrow.physical().is_integer();
     let bounds = values.bounds().filter(|_| is_narrow)?;
     let sum = || bounds.combined(Bounds { min: 0, max: rows as i128 }, i128::saturating_mul);
     let result =

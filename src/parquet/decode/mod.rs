@@ -153,8 +153,9 @@ impl<'a> Reader<'a> {
         narrowing: Option<Narrowing>,
     ) -> Result<Column> {
         let rows = wanted.iter().flat_map(|item| &item.rows).map(Range::len).sum();
-        let narrow = narrowing.as_ref().map(|narrowing| narrowing.bounds.storage());
-        let column = Column::new(narrow.unwrap_or(Physical::of(data_type)?), rows, is_nullable)?;
+        let wide = Physical::of(data_type)?;
+        let physical = narrowing.as_ref().map_or(wide, |narrowing| narrowing.bounds.storage(wide));
+        let column = Column::new(physical, rows, is_nullable)?;
         let gives_codes = matches!(data_type, DataType::Dictionary(..));
         let mut target = Target { column, narrowing, rows: 0, text: Vec::new() };
         let (mut most, mut decompression) = (batch::max_bytes()?, self.decompression);

@@ -46,12 +46,12 @@ impl Narrowing {
     }
 }
 
-/// What the footers say of `parts`, if that fits 64 bits and they are read as a type that can be narrow.
+/// What the footers say of `parts`, if that fits 64 bits and they are read as a type that can have bounds.
 pub(in crate::parquet) fn expected_bounds<'a>(
     parts: impl IntoIterator<Item = Part<'a>>,
     data_type: &DataType,
 ) -> Option<Bounds> {
-    Physical::of(data_type).ok().filter(|physical| physical.can_be_narrow())?;
+    Physical::of(data_type).ok().filter(|physical| physical.can_have_bounds())?;
     let of_part = |part: Part| {
         let chunk = part.file.metadata().row_group(part.group).column(part.column.leaves.start);
         let stored_type = part.column.field.data_type();

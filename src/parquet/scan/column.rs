@@ -32,7 +32,8 @@ impl Scan {
     pub(super) fn narrow_type(&self, at: usize, selection: &RowSelection) -> Option<Physical> {
         let column = &self.columns[at];
         let parts = selection.0.iter().filter_map(|group| self.part(column, group));
-        Some(expected_bounds(parts, &output_type(column, &self.options))?.storage())
+        let data_type = output_type(column, &self.options);
+        Some(expected_bounds(parts, &data_type)?.storage(Physical::of(&data_type).ok()?))
     }
 
     /// A frame of one column. Adjacent row groups that store it alike are decoded together.
