@@ -100,7 +100,8 @@ impl TryFrom<Options> for ReadOptions {
 pub fn stats_dict(py: Python<'_>, stats: ReadStats) -> PyResult<Bound<'_, PyDict>> {
     let dict = dict_of!(py, stats; rows row_groups_read row_groups_skipped_by_statistics
         row_groups_skipped_by_page_index row_groups_skipped_by_bloom_filter pages_decoded
-        pages_cached pages_skipped pages_decompressed_on_gpu pages_decompressed_on_host host_columns);
+        pages_cached pages_skipped pages_decompressed_on_gpu pages_decompressed_on_host host_columns
+        late_columns);
     dict.set_item("filters", stats.filters.iter().map(ToString::to_string).collect::<Vec<_>>())?;
     Ok(dict)
 }

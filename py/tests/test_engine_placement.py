@@ -178,6 +178,22 @@ def test_a_scan_is_cheap_where_row_groups_can_be_skipped(tmp_path):
     assert min(bytes_read(scan.filter(v < 50))) > 15e6
 
 
+def test_each_side_is_charged_only_for_the_row_groups_that_it_reads_late(tmp_path):
+    def shares(lf):
+        sides = counted(lf)[1].operations()
+        return [dict(side)["file_byte"] / path.stat().st_size for side in sides]
+
+    columns = {name: drawn(1_000_000, 10**9, seed=seed) for seed, name in enumerate("kvabcdefgh")}
+    pl.DataFrame(columns).write_parquet(path := tmp_path / "a.parquet", row_group_size=2_000)
+    scan = pl.scan_parquet(path)
+    # Each column is a tenth of the file, and a row is in one of 500 row groups.
+    assert shares(scan.filter(k == 5 * 10**8)) == pytest.approx([0.1, 0.1], abs=0.02)
+    assert shares(scan.sort(k).head(10)) == pytest.approx([0.02, 0.12], abs=0.01)
+    assert shares(scan.sort(k % 1_000).head(10)) == pytest.approx([1, 0.12], abs=0.05)
+    assert shares(scan.filter(v < 10**7).sort(k).head(10)) == pytest.approx([0.25, 0.2], abs=0.05)
+    assert min(shares(scan.filter(v < 10**8)) + shares(scan.sort(k).head(50_000))) > 0.9
+
+
 def test_a_software_adapter_takes_nothing_and_says_so_once():
     code = """
         import warnings, polars as pl, arrowmetal as am

@@ -37,5 +37,5 @@ pub use write::{WriteOptions, write_parquet};
 pub(crate) use condition::Condition;
 pub(crate) use decode::{SNAPPY_TRIAL, declare_kernels};
 pub(crate) use predicate::Predicate;
-pub(crate) use scan::{ChunkSize, ChunkSummary, Scan};
+pub(crate) use scan::{ChunkSize, ChunkSummary, MAX_SPARSE_SHARE, Scan};
 pub(crate) use selection::RowSelection;

@@ -135,6 +135,9 @@ pub struct ReadStats {
     pub pages_decompressed_on_host: usize,
     /// The columns that the `parquet` crate read, and the host converted if need be.
     pub host_columns: Vec<String>,
+    /// The columns that a plan read only for the rows that a filter or a limit left. Their pages are
+    /// counted only in the row groups that had such a row.
+    pub late_columns: Vec<String>,
 }
 
 impl ReadStats {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use arrow::datatypes::DataType;
 
 use super::file::{FileColumn, ParquetFile};
+use super::ranges::push_merged;
 use crate::column::{Array, Column, Physical, shift_codes};
 use crate::error::Result;
 
@@ -84,6 +85,23 @@ impl RowSelection {
         let groups = self.0.iter().map(|group| Group {
             rows: group.rows.iter().filter_map(&mut cut).collect(),
             ..*group
+        });
+        RowSelection(groups.filter(|group| !group.rows.is_empty()).collect())
+    }
+
+    /// The rows at these ascending `positions` within this selection.
+    pub fn at(&self, positions: &[usize]) -> RowSelection {
+        let (mut positions, mut end) = (positions.iter().peekable(), 0);
+        let groups = self.0.iter().map(|group| {
+            let mut rows = Ranges::new();
+            for range in &group.rows {
+                end += range.len();
+                while let Some(position) = positions.next_if(|&&position| position < end) {
+                    let row = range.end - (end - position);
+                    push_merged(&mut rows, row..row + 1);
+                }
+            }
+            Group { rows, ..*group }
         });
         RowSelection(groups.filter(|group| !group.rows.is_empty()).collect())
     }

@@ -4,6 +4,7 @@
 mod batches;
 mod bind;
 mod build;
+mod deferral;
 mod estimate;
 mod execute;
 mod explain;

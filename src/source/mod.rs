@@ -7,10 +7,13 @@ mod footprint;
 pub(crate) mod host;
 mod memory;
 mod parquet;
+mod parquet_late;
 mod sample;
 mod scan_estimate;
 mod statistics;
 mod stream;
+
+use std::rc::Rc;
 
 use arrow::datatypes::{DataType, FieldRef};
 
@@ -29,6 +32,9 @@ use crate::error::Result;
 use crate::expr::Expr;
 use crate::ops::Frame;
 use crate::parquet::ReadStats;
+
+/// At most this many rows are read by their numbers, which the host has to list.
+pub(crate) const MAX_LISTED_ROWS: usize = 1 << 16;
 
 /// A table that can be scanned any number of times, with the same rows in the same order.
 /// A projection lists positions in its schema.
@@ -85,6 +91,11 @@ pub(crate) trait TableProvider: Send + Sync {
         false
     }
 
+    /// Whether a scan may take up a [`Deferral`].
+    fn can_defer_columns(&self) -> bool {
+        false
+    }
+
     /// What the latest scan did, for a table that reads files.
     fn last_read_stats(&self) -> Option<ReadStats> {
         None
@@ -98,7 +109,24 @@ pub(crate) struct ScanRequest<'a> {
     pub filters: Filters<'a>,
     /// Only so many of the first rows are used.
     pub limit: Option<usize>,
+    pub deferrals: Vec<Deferral<'a>>,
     pub budget: MemoryBudget,
+}
+
+/// Columns that a plan needs only for the rows that survive some step.
+pub(crate) struct Deferral<'a> {
+    /// Their positions in the projection.
+    pub columns: Vec<usize>,
+    /// A low estimate of those rows or, if they are sorted, a bound. It may take some work.
+    pub survivors: Box<dyn FnOnce() -> f64 + 'a>,
+}
+
+/// The columns that a scan has left for later, by their positions in its projection.
+pub(crate) trait DeferredColumns {
+    fn has(&self, column: usize) -> bool;
+
+    /// Appends `columns` to a frame of the scan's rows, whose column `numbers` stood for one of them.
+    fn append_to(&self, frame: Frame, numbers: usize, columns: &[usize]) -> Result<Frame>;
 }
 
 /// Conditions that every row which a plan uses meets.
@@ -121,6 +149,8 @@ pub(crate) enum Frames<'a> {
     Host(Table),
     /// There is at least one frame, which is empty if there are no rows.
     Device(Box<dyn Iterator<Item = Result<Frame>> + 'a>),
+    /// The same, with the rows' numbers in place of each column that is deferred.
+    Deferring(Box<dyn Iterator<Item = Result<Frame>> + 'a>, Rc<dyn DeferredColumns + 'a>),
 }
 
 impl<'a> Frames<'a> {

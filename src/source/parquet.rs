@@ -1,15 +1,19 @@
 //! Parquet files as a table, and what a plan's filters let their reader skip.
 
+use std::rc::Rc;
+
 use arrow::datatypes::DataType;
 use parking_lot::Mutex;
 
 use super::budget::MemoryBudget;
 use super::distribution::{Distribution, fraction};
 use super::footer_estimates::{distribution, is_clustered, page_totals};
+use super::parquet_late::{DeferredScan, worth_deferring};
 use super::{
     ColumnRead, ColumnStatistics, Filters, Footprint, Frames, KeyRange, Retention, ScanEstimate,
     ScanRequest, Statistics, TableProvider,
 };
+use crate::column::position_or_push;
 use crate::error::Result;
 use crate::expr::types::value_type;
 use crate::expr::{Expr, Form, Literal, Stored, col};
@@ -87,14 +91,21 @@ impl TableProvider for ParquetTable {
     }
 
     fn scan(&self, request: ScanRequest) -> Result<Frames<'_>> {
-        let ScanRequest { projection, filters, limit, budget } = request;
+        let ScanRequest { projection, filters, limit, deferrals, budget } = request;
         let mut selected = self.select(&filters)?;
         if let Some(rows) = limit.filter(|_| !self.scan.has_filter()) {
             selected = selected.slice(0..rows);
         }
         let rows = budget.rows(self.scan.row_bytes(&projection, &selected));
-        let (scan_rows, pieces) = (selected.rows(), selected.cut(rows).into_iter());
-        Ok(Frames::of(pieces.map(move |piece| self.read(&projection, &piece, scan_rows))))
+        let deferred = worth_deferring(&self.scan, &projection, &selected, rows, deferrals)?;
+        let (scan_rows, pieces) = (selected.rows(), selected.cut(rows));
+        if deferred.is_empty() {
+            let read = move |piece| self.read(&projection, &piece, scan_rows);
+            return Ok(Frames::of(pieces.into_iter().map(read)));
+        }
+        let scan = Rc::new(DeferredScan::new(self, projection, deferred, pieces));
+        let deferred = scan.clone();
+        Ok(Frames::Deferring(Box::new((0..scan.batches()).map(move |at| scan.batch(at))), deferred))
     }
 
     fn selected_rows(&self) -> Result<usize> {
@@ -107,6 +118,10 @@ impl TableProvider for ParquetTable {
 
     fn prunes_by_key_range(&self, column: usize) -> bool {
         is_clustered(&self.scan.chunk_summaries(column, &self.all.sampled()))
+    }
+
+    fn can_defer_columns(&self) -> bool {
+        true
     }
 
     fn last_read_stats(&self) -> Option<ReadStats> {
@@ -141,11 +156,35 @@ impl ParquetTable {
         filters.predicate.map_or(Predicate::constant(true), hint)
     }
 
-    fn read(&self, fields: &[usize], piece: &RowSelection, scan_rows: usize) -> Result<Frame> {
+    pub(super) fn files(&self) -> &Scan {
+        &self.scan
+    }
+
+    pub(super) fn read(
+        &self,
+        fields: &[usize],
+        piece: &RowSelection,
+        scan_rows: usize,
+    ) -> Result<Frame> {
+        self.counted(|stats| self.scan.read(fields, piece, scan_rows, stats))
+    }
+
+    /// Adds what `read` counts to the latest scan's.
+    pub(super) fn counted(
+        &self,
+        read: impl FnOnce(&mut ReadStats) -> Result<Frame>,
+    ) -> Result<Frame> {
         let mut stats = self.stats.lock().clone();
-        let frame = self.scan.read(fields, piece, scan_rows, &mut stats)?;
+        let frame = read(&mut stats)?;
         *self.stats.lock() = stats;
         Ok(frame)
+    }
+
+    pub(super) fn note_late(&self, fields: &[usize]) {
+        let late = &mut self.stats.lock().late_columns;
+        for &field in fields {
+            position_or_push(late, self.scan.fields()[field].name().clone());
+        }
     }
 
     /// What the reader can skip by. It holds in every row where `predicate` is true.

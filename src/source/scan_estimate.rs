@@ -18,6 +18,24 @@ pub(crate) struct ColumnRead {
     pub retention: Retention,
 }
 
+impl ColumnRead {
+    /// The share of its row groups that have one of so many `rows`, if those are scattered.
+    pub fn share_with(&self, rows: f64) -> f64 {
+        self.pages.map_or(1.0, |pages| 1.0 - (1.0 - 1.0 / pages.chunks.max(1.0)).powf(rows))
+    }
+
+    /// A read of only this `share` of it, which does not make it resident.
+    pub fn part(self, share: f64) -> Self {
+        let pages = self.pages.map(|pages| PageTotals {
+            chunks: share * pages.chunks,
+            file_bytes: share * pages.file_bytes,
+            snappy_bytes: share * pages.snappy_bytes,
+            zstd_bytes: share * pages.zstd_bytes,
+        });
+        Self { bytes: share * self.bytes, pages, retention: Retention::Never, ..self }
+    }
+}
+
 /// Whether a column stays on the device for later queries.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) enum Retention {

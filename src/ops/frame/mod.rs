@@ -4,6 +4,7 @@
 mod base;
 mod export;
 mod expressions;
+mod row_numbers;
 
 use std::ops::Range;
 
@@ -104,7 +105,8 @@ impl Frame {
         self
     }
 
-    /// Appends the `UInt64` numbers of the rows, from `first`. There must be no filter.
+    /// Appends the `UInt64` numbers of the rows, from `first`. Those that a pending filter drops
+    /// are counted too.
     pub fn numbered(self, first: usize) -> Frame {
         let first = Formula::literal(Physical::U64, Some(first as u128));
         let numbers = Formula::row().cast(Physical::U64).arith(ArithOp::Add, first);

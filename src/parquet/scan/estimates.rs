@@ -97,16 +97,24 @@ impl Scan {
     }
 
     pub fn chunk_sizes(&self, field: usize, selection: &RowSelection) -> Vec<ChunkSize> {
-        let of_group = |&Group { file, group, .. }: &Group| {
-            let stored = self.columns[..self.selected].get(field)?.origins[file].stored()?;
-            Some(&self.files[file].metadata().row_group(group).columns()[stored.leaves.clone()])
-        };
-        let sizes = selection.0.iter().filter_map(of_group).flatten().map(|chunk| ChunkSize {
-            codec: chunk.compression_codec(),
-            file_bytes: chunk.compressed_size().max(0) as f64,
-            decompressed_bytes: chunk.uncompressed_size().max(0) as f64,
-        });
-        sizes.collect()
+        selection.0.iter().flat_map(|group| self.sizes_in(field, group)).collect()
+    }
+
+    pub(super) fn sizes_in(
+        &self,
+        field: usize,
+        &Group { file, group, .. }: &Group,
+    ) -> impl Iterator<Item = ChunkSize> {
+        let stored =
+            self.columns[..self.selected].get(field).and_then(|at| at.origins[file].stored());
+        let leaves = stored.map_or(0..0, |stored| stored.leaves.clone());
+        self.files[file].metadata().row_group(group).columns()[leaves].iter().map(|chunk| {
+            ChunkSize {
+                codec: chunk.compression_codec(),
+                file_bytes: chunk.compressed_size().max(0) as f64,
+                decompressed_bytes: chunk.uncompressed_size().max(0) as f64,
+            }
+        })
     }
 
     /// The distinct values of the selection's first row group, and the rows in which they were

@@ -3,12 +3,14 @@
 mod column;
 mod estimates;
 mod read;
+mod sparse;
 mod statistics;
 
 use arrow::datatypes::{DataType, Field, FieldRef, TimeUnit};
 use rayon::prelude::*;
 
 pub(crate) use self::estimates::{ChunkSize, ChunkSummary};
+pub(crate) use self::sparse::MAX_SPARSE_SHARE;
 use super::columns::DatasetColumn;
 use super::condition::Condition;
 use super::dataset::ParquetDataset;

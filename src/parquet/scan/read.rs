@@ -30,6 +30,8 @@ struct Read<'a> {
     /// Columns that are kept as stored are narrow too.
     dictionaries: Dictionaries,
     residency: Option<&'a Residency<'a>>,
+    /// Whether the scan's filter is applied, which also reads that filter's columns.
+    is_filtered: bool,
 }
 
 /// Some columns of a read, each with its position among the scan's.
@@ -45,7 +47,7 @@ impl Scan {
         let all: Vec<_> = (0..self.fields.len()).collect();
         let dictionaries =
             if self.options.dictionary { Dictionaries::United } else { Dictionaries::Decoded };
-        let read = Read { selection: &selection, dictionaries, residency: None };
+        let read = Read { selection: &selection, dictionaries, residency: None, is_filtered: true };
         let read = batch(|| self.read_from(read, &all, &mut stats)?.0.into_arrays());
         let (rows, columns) = read?;
         let typed = |(field, array): (&FieldRef, &Array)| {
@@ -65,13 +67,41 @@ impl Scan {
         scan_rows: usize,
         stats: &mut ReadStats,
     ) -> Result<Frame> {
+        stats.rows += selection.rows();
+        self.read_cached(fields, selection, true, scan_rows as f64 / selection.rows() as f64, stats)
+    }
+
+    /// More fields of rows that [`read`](Self::read) has given, so without its filter. The whole scan
+    /// is `scale` times as long as the part that they are from.
+    pub fn read_more(
+        &self,
+        fields: &[usize],
+        selection: &RowSelection,
+        scale: f64,
+        stats: &mut ReadStats,
+    ) -> Result<Frame> {
+        self.read_cached(fields, selection, false, scale, stats)
+    }
+
+    fn read_cached(
+        &self,
+        fields: &[usize],
+        selection: &RowSelection,
+        is_filtered: bool,
+        scale: f64,
+        stats: &mut ReadStats,
+    ) -> Result<Frame> {
         // A forked child is refused here, before a lock that its parent may have held.
         adapter_info()?;
         let residency = Residency::new(&self.files, selection)?;
-        let read =
-            Read { selection, dictionaries: Dictionaries::AsStored, residency: residency.as_ref() };
+        let read = Read {
+            selection,
+            dictionaries: Dictionaries::AsStored,
+            residency: residency.as_ref(),
+            is_filtered,
+        };
         let (frame, offers) = self.read_from(read, fields, stats)?;
-        Residency::keep(offers, scan_rows as f64 / selection.rows() as f64);
+        Residency::keep(offers, scale);
         Ok(frame)
     }
 
@@ -100,7 +130,7 @@ impl Scan {
         check_rows("a read", rows)?;
         // Opening the device refuses a forked child, which would wait for ever on rayon's threads.
         adapter_info()?;
-        let mut columns = self.filter_columns(fields);
+        let mut columns = if read.is_filtered { self.filter_columns(fields) } else { Vec::new() };
         columns.splice(..0, fields.iter().copied().filter(|&field| field < self.selected));
         let parts = self.read_divided(read, &columns);
         // A file that changed during the read is reported first, whether the read failed or seemed
@@ -112,7 +142,6 @@ impl Scan {
             self.files[same_file[0].file].check_unchanged()?;
         }
         let (mut frame, mut order, mut offers) = (Frame::new(rows, []), Vec::new(), Vec::new());
-        stats.rows += rows;
         for part in parts? {
             stats.add_pages(part.stats);
             offers.extend(part.residency);
@@ -130,7 +159,10 @@ impl Scan {
                 frame = frame.append_columns(Frame::new(rows, [index]));
             }
         }
-        Ok((self.filtered(frame, position)?.pick(picked), offers))
+        if read.is_filtered && self.has_filter() {
+            frame = self.filtered(frame, position)?;
+        }
+        Ok((frame.pick(picked), offers))
     }
 
     /// Reads `columns`, on several threads if much of them has to be decoded.
@@ -201,9 +233,6 @@ impl Scan {
 
     /// `position` says where each of the scan's columns is in `frame`.
     fn filtered(&self, mut frame: Frame, position: impl Fn(usize) -> usize) -> Result<Frame> {
-        if !self.has_filter() {
-            return Ok(frame);
-        }
         // Expressions take no fixed-size binary, which is stored as any binary is.
         let width = frame.width();
         for at in 0..width {

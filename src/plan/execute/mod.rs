@@ -12,6 +12,7 @@ mod frames;
 mod group;
 mod join;
 mod key_ranges;
+mod late;
 mod meter;
 mod open;
 mod open_join;

@@ -6,9 +6,10 @@ use std::cell::RefCell;
 use super::assertions::Assertions;
 use super::group::aggregate;
 use super::key_ranges::KeyRanges;
+use super::late::Offers;
 use super::meter::Meter;
 use super::rows::{Buffered, Rows};
-use super::scan::{Needed, scan};
+use super::scan::Needed;
 use super::sort::{Keys, first_of_sort};
 use super::window::{Function, unique, windows};
 use crate::column::{MAX_ROWS, position_or_push};
@@ -25,6 +26,7 @@ pub(super) struct Executor<'a> {
     pub bound: &'a Bound,
     pub budget: MemoryBudget,
     pub key_ranges: KeyRanges,
+    pub offers: Offers<'a>,
     assertions: Assertions,
     meter: Option<&'a Meter>,
     /// For each shared subplan, the readers still to come, and its rows once it has run.
@@ -50,8 +52,8 @@ impl<'a> Executor<'a> {
                 shared[id].0 += 1;
             }
         }
-        let (key_ranges, assertions) = Default::default();
-        Self { bound, budget, key_ranges, assertions, meter, shared: RefCell::new(shared) }
+        let (key_ranges, offers, assertions) = Default::default();
+        Self { bound, budget, key_ranges, offers, assertions, meter, shared: RefCell::new(shared) }
     }
 
     /// Opens `step`: does the work that must precede its first rows, such as building a join's
@@ -61,7 +63,9 @@ impl<'a> Executor<'a> {
     }
 
     fn open_for(&'a self, step: &'a Step, fused: bool, needed: Needed) -> Result<Rows<'a>> {
+        let offer = self.offers.make(self.bound, step);
         let rows = Meter::charge(self.meter, step, || self.operator(step, fused, needed))?;
+        let rows = offer.into_iter().fold(rows, |rows, offer| offer.complete(rows, self.budget));
         Ok(self.meter.into_iter().fold(rows, |rows, meter| meter.watch(step, rows, self.budget)))
     }
 
@@ -77,10 +81,7 @@ impl<'a> Executor<'a> {
     /// This is on the stack once for each level of the plan, so the work is in other functions.
     fn operator(&'a self, step: &'a Step, fused: bool, needed: Needed) -> Result<Rows<'a>> {
         match &step.op {
-            Op::Scan { source, .. } => {
-                let ranges = self.key_ranges.take(step);
-                scan(self.bound.source(source)?, &step.schema, needed, &ranges, self.budget)
-            }
+            Op::Scan { source, .. } => self.scan(step, source, needed),
             Op::Shared { id, .. } => self.shared(step, *id),
             Op::Limit { offset, count } => self.limit(&step.inputs[0], *offset, *count),
             Op::Join(join) => self.join(step, join),

@@ -1,15 +1,14 @@
 //! Reads a source.
 
+use super::open::Executor;
 use super::rows::Rows;
 use crate::column::check_type;
 use crate::error::{Error, Result};
 use crate::expr::Expr;
 use crate::plan::bind::Bound;
 use crate::plan::op::{Flow, Op};
-use crate::plan::schema::Schema;
-use crate::plan::source::Source;
-use crate::source::budget::MemoryBudget;
-use crate::source::{Filters, Footprint, Frames, KeyRange, ScanRequest};
+use crate::plan::step::Step;
+use crate::source::{Filters, Footprint, Frames, ScanRequest};
 
 /// The rows of a scan that its reader uses. It may be given more.
 #[derive(Clone, Copy)]
@@ -50,23 +49,27 @@ pub(super) fn fits(bound: &Bound, bytes: usize, may_stop_early: bool) -> Result<
     Ok(footprint.fits())
 }
 
-pub(super) fn scan<'a>(
-    source: &'a Source,
-    schema: &Schema,
-    needed: Needed,
-    key_ranges: &[KeyRange],
-    budget: MemoryBudget,
-) -> Result<Rows<'a>> {
-    let (predicate, limit) = match needed {
-        Needed::All => (None, None),
-        Needed::Where(predicate) => (Some(predicate), None),
-        Needed::First(rows) => (None, Some(rows)),
-    };
-    let projection = source.schema().positions(schema.names())?;
-    let position = &|name: &str| source.schema().find(name);
-    let filters = Filters { predicate, key_ranges, position };
-    Ok(match source.table().scan(ScanRequest { projection, filters, limit, budget })? {
-        Frames::Host(table) => Rows::Host(table),
-        Frames::Device(frames) => Rows::Device(frames),
-    })
+impl<'a> Executor<'a> {
+    pub fn scan(&self, step: &Step, source: &str, needed: Needed) -> Result<Rows<'a>> {
+        let (source, budget) = (self.bound.source(source)?, self.budget);
+        let (predicate, limit) = match needed {
+            Needed::All => (None, None),
+            Needed::Where(predicate) => (Some(predicate), None),
+            Needed::First(rows) => (None, Some(rows)),
+        };
+        let projection = source.schema().positions(step.schema.names())?;
+        let position = &|name: &str| source.schema().find(name);
+        let filters = Filters { predicate, key_ranges: &self.key_ranges.take(step), position };
+        let offers = self.offers.take(step);
+        let deferrals = offers.iter().map(|offer| offer.to_deferral(self.bound)).collect();
+        let request = ScanRequest { projection, filters, limit, deferrals, budget };
+        Ok(match source.table().scan(request)? {
+            Frames::Host(table) => Rows::Host(table),
+            Frames::Device(frames) => Rows::Device(frames),
+            Frames::Deferring(frames, deferred) => {
+                offers.iter().for_each(|offer| offer.accept(&deferred));
+                Rows::Device(frames)
+            }
+        })
+    }
 }

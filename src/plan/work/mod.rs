@@ -1,5 +1,6 @@
 //! Counts the work of a plan, as the GPU would run it or as the engine that it was translated from would.
 
+mod late;
 mod operation;
 mod step;
 
@@ -50,6 +51,8 @@ pub(crate) struct Read {
     pub column: ColumnRead,
     /// The fraction of it that is read before a limit stops the scan.
     pub share: f64,
+    /// What it would be if no step above the scan deferred it.
+    whole: ColumnRead,
 }
 
 /// A plan's work on the host and on the GPU, which is counted when it is first asked for.
@@ -155,11 +158,13 @@ impl<'a, 's> Counter<'a, 's> {
             op if op.flow() == Flow::Fused => (None, above.limit),
             _ => (None, f64::INFINITY),
         };
-        let mut inputs = Vec::new();
+        let (mut inputs, earlier_reads) = (Vec::new(), self.work.reads.len());
         for input in &step.inputs {
             inputs.push(self.visit(input, Context { host_step, filter, limit }));
         }
-        self.add(step, Context { host_step, ..above }, inputs, limit)
+        let mut pipeline = self.add(step, Context { host_step, ..above }, inputs, limit);
+        self.defer(step, earlier_reads, &mut pipeline);
+        pipeline
     }
 
     /// This is apart from `visit`, which is on the stack once for each level of the plan.
@@ -207,7 +212,8 @@ impl<'a, 's> Counter<'a, 's> {
             }
         }
         if matches!(step.op.flow(), Flow::Reduces | Flow::Holds) {
-            self.finish(&mut pipeline, 1.0);
+            let share = self.host.map_or(1.0, |_| late::host_share(step, context.limit, &pipeline));
+            self.finish(&mut pipeline, share);
         }
         if let Some(at) = step.host_step.filter(|_| self.host.is_some()) {
             self.work.host_step_rows[at] = pipeline.rows.kept();
@@ -229,8 +235,13 @@ impl<'a, 's> Counter<'a, 's> {
         let known = self.scans.entry((name, projection.clone(), predicate));
         let estimate = || source.table().estimate_scan(&projection, &filters);
         let Some(scan) = known.or_insert_with(estimate) else { return };
-        let read =
-            |(position, &column)| Read { source: source.clone(), position, column, share: 1.0 };
+        let read = |(position, &column)| Read {
+            source: source.clone(),
+            position,
+            column,
+            share: 1.0,
+            whole: column,
+        };
         pipeline.reads = projection.into_iter().zip(&scan.columns).map(read).collect();
         pipeline.delivered = scan.rows;
     }
