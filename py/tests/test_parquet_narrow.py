@@ -3,6 +3,7 @@
 import random
 import time
 from decimal import Decimal
+from itertools import permutations
 
 import polars as pl
 import pyarrow as pa
@@ -84,3 +85,27 @@ def test_values_that_pass_the_footers_bounds_are_read_whole(tmp_path, beyond):
     for _ in range(2):
         result = am.scan_parquet(path).select((am.col("a") // 2).alias("a")).collect()
         assert result["a"].to_pylist() == [value // 2 for value in values]
+
+
+@pytest.mark.parametrize(("how", "rows"), [("inner", 3), ("semi", 3), ("anti", 0), ("full", 3)])
+def test_a_narrow_null_key_matches_a_wide_one(tmp_path, how, rows):
+    path, table = tmp_path / "t.parquet", pa.table({"a": decimals([125, None, -750], 2)})
+    pq.write_table(table, path)
+    for left, right in permutations([am.scan_parquet(path), am.scan(table)]):
+        assert left.join(right, "a", how=how, nulls_equal=True).collect().num_rows == rows
+
+
+def test_a_power_of_ten_past_128_bits_is_not_small(tmp_path):
+    path, table = tmp_path / "t.parquet", pa.table({"a": decimals([125, None, -750], 2)})
+    pq.write_table(table, path)
+    rounded = am.scan_parquet(path).select(am.col("a").round_to(-40).alias("a")).collect()
+    assert rounded["a"].to_pylist() == [0, None, 0]
+
+
+def test_int96_times_whose_footer_counts_only_nulls(tmp_path):
+    path, table = tmp_path / "t.parquet", pa.table({"a": pa.nulls(3, pa.timestamp("ns"))})
+    pq.write_table(table, path, use_deprecated_int96_timestamps=True)
+    with thrift.edited(path) as file:
+        file.chunk[12] = thrift.STRUCT, {3: (thrift.I64, 3)}
+    assert am.scan_parquet(path).collect().equals(table)
+    assert_equals_polars(pl.scan_parquet(path).sort("a"))

@@ -21,8 +21,12 @@ fn decimal(name: &'static str, weight: usize) -> Routine {
     routine("decimal", name, Physical::I128, weight)
 }
 
+/// The routines read it as unsigned. One that passes 127 bits is not the small negative number that
+/// those bits are otherwise.
 pub fn factor(value: u128) -> Formula {
+    let is_huge = i128::try_from(value).is_err();
     Formula::literal(Physical::I128, Some(value))
+        .bounded(is_huge.then(|| Bounds::of(Physical::I128)))
 }
 
 /// 1 for a negative exponent. A power that passes 128 bits saturates, as the routines' results do.

@@ -21,7 +21,8 @@ impl Value {
         }
         let bits = |count| Formula::constant(Physical::I64, count);
         if let Some(small) = self.formula.bounds().and_then(|_| self.formula.as_i64()) {
-            return vec![small, bits(0)];
+            // The other side of a join may be wide, where both words of a null are null.
+            return vec![small.clone(), small.arith(ArithOp::Mul, bits(0))];
         }
         let [low, high] = [0, 2].map(|first| {
             let [low, high] = [first, first + 1]

@@ -247,9 +247,8 @@ impl Frame {
     }
 
     /// As [`take`](Self::take), but gathers stored numeric and temporal columns now, as narrow as
-    /// their values allow. Strings stay
-    /// lazy, since what is computed once for each of few entries would otherwise be computed for
-    /// every copy.
+    /// their values allow. Strings stay lazy, since what is computed once for each of few entries
+    /// would otherwise be computed for every copy.
     pub(super) fn take_eagerly(&self, rows: &Column) -> Result<Frame> {
         let (mut frame, mut eager) = (self.take(rows)?, Vec::from_iter(0..self.width()));
         eager.retain(|&at| self.is_stored(at) && self.data_type(at).is_primitive());

@@ -4,6 +4,7 @@
 use std::cell::OnceCell;
 
 use arrow::datatypes::{DataType, i256};
+use parquet::basic::Type;
 use parquet::file::statistics::Statistics;
 
 use crate::column::{Bounds, Physical, decimal_scale};
@@ -54,6 +55,8 @@ pub(in crate::parquet) fn expected_bounds<'a>(
     Physical::of(data_type).ok().filter(|physical| physical.can_have_bounds())?;
     let of_part = |part: Part| {
         let chunk = part.file.metadata().row_group(part.group).column(part.column.leaves.start);
+        // The kernel neither narrows nor checks these times.
+        (chunk.column_type() != Type::INT96).then_some(())?;
         let stored_type = part.column.field.data_type();
         let by_precision = || {
             let (min, max) = decimal_scale(stored_type).map(|_| span(stored_type).into_inner())?;
