@@ -36,6 +36,20 @@ RUNS = [
     case("a self join", (lambda lf: lf.join(lf, "v").sort("v"))(of(1, 2, 2).with_columns(w=v * 2))),
     case("slice past the end", of(3, 1, 2).sort(v).slice(7)),
     case("slice from before the start", of(3, 1, 2).sort(v).slice(-5, 3)),
+    case("a tail longer than the rows", of(3, None, 2).sort(v).slice(-5, 9)),
+    *(
+        case(
+            f"a tail of {rows}, descending={descending}, nulls_last={nulls_last}",
+            of(1.0, None, math.nan, -2.0, math.inf)
+            .sort(v, descending=descending, nulls_last=nulls_last)
+            .tail(rows),
+        )
+        for rows in (1, 3)
+        for descending in (False, True)
+        for nulls_last in (False, True)
+    ),
+    case("a tail by a window", of(5, 1, 9, 4, 2).sort((v - v.mean()).abs()).tail(3)),
+    case("a stable tail", of(1, 1, 1).with_row_index().sort(v, maintain_order=True).tail(2)),
     case("256 categories", of("255", "0", dtype=pl.Enum(map(str, range(256)))).sort(v)),
     case("255 categories", of("254", "0", dtype=pl.Enum(map(str, range(255)))).sort(v)),
     case("get", of(5, 9, 7).select(v.get(1), a=v.get(-1), b=v.get(v.arg_min()))),

@@ -189,6 +189,7 @@ def test_each_side_is_charged_only_for_the_row_groups_that_it_reads_late(tmp_pat
     # Each column is a tenth of the file, and a row is in one of 500 row groups.
     assert shares(scan.filter(k == 5 * 10**8)) == pytest.approx([0.1, 0.1], abs=0.02)
     assert shares(scan.sort(k).head(10)) == pytest.approx([0.02, 0.12], abs=0.01)
+    assert shares(scan.sort(k).tail(10)) == pytest.approx([0.02, 0.12], abs=0.01)
     assert shares(scan.sort(k % 1_000).head(10)) == pytest.approx([1, 0.12], abs=0.05)
     assert shares(scan.filter(v < 10**7).sort(k).head(10)) == pytest.approx([0.25, 0.2], abs=0.05)
     assert min(shares(scan.filter(v < 10**8)) + shares(scan.sort(k).head(50_000))) > 0.9

@@ -67,6 +67,7 @@ def scanned(lf):
 QUERIES = {
     "top-k": (lambda lf: lf.sort("key").head(5), PAYLOAD),
     "offset": (lambda lf: lf.sort("key", descending=True).slice(900, 4), PAYLOAD),
+    "tail": (lambda lf: lf.sort("key").tail(5), PAYLOAD),
     "filter": (lambda lf: lf.filter(KEY == 77), PAYLOAD),
     "no row": (lambda lf: lf.filter(KEY % 7 == 8), PAYLOAD),
     "filter and limit": (lambda lf: lf.filter(KEY % 3 == 0).head(50), PAYLOAD),
@@ -94,6 +95,16 @@ def test_only_the_pages_of_surviving_rows_are_read(path, name):
     assert read["rows"] == ROWS
     again = scanned(query(pl.scan_parquet(path).drop("id")))
     assert (again["pages_decoded"], again["pages_cached"]) == (0, read["pages_decoded"])
+
+
+@pytest.mark.parametrize("how", ["inner", "left", "semi"])
+def test_the_sides_of_a_join_and_a_shared_subplan(path, how):
+    lf = pl.scan_parquet(path)
+    few, top = lf.filter(KEY % 9_000 == 3).cache(), lf.sort("key").head(9)
+    for left, right in [(few, top), (top, few), (few, few.select("key", "wide"))]:
+        am.clear_import_cache()
+        scanned(left.join(right, "key", how).sort("id"))
+        assert any("wide" in scan["late_columns"] for scan in ENGINE.last_report.taken[0]["scans"])
 
 
 def test_the_counts_are_those_of_the_pages_that_were_read(path):

@@ -74,10 +74,10 @@ def likely_rows(plan: Plan, leaf: Node) -> int:
     return min(rows, cut[1]) if cut else rows
 
 
-def _emulated(node: Node) -> list[str]:
+def _emulated(node: Node, is_top_k: bool) -> list[str]:
     """Polars finds a sort's last rows as it does its first, without sorting the others."""
     is_tail = node.kind == "Sort" and node.view.slice is not None and node.view.slice[0] < 0
-    return ["sort", "window"] if is_tail else _EMULATED.get(node.kind, [])
+    return ["sort", "window"] if is_tail and not is_top_k else _EMULATED.get(node.kind, [])
 
 
 def placement(job: Job, translation: Translation) -> tuple[_native.Placement, list[Node]]:
@@ -85,7 +85,7 @@ def placement(job: Job, translation: Translation) -> tuple[_native.Placement, li
     inside = set(job.node.walk())
     relations = {node: done for node, done in translation.relations.items() if node in inside}
     steps = [
-        (relation.step, len(relation.columns), _emulated(node))
+        (relation.step, len(relation.columns), _emulated(node, "top_k" in relation.classes))
         for node, relation in relations.items()
     ]
     return _native.Placement(engine(), job.plan, job.sources, steps), list(relations)

@@ -1,5 +1,7 @@
 """Group-by, unique and sort."""
 
+import math
+
 from arrowmetal.polars_engine._ir import DeclinedError, Node, check_fields
 from arrowmetal.polars_engine.translate._projections import outputs
 from arrowmetal.polars_engine.translate._relation import (
@@ -75,13 +77,23 @@ def _distinct(context: Context, node: Node, source: Relation) -> Relation:
 def _sort(context: Context, node: Node, source: Relation) -> Relation:
     """The plan's sort is stable, so it serves `maintain_order` too."""
     view, scope = node.view, context.scope(source, node.inputs[0])
-    _, nulls_last, descending = unpack(view.sort_options, 3, "sort")
+    is_stable, nulls_last, descending = unpack(view.sort_options, 3, "sort")
     terms = [whole(scope.term(expr.node), "A key") for expr in view.by_column]
     if not terms:
         raise DeclinedError("A sort has no keys")
     keys = sort_keys(scope, terms, descending, nulls_last)
-    plan = scope.rows.above(source.step).sort(ordering(keys))
-    is_top = view.slice is not None and view.slice[0] >= 0 and sum(view.slice[:2]) <= _MAX_TOP
+    offset, length = (view.slice or (0, math.inf))[:2]
+    # A short tail is a top-k in the opposite order, if ties may go to any row.
+    is_tail = not is_stable and 0 < -offset <= min(length, _MAX_TOP)
+    if is_tail:
+        columns = scope.rows.columns([key.expr for key in keys])
+        keys = [key._replace(expr=column) for key, column in zip(keys, columns, strict=True)]
+    plan = scope.rows.above(source.step)
+    if is_tail:
+        opposite = (Key(key.expr, not key.descending, not key.nulls_last) for key in keys)
+        plan = plan.sort(ordering(opposite)).slice(0, -offset)
+    plan = plan.sort(ordering(keys))
+    is_top = is_tail or (offset >= 0 and offset + length <= _MAX_TOP)
     classes = frozenset([*scope.classes, "top_k" if is_top else "sort"])
     result = source._replace(step=plan, classes=classes, table=None, sorted_by=keys[0])
-    return result.sliced(context, view.slice)
+    return result.sliced(context, (0, -offset) if is_tail else view.slice)
