@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use arrow::buffer::Buffer as HostBuffer;
 
-use super::{copy_bits, overlapping, spans};
+use super::{overlapping, spans};
 use crate::error::{Error, Result};
 use crate::gpu::{self, Buffer, BufferRange, Dispatch};
 
@@ -70,19 +70,10 @@ impl Heap {
         Self::on_device(bytes, |page| Buffer::zeroed(page.len()))
     }
 
-    /// The first bytes of each of `parts`, copied end to end.
-    pub fn joined(parts: &[(Buffer, usize)]) -> Result<Self> {
-        Self::on_device(parts.iter().map(|part| part.1).sum(), |bytes| {
-            let (page, mut end) = (Buffer::new(bytes.len())?, 0);
-            for ((part, _), range) in overlapping(parts, |part| part.1, bytes) {
-                copy_bits(part, 8 * range.start, &page, 8 * end, 8 * range.len())?;
-                end += range.len();
-            }
-            Ok(page)
-        })
-    }
-
-    fn on_device(bytes: usize, page: impl Fn(Range<usize>) -> Result<Buffer>) -> Result<Self> {
+    pub(super) fn on_device(
+        bytes: usize,
+        page: impl Fn(Range<usize>) -> Result<Buffer>,
+    ) -> Result<Self> {
         let heap = Self::strided(bytes);
         let page_bytes = heap.page_bytes()?;
         let pages = spans(0..bytes.max(1), page_bytes).map(page);

@@ -5,6 +5,7 @@ mod export;
 mod form;
 mod gather;
 mod heap;
+mod heap_builder;
 mod host_chunks;
 mod import;
 mod narrow;
@@ -28,6 +29,7 @@ pub(crate) use array::{MAX_ROWS, same_length};
 pub(crate) use form::Form;
 pub(crate) use gather::{Allocator, gather, gather_into};
 pub(crate) use heap::Heap;
+pub(crate) use heap_builder::HeapBuilder;
 pub(crate) use host_chunks::{compacted, device_bytes, map_buffers};
 pub(crate) use import::{
     check_chunks, import, import_offsets, import_validity, overlapping, shift_codes,

@@ -75,6 +75,16 @@ impl Keys {
         Layout::new(&numbers.collect::<Result<Vec<_>>>()?).map(Self::Packed)
     }
 
+    /// As [`new`](Self::new), for key columns whose groups may be in any order.
+    pub fn in_any_order(columns: &[Column]) -> Result<Self> {
+        match columns {
+            [strings @ Column { kind: Kind::String, .. }] => {
+                in_any_order(strings).map(|classes| Self::Strings(classes.into()))
+            }
+            _ => Layout::in_any_order(columns.iter().cloned()).map(Self::Packed),
+        }
+    }
+
     /// Each row's packed key and an exclusive bound on the keys, if a table with a record for every
     /// possible key is small compared with the input.
     pub fn few_codes(&self) -> Result<Option<(Column, usize)>> {
@@ -118,12 +128,7 @@ impl Frame {
             })?;
             self.scope.take(ids, codes)?.evaluate_over(self.rows())
         };
-        match &(0..self.width()).map(column).collect::<Result<Vec<_>>>()?[..] {
-            [strings @ Column { kind: Kind::String, .. }] => {
-                in_any_order(strings).map(|classes| Keys::Strings(classes.into()))
-            }
-            columns => Layout::in_any_order(columns.iter().cloned()).map(Keys::Packed),
-        }
+        Keys::in_any_order(&(0..self.width()).map(column).collect::<Result<Vec<_>>>()?)
     }
 }
 

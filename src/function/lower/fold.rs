@@ -40,15 +40,15 @@ impl Fold {
         Formula::call(Function::Routine(routine), [&[state], operands].concat())
     }
 
-    /// The final states. Rows that are not there yet get `calls` more, and then twice as many.
-    fn finish(self, states: Column, operands: &[Formula], calls: usize) -> Result<Column> {
+    /// The results. Rows that are not there yet get `calls` more, and then twice as many.
+    fn finish(self, states: Column, operands: &[Formula], calls: usize) -> Result<Formula> {
         let held = Formula::column(states.clone());
         let open = held
             .apply(Function::Word(3))
             .compare(CompareOp::Eq, Formula::constant(Physical::INDEX, 0));
         let pending = Selection::new(&open.evaluate()?)?;
         if pending.count() == 0 {
-            return Ok(states);
+            return Ok(held.apply(Function::Word(0)));
         }
         let of_pending = |operand: &Formula| match operand.for_any_rows() {
             None => pending.apply(&operand.evaluate_over(states.len())?).map(Formula::column),
@@ -59,19 +59,20 @@ impl Fold {
         for _ in 0..calls {
             later = self.advance(Formula::column(later), &operands).evaluate()?;
         }
-        let later = gather(&self.finish(later, &operands, 2 * calls)?, &pending.positions()?)?;
-        open.if_else(Formula::column(later), held).evaluate()
+        let later = self.finish(later, &operands, 2 * calls)?.evaluate()?;
+        let later = Formula::column(gather(&later, &pending.positions()?)?);
+        open.if_else(later, held.apply(Function::Word(0))).evaluate().map(Formula::column)
     }
 }
 
 impl Scope {
     /// The fold's 32-bit result, which is null if an operand is.
     pub fn fold(&self, fold: Fold, operands: &[Formula]) -> Result<Formula> {
-        let mut states = fold.advance(Formula::constant(Physical::I128, 0), operands);
-        if fold.steps > WINDOW {
-            states = Formula::column(fold.finish(states.evaluate_over(self.rows)?, operands, 1)?);
+        let states = fold.advance(Formula::constant(Physical::I128, 0), operands);
+        match fold.steps > WINDOW {
+            true => fold.finish(states.evaluate_over(self.rows)?, operands, 1),
+            false => Ok(states.apply(Function::Word(0))),
         }
-        Ok(states.apply(Function::Word(0)))
     }
 
     /// A fold whose first operands are the views and the memory of `strings`.

@@ -23,7 +23,7 @@ pub(super) fn list(groups: &Groups, values: &Array) -> Result<Array> {
 /// Each group's distinct values, in order of first appearance.
 pub(super) fn distinct(groups: &Groups, values: &Array) -> Result<Array> {
     let (ids, key) = (ids(groups)?, key_column(values)?);
-    let mut rows = distinct_rows(&ids, &key)?;
+    let mut rows = distinct_rows(groups, &key)?;
     if let Some(valid) = key.valid_rows() {
         rows = Selection::new(&gather(&valid, &rows)?)?.apply(&rows)?;
     }

@@ -7,7 +7,7 @@ use crate::column::{Column, Kind, Physical, gather};
 use crate::error::Result;
 use crate::formula::{ArithOp, CompareOp, Formula, Function, UnaryOp};
 use crate::ops::extent::{EXPONENT_BIAS, Probe, measure};
-use crate::ops::keys::{Classes, Layout};
+use crate::ops::group::Keys;
 use crate::ops::sort::{SortOptions, sort_columns};
 
 fn float(column: &Column) -> Formula {
@@ -40,16 +40,16 @@ pub(super) fn ids(groups: &Groups) -> Result<Column> {
 }
 
 /// The first row of each distinct value of a key column in each group; null is one. They are in any order.
-pub(super) fn distinct_rows(ids: &Column, values: &Column) -> Result<Column> {
-    let pairs = Layout::in_any_order([ids, values].map(Column::clone))?;
-    Ok(Classes::of_keys(&pairs)?.first_rows)
+pub(super) fn distinct_rows(groups: &Groups, values: &Column) -> Result<Column> {
+    let keys = Vec::from_iter(groups.ids.into_iter().chain([values]).cloned());
+    Ok(Keys::in_any_order(&keys)?.classes()?.first_rows)
 }
 
 /// The number of distinct values of a key column in each group.
 pub(super) fn count_distinct(groups: &Groups, values: &Column) -> Result<Column> {
-    let ids = ids(groups)?;
-    let rows = distinct_rows(&ids, values)?;
-    let distinct = Groups { ids: Some(&gather(&ids, &rows)?), rows: rows.len(), ..*groups };
+    let rows = distinct_rows(groups, values)?;
+    let ids = groups.ids.map(|ids| gather(ids, &rows)).transpose()?;
+    let distinct = Groups { ids: ids.as_ref(), rows: rows.len(), ..*groups };
     let [counts] = aggregates(&distinct, [(Agg::Count, &gather(values, &rows)?)])?;
     Ok(counts)
 }

@@ -24,6 +24,8 @@ pub(in crate::ops) struct Classes {
     class_of: Option<Column>,
     /// The first row of each class.
     pub first_rows: Column,
+    /// Whether those are known to ascend.
+    is_by_first_row: bool,
 }
 
 impl Classes {
@@ -61,7 +63,8 @@ impl Classes {
         let used = Selection::new(&Formula::is_valid(&table).evaluate()?)?;
         let first_rows = used.apply(&table.without_validity())?;
         drop(table);
-        let classes = Self { codes, class_of: Some(used.positions()?), first_rows };
+        let classes =
+            Self { codes, class_of: Some(used.positions()?), first_rows, is_by_first_row: false };
         // A table that is longer than the rows costs more to keep and renumber than they do.
         match classes.class_of.as_ref().is_some_and(|table| table.len() > classes.codes.len()) {
             true => Ok(Self { codes: classes.ids()?, class_of: None, ..classes }),
@@ -76,17 +79,25 @@ impl Classes {
         let is_first = Formula::column(firsts.clone()).compare(CompareOp::Eq, Formula::row());
         let starts = Selection::new(&is_first.evaluate()?)?;
         let codes = gather(&starts.positions()?, &firsts)?;
-        Ok(Self { codes, class_of: None, first_rows: starts.row_numbers()? })
+        Ok(Self { codes, class_of: None, first_rows: starts.row_numbers()?, is_by_first_row: true })
     }
 
     /// Every row in a class of its own.
     pub(super) fn singletons(rows: usize) -> Result<Self> {
         let numbers = Column::row_numbers(rows)?;
-        Ok(Self { codes: numbers.clone(), class_of: None, first_rows: numbers })
+        Ok(Self {
+            codes: numbers.clone(),
+            class_of: None,
+            first_rows: numbers,
+            is_by_first_row: true,
+        })
     }
 
     /// The same classes, in the order of their first rows.
     pub fn in_order_of_appearance(self) -> Result<Self> {
+        if self.is_by_first_row {
+            return Ok(self);
+        }
         let first_rows = Plane::below(self.first_rows.clone(), self.codes.len());
         self.sorted_by(vec![first_rows])
     }
@@ -101,7 +112,12 @@ impl Classes {
     /// Renumbers the classes: class `c` becomes `new[c]`.
     fn renumbered(&self, new: Column, first_rows: Column) -> Result<Self> {
         let class_of = self.class_of.iter().try_fold(new, |new, old| gather(&new, old))?;
-        Ok(Self { codes: self.codes.clone(), class_of: Some(class_of), first_rows })
+        Ok(Self {
+            codes: self.codes.clone(),
+            class_of: Some(class_of),
+            first_rows,
+            is_by_first_row: false,
+        })
     }
 
     /// Sorts the classes by a key with one row for each, and joins those that tie. Classes that

@@ -27,8 +27,9 @@ use super::handle::Handle;
 use super::options::{Decompression, ReadStats};
 use super::pages::{Page, Pages};
 use super::selection::{Part, within};
-use crate::column::{Array, Column, Heap, Kind, Physical};
+use crate::column::{Array, Column, HeapBuilder, Kind, Physical};
 use crate::error::Result;
+use crate::gpu::STAGED_ALIGNMENT;
 use crate::ops::{DistinctOrder, check_rows, united};
 
 pub(crate) use trial::TRIAL as SNAPPY_TRIAL;
@@ -157,7 +158,8 @@ impl<'a> Reader<'a> {
         let physical = narrowing.as_ref().map_or(wide, |narrowing| narrowing.bounds.storage(wide));
         let column = Column::new(physical, rows, is_nullable)?;
         let gives_codes = matches!(data_type, DataType::Dictionary(..));
-        let mut target = Target { column, narrowing, rows: 0, text: Vec::new() };
+        let text = HeapBuilder::expecting(expected_text_bytes(wanted));
+        let mut target = Target { column, narrowing, rows: 0, text };
         let (mut most, mut decompression) = (batch::max_bytes()?, self.decompression);
         while !wanted.is_empty() {
             let count = batch::take(wanted, most);
@@ -168,9 +170,26 @@ impl<'a> Reader<'a> {
                 Outcome::NeedsHost => decompression = Decompression::Host,
             }
         }
-        let heap = (target.column.kind == Kind::String).then(|| Heap::joined(&target.text));
+        let heap = (target.column.kind == Kind::String).then(|| target.text.finish());
         Ok(Column { heap: heap.transpose()?.map(Arc::new), ..target.column })
     }
+}
+
+/// About what these pages add to a heap, if they are of strings. It is seldom less, unless they share
+/// prefixes.
+fn expected_text_bytes(wanted: &[Wanted]) -> usize {
+    let bytes = |page: &Page| (page.lead + page.bytes).next_multiple_of(STAGED_ALIGNMENT);
+    let (mut total, mut has_dictionaries) = (0, false);
+    for same in wanted.chunk_by(|item, next| std::ptr::eq(item.chunk, next.chunk)) {
+        let pages = same.iter().map(|item| item.page);
+        let is_needed = pages.clone().any(has_codes);
+        let dictionary =
+            same[0].chunk.pages.dictionary.as_ref().filter(|_| is_needed).map_or(0, bytes);
+        total += dictionary + pages.filter(|page| !has_codes(page)).map(bytes).sum::<usize>();
+        has_dictionaries |= is_needed;
+    }
+    // A row group that two batches share adds its dictionary twice.
+    total + if has_dictionaries { total / 64 } else { 0 }
 }
 
 fn has_codes(page: &Page) -> bool {

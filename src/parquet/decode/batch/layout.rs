@@ -121,8 +121,7 @@ impl Batch<'_> {
                 blocks += text(entry).len().div_ceil(BLOCK_BYTES);
             }
         }
-        let (mut heap_bytes, mut ranges) =
-            (target.text.iter().map(|part| part.1).sum::<usize>(), Vec::<Range<usize>>::new());
+        let (mut heap_bytes, mut ranges) = (target.text.bytes(), Vec::<Range<usize>>::new());
         let has_heap = self.conversion == Conversion::View && !(1..=12).contains(&self.shape.width);
         for at in self
             .order()

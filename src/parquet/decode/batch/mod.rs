@@ -13,7 +13,7 @@ use super::shape::{Conversion, Shape};
 use super::table::{self, Method};
 use super::zstd::{self, Frames};
 use super::{Chunk, Reader, Wanted, balance, has_codes};
-use crate::column::{Column, copy_bits};
+use crate::column::{Column, HeapBuilder, copy_bits};
 use crate::error::Result;
 use crate::gpu::{self, Buffer, ErrorWord};
 use crate::parquet::codec::Codec;
@@ -33,7 +33,7 @@ pub(super) struct Target {
     pub narrowing: Option<Narrowing>,
     pub rows: usize,
     /// The bytes of its heap so far.
-    pub text: Vec<(Buffer, usize)>,
+    pub text: HeapBuilder,
 }
 
 /// How a batch ended. Only the first changes its target.
@@ -201,9 +201,7 @@ impl<'a> Batch<'a> {
         let out = (&target.column, target.narrowing.as_ref());
         kernels.assemble(kind, (&span_table, spans.len()), out, first_row..end_row)?;
         for bytes in text {
-            let buffer = Buffer::new(bytes.len())?;
-            copy_bits(&kernels.bytes, 8 * bytes.start, &buffer, 0, 8 * bytes.len())?;
-            target.text.push((buffer, bytes.len()));
+            target.text.append(&kernels.bytes, bytes)?;
         }
         target.rows = end_row;
         self.count(reader);
