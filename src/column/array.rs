@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use arrow::datatypes::DataType;
@@ -38,10 +39,17 @@ pub struct Array {
     null_count: Arc<OnceLock<usize>>,
     /// An upper bound on the length in bytes of the strings in `rows`.
     longest: Arc<OnceLock<usize>>,
-    /// See [`value_ids_or`](Self::value_ids_or).
-    value_ids: Arc<Mutex<Option<Array>>>,
+    /// Those in any order, and those in the order of the strings.
+    value_ids: Arc<[ValueIds; 2]>,
     bounds: Option<Bounds>,
     outcome: Outcome,
+}
+
+/// See [`Array::value_ids_or`].
+#[derive(Default)]
+struct ValueIds {
+    were_wanted: AtomicBool,
+    kept: Mutex<Option<Array>>,
 }
 
 impl Array {
@@ -209,23 +217,41 @@ impl Array {
         &self.longest
     }
 
-    /// Numbers that its equal strings share, as `number` gives them. Those of a small column are kept
-    /// for later queries, unless its bytes are a producer's, who could rewrite them.
+    /// Numbers that its equal strings share, and that order as they do if `is_ordered`, as `number`
+    /// gives them. They may be kept for later queries.
     pub(crate) fn value_ids_or(
         &self,
+        is_ordered: bool,
         number: impl FnOnce(&Column) -> Result<Column>,
     ) -> Result<Column> {
-        if let Some(ids) = self.value_ids.lock().clone().filter(Array::is_sound) {
+        let kept = &self.value_ids[usize::from(is_ordered)].kept;
+        if let Some(ids) = kept.lock().clone().filter(Array::is_sound) {
             return ids.column();
         }
-        let strings = self.column()?;
-        let ids = number(&strings)?;
-        let is_fixed =
-            strings.heap.is_some_and(|heap| heap.was_made_on_device()) && !self.wraps_host_memory();
-        if is_fixed && self.len() <= small_rows()? {
-            *self.value_ids.lock() = Some(Array::new(DataType::UInt32, ids.clone()));
+        let ids = number(&self.column()?)?;
+        if self.keeps_value_ids()? {
+            *kept.lock() = Some(Array::new(DataType::UInt32, ids.clone()));
         }
         Ok(ids)
+    }
+
+    /// Notes that an operator could use such numbers. Returns whether they would be kept, and have been
+    /// wanted before.
+    pub(crate) fn wants_value_ids_again(&self, is_ordered: bool) -> Result<bool> {
+        let ids = &self.value_ids[usize::from(is_ordered)];
+        Ok(ids.were_wanted.swap(true, Ordering::Relaxed) && self.keeps_value_ids()?)
+    }
+
+    /// Whether it is small, and its bytes are not a producer's, who could rewrite them.
+    fn keeps_value_ids(&self) -> Result<bool> {
+        let is_made = self.source.heap.as_ref().is_some_and(|heap| heap.was_made_on_device());
+        Ok(is_made && !self.wraps_host_memory() && self.len() <= small_rows()? / 2)
+    }
+
+    /// Whether both are handles of the same rows in one column.
+    pub(crate) fn is(&self, other: &Array) -> bool {
+        Arc::ptr_eq(&self.source, &other.source)
+            && (&self.rows, &self.data_type) == (&other.rows, &other.data_type)
     }
 
     /// The number of rows.

@@ -55,11 +55,16 @@ impl Array {
         let columns = arrays.iter().map(Array::column).collect::<Result<Vec<_>>>()?;
         let vectors =
             columns.iter().flat_map(|column| once(&column.values).chain(&column.validity));
-        let mut downloaded = Vector::download_all(&vectors.collect::<Vec<_>>())?.into_iter();
+        let vectors = vectors.map(Vector::on_words).collect::<Result<Vec<_>>>()?;
+        let heaps = columns.iter().flat_map(|column| &column.heap).map(|heap| heap.made_ranges());
+        let ranges = Vec::from_iter(vectors.iter().map(Vector::buffer_ranges).chain(heaps));
+        let mut downloaded = gpu::download_all(&ranges)?;
+        let mut strings = downloaded.split_off(vectors.len()).into_iter();
+        let mut downloaded = downloaded.into_iter();
         let export = |(array, column): (&Array, &Column)| {
             let mut buffers = Vec::from_iter(downloaded.next());
-            for heap in column.heap.iter() {
-                buffers.extend(heap.data_buffers()?);
+            for (heap, made) in column.heap.iter().zip(&mut strings) {
+                buffers.extend(heap.data_buffers(made));
             }
             array.assembled(buffers, column.validity.as_ref().and_then(|_| downloaded.next()))
         };

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::Arc;
 
 use arrow::buffer::Buffer as HostBuffer;
+use parking_lot::Mutex;
 
-use super::{overlapping, spans};
+use super::{HeapBuilder, overlapping, spans};
 use crate::error::{Error, Result};
 use crate::gpu::{self, Buffer, BufferRange, Dispatch};
 
@@ -26,11 +27,15 @@ pub(crate) struct Heap {
     /// `None` if the views see the bytes as overlapping buffers, which begin every `STRIDE`.
     data_buffers: Option<Vec<HostBuffer>>,
     bytes: usize,
-    device: OnceLock<Pages>,
+    /// The bytes, if a kernel produced them.
+    made: Option<Arc<Pages>>,
+    /// The host's bytes, once a kernel has needed them.
+    uploaded: Mutex<Option<Arc<Pages>>>,
 }
 
 struct Pages {
-    pages: Vec<Buffer>,
+    /// Each with the bytes that it has in use.
+    pages: Vec<(Buffer, usize)>,
     page_bytes: usize,
     starts: Buffer,
 }
@@ -50,13 +55,7 @@ impl Heap {
             })
         };
         let starts = buffers.iter().map(start_of).collect();
-        Self {
-            host,
-            starts,
-            data_buffers: Some(buffers),
-            bytes: end as usize,
-            device: OnceLock::new(),
-        }
+        Self { host, starts, data_buffers: Some(buffers), ..Self::strided(end as usize) }
     }
 
     /// For the views that wgsl/column/views_from_offsets.wgsl makes over `bytes`.
@@ -70,46 +69,50 @@ impl Heap {
         Self::on_device(bytes, |page| Buffer::zeroed(page.len()))
     }
 
+    /// A copy of `heaps` in one, and by how much the addresses of each have grown there.
+    pub fn end_to_end(heaps: &[Arc<Self>]) -> Result<(Arc<Self>, Vec<usize>)> {
+        let mut whole = HeapBuilder::expecting(heaps.iter().map(|heap| heap.bytes).sum());
+        let mut shifts = Vec::new();
+        for heap in heaps {
+            shifts.push(whole.bytes());
+            heap.pages()?.pages.iter().try_for_each(|(page, used)| whole.append(page, 0..*used))?;
+        }
+        Ok((Arc::new(whole.finish()?), shifts))
+    }
+
     pub(super) fn on_device(
         bytes: usize,
         page: impl Fn(Range<usize>) -> Result<Buffer>,
     ) -> Result<Self> {
         let heap = Self::strided(bytes);
-        let page_bytes = heap.page_bytes()?;
-        let pages = spans(0..bytes.max(1), page_bytes).map(page);
-        let starts = Buffer::holding(&[bytemuck::cast_slice(&heap.starts)], 8)?;
-        Ok(Self {
-            device: Pages { pages: pages.collect::<Result<_>>()?, page_bytes, starts }.into(),
-            ..heap
-        })
+        let pages = heap.paged(page)?;
+        Ok(Self { made: Some(heap.placed(pages, 0)?), ..heap })
     }
 
     fn strided(bytes: usize) -> Self {
-        let starts = (0..=bytes as u64).step_by(STRIDE).collect();
-        Self { host: Vec::new(), starts, data_buffers: None, bytes, device: OnceLock::new() }
+        let (starts, uploaded) = ((0..=bytes as u64).step_by(STRIDE).collect(), Mutex::default());
+        Self { host: Vec::new(), starts, data_buffers: None, bytes, made: None, uploaded }
     }
 
-    /// The buffers that the views index, on the host. Waits for the device if they were made there.
-    pub fn data_buffers(&self) -> Result<Vec<HostBuffer>> {
+    /// The bytes that a kernel produced, which an export has to download.
+    pub fn made_ranges(&self) -> Vec<BufferRange<'_>> {
+        let pages = self.made.iter().filter(|_| self.bytes > 0).flat_map(|made| &made.pages);
+        pages.map(|(buffer, used)| BufferRange { buffer, bytes: 0..*used }).collect()
+    }
+
+    /// The buffers that the views index, given the download of [`made_ranges`](Self::made_ranges).
+    pub fn data_buffers(&self, made: HostBuffer) -> Vec<HostBuffer> {
         let bytes = match (&self.data_buffers, &self.host[..]) {
-            (Some(buffers), _) => return Ok(buffers.clone()),
-            _ if self.bytes == 0 => return Ok(Vec::new()),
+            (Some(buffers), _) => return buffers.clone(),
+            _ if self.bytes == 0 => return Vec::new(),
             (_, [only]) => only.clone(),
-            (_, []) => {
-                let Pages { pages, page_bytes, .. } = self.pages()?;
-                let ranges = pages.iter().zip(spans(0..self.bytes, *page_bytes));
-                gpu::download(
-                    &ranges
-                        .map(|(buffer, page)| BufferRange { buffer, bytes: 0..page.len() })
-                        .collect::<Vec<_>>(),
-                )?
-            }
+            (_, []) => made,
             _ => self.host_bytes().into(),
         };
         // A string begins within the first stride of its buffer, and is at most two long.
         let buffer =
             |start: usize| bytes.slice_with_length(start, (self.bytes - start).min(3 * STRIDE));
-        Ok(self.starts.iter().map(|&start| buffer(start as usize)).collect())
+        self.starts.iter().map(|&start| buffer(start as usize)).collect()
     }
 
     pub fn bytes(&self) -> usize {
@@ -123,7 +126,7 @@ impl Heap {
 
     /// See [`Buffer::copy_on_export`].
     pub(super) fn copy_on_export(&self) {
-        self.device.get().iter().flat_map(|device| &device.pages).for_each(Buffer::copy_on_export);
+        self.made.iter().flat_map(|made| &made.pages).for_each(|page| page.0.copy_on_export());
     }
 
     /// A copy of the bytes that came from the host.
@@ -145,7 +148,9 @@ impl Heap {
     pub fn bind(&self, mut dispatch: Dispatch, name: &str) -> Result<(Dispatch, usize)> {
         let device = self.pages()?;
         // No address leads to a page that is bound again.
-        for (index, page) in device.pages.iter().cycle().take(self.declared_pages()?).enumerate() {
+        for (index, (page, _)) in
+            device.pages.iter().cycle().take(self.declared_pages()?).enumerate()
+        {
             dispatch = dispatch.bind(format!("{name}_page{index}"), page);
         }
         let dispatch = dispatch.bind(format!("{name}_starts"), &device.starts);
@@ -156,11 +161,32 @@ impl Heap {
         Ok((dispatch.param(format!("{name}_page_words"), page_words), device.pages.len()))
     }
 
-    fn pages(&self) -> Result<&Pages> {
-        match self.device.get() {
-            Some(pages) => Ok(pages),
-            None => self.upload().map(|pages| self.device.get_or_init(|| pages)),
+    /// An upload that has failed is made again. One that fails later fails the launches that read it.
+    fn pages(&self) -> Result<Arc<Pages>> {
+        let is_sound = |kept: &Arc<Pages>| {
+            kept.pages.iter().map(|page| &page.0).chain([&kept.starts]).all(Buffer::is_sound)
+        };
+        if let Some(pages) =
+            self.made.clone().or_else(|| self.uploaded.lock().clone().filter(is_sound))
+        {
+            return Ok(pages);
         }
+        let (pages, mut uploaded) = (self.upload()?, self.uploaded.lock());
+        uploaded.take_if(|kept| !is_sound(kept));
+        Ok(uploaded.get_or_insert(pages).clone())
+    }
+
+    /// What `page` makes for each range of its bytes.
+    fn paged(&self, page: impl Fn(Range<usize>) -> Result<Buffer>) -> Result<Vec<(Buffer, usize)>> {
+        let spans = spans(0..self.bytes.max(1), self.page_bytes()?);
+        spans.map(|bytes| Ok((page(bytes.clone())?, bytes.len()))).collect()
+    }
+
+    /// Its `pages`, in which the bytes begin at `offset`.
+    fn placed(&self, pages: Vec<(Buffer, usize)>, offset: usize) -> Result<Arc<Pages>> {
+        let starts = Vec::from_iter(self.starts.iter().map(|start| start + offset as u64));
+        let starts = Buffer::holding(&[bytemuck::cast_slice(&starts)], 8)?;
+        Ok(Arc::new(Pages { pages, page_bytes: self.page_bytes()?, starts }))
     }
 
     fn page_bytes(&self) -> Result<usize> {
@@ -175,31 +201,18 @@ impl Heap {
         Ok(page_bytes)
     }
 
-    fn upload(&self) -> Result<Pages> {
-        let (total, page_bytes) = (self.bytes, self.page_bytes()?);
-        let wrapped = match &self.host[..] {
-            [only] if total <= page_bytes => gpu::wrap(only)?,
-            _ => None,
+    fn upload(&self) -> Result<Arc<Pages>> {
+        if let [only] = &self.host[..]
+            && self.bytes <= self.page_bytes()?
+            && let Some((page, offset)) = gpu::wrap(only)?
+        {
+            return self.placed(vec![(page, offset + self.bytes)], offset);
+        }
+        let page = |bytes| {
+            let parts = overlapping(&self.host, HostBuffer::len, bytes);
+            Buffer::holding(&Vec::from_iter(parts.map(|(buffer, bytes)| &buffer[bytes])), 1)
         };
-        let (pages, offset) = match wrapped {
-            Some((page, offset)) => (vec![page], offset),
-            None => {
-                let pages = spans(0..total.max(1), page_bytes).map(|bytes| {
-                    let parts = overlapping(&self.host, HostBuffer::len, bytes);
-                    Buffer::holding(
-                        &parts.map(|(buffer, bytes)| &buffer[bytes]).collect::<Vec<_>>(),
-                        1,
-                    )
-                });
-                (pages.collect::<Result<_>>()?, 0)
-            }
-        };
-        let starts: Vec<u64> = self.starts.iter().map(|start| start + offset as u64).collect();
-        let starts = Buffer::holding(&[bytemuck::cast_slice(&starts)], 8)?;
-        // Later operations use these pages unchecked, so they are cached only once the upload has
-        // succeeded.
-        gpu::wait()?;
-        Ok(Pages { pages, page_bytes, starts })
+        self.placed(self.paged(page)?, 0)
     }
 }
 

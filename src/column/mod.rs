@@ -40,7 +40,7 @@ pub(crate) use scalar::power_of_ten;
 pub(crate) use scan::prefix_sums;
 pub(crate) use selection::Selection;
 pub(crate) use types::{Kind, Physical, check_type, decimal_scale, is_nested};
-pub(crate) use vector::{Vector, copy_bits, segment_rows, small_rows, spans};
+pub(crate) use vector::{Identity, Vector, copy_bits, segment_rows, small_rows, spans};
 
 use crate::error::Result;
 use crate::gpu::{ClosedSet, Dispatch, Frequency};

@@ -10,8 +10,6 @@ use crate::gpu::{self, Buffer, BufferRange, Dispatch, Tiling};
 
 /// Keeps a launch of one workgroup per 4,096 rows under the limit of 65,535 workgroups.
 const MAX_SEGMENT_ROWS: usize = (1 << 28) - (1 << 14);
-/// Copying this much on the host takes far less than a wait for the device.
-const SMALL_BYTES: usize = 16 << 10;
 
 /// The rows in a full segment of `bits`-wide values.
 ///
@@ -44,10 +42,16 @@ pub(crate) struct Segment {
     pub offset: usize,
 }
 
+/// See [`Vector::identity`].
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) struct Identity(u64, Range<usize>);
+
 #[derive(Clone)]
 pub(crate) struct Vector {
-    /// An identity that only its clones share.
+    /// Only its clones and slices share this number.
     serial: u64,
+    /// Its first row among those of the vector that was given `serial`.
+    first: usize,
     bits: usize,
     len: usize,
     /// The rows in every segment but the last.
@@ -72,7 +76,7 @@ impl Vector {
         static SERIALS: AtomicU64 = AtomicU64::new(0);
         let (serial, step) = (SERIALS.fetch_add(1, Ordering::Relaxed), segment_rows(bits)?);
         let segments = spans(0..len, step).chain((len == 0).then_some(0..0)).map(segment);
-        Ok(Self { serial, bits, len, step, segments: segments.collect::<Result<_>>()? })
+        Ok(Self { serial, first: 0, bits, len, step, segments: segments.collect::<Result<_>>()? })
     }
 
     /// A vector with arbitrary contents.
@@ -126,11 +130,9 @@ impl Vector {
 
     /// An identity for its values, once they are written. `None` if they are in an Arrow producer's
     /// pages, which the producer could rewrite.
-    pub fn serial(&self) -> Option<u64> {
-        self.segments
-            .iter()
-            .all(|segment| !segment.buffer.wraps_host_memory())
-            .then_some(self.serial)
+    pub fn identity(&self) -> Option<Identity> {
+        let is_fixed = !self.buffers().any(Buffer::wraps_host_memory);
+        is_fixed.then_some(Identity(self.serial, self.first..self.first + self.len))
     }
 
     pub(super) fn buffers(&self) -> impl Iterator<Item = &Buffer> {
@@ -162,7 +164,12 @@ impl Vector {
             let window = |span: Range<usize>| {
                 Ok(self.window(&(rows.start + span.start..rows.start + span.end)))
             };
-            return Self::from_segments(self.bits, rows.len(), window);
+            let (serial, first) = (self.serial, self.first + rows.start);
+            return Ok(Self {
+                serial,
+                first,
+                ..Self::from_segments(self.bits, rows.len(), window)?
+            });
         }
         let out = Self::new(self.bits, rows.len())?;
         self.copy_to(rows, &out, 0)?;
@@ -189,49 +196,25 @@ impl Vector {
 
     /// The values in host memory, from bit 0 on. Waits for the device.
     pub fn download(&self) -> Result<HostBuffer> {
-        if !self.starts_on_words() {
-            return Self::concat(&[self])?.download();
+        gpu::download(&self.on_words()?.buffer_ranges())
+    }
+
+    /// The same values, which are copied unless each segment starts on a word.
+    pub(super) fn on_words(&self) -> Result<Self> {
+        match self.segments.iter().all(|segment| (segment.offset * self.bits).is_multiple_of(32)) {
+            true => Ok(self.clone()),
+            false => Self::concat(&[self]),
         }
-        gpu::download(&self.buffer_ranges().collect::<Vec<_>>())
     }
 
-    /// Each of `vectors` in host memory. One wait serves all the small ones.
-    pub fn download_all(vectors: &[&Self]) -> Result<Vec<HostBuffer>> {
-        let bytes = |vector: &Self| (vector.len * vector.bits).div_ceil(8);
-        let is_small = |vector: &Self| bytes(vector) <= SMALL_BYTES && vector.starts_on_words();
-        let small: Vec<_> = vectors.iter().filter(|vector| is_small(vector)).collect();
-        if small.len() < 2 {
-            return vectors.iter().map(|vector| vector.download()).collect();
-        }
-        let whole_words = |BufferRange { buffer, bytes }| BufferRange {
-            buffer,
-            bytes: bytes.start..bytes.end.next_multiple_of(4),
-        };
-        let ranges: Vec<_> =
-            small.iter().flat_map(|vector| vector.buffer_ranges()).map(whole_words).collect();
-        let (all, mut end) = (gpu::download(&ranges)?, 0);
-        let mut next = |bytes: usize| {
-            end += bytes.next_multiple_of(4);
-            all.slice_with_length(end - bytes.next_multiple_of(4), bytes)
-        };
-        vectors
-            .iter()
-            .map(
-                |vector| if is_small(vector) { Ok(next(bytes(vector))) } else { vector.download() },
-            )
-            .collect()
-    }
-
-    fn starts_on_words(&self) -> bool {
-        self.segments.iter().all(|segment| (segment.offset * self.bits).is_multiple_of(32))
-    }
-
-    fn buffer_ranges(&self) -> impl Iterator<Item = BufferRange<'_>> {
-        self.segments.iter().zip(self.spans()).map(|(segment, rows)| {
+    /// Where its values lie, if they start [on words](Self::on_words).
+    pub(super) fn buffer_ranges(&self) -> Vec<BufferRange<'_>> {
+        let ranges = self.segments.iter().zip(self.spans()).map(|(segment, rows)| {
             let start = segment.offset * self.bits / 8;
             let bytes = start..start + (rows.len() * self.bits).div_ceil(8);
             BufferRange { buffer: &segment.buffer, bytes }
-        })
+        });
+        ranges.collect()
     }
 
     /// Reads the values to the host. This is for the few values that decide how work is planned.

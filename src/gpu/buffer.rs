@@ -133,6 +133,11 @@ impl Buffer {
         matches!(self.0.source, Source::Pool(Purpose::Download))
     }
 
+    /// Whether none of the launches that write it is known to have failed.
+    pub fn is_sound(&self) -> bool {
+        self.contents().check().is_ok()
+    }
+
     pub(super) fn contents(&self) -> &Outcome {
         &self.0.contents
     }

@@ -21,6 +21,9 @@ use crate::error::{Error, Result};
 /// A result below this size is copied, so that it pins no device memory.
 const SHARED_BYTES: usize = 64 << 10;
 
+/// Copying this much on the host takes less time than a wait for the device.
+const SMALL_BYTES: usize = 512 << 10;
+
 /// The least that one thread copies at a time.
 const JOB_BYTES: usize = 2 << 20;
 
@@ -89,6 +92,31 @@ pub(crate) fn download(ranges: &[BufferRange]) -> Result<HostBuffer> {
         copy(&shared, dest);
         Ok(())
     })
+}
+
+/// The [`download`] of each of `results`. One wait serves all the small ones.
+pub(crate) fn download_all(results: &[Vec<BufferRange>]) -> Result<Vec<HostBuffer>> {
+    let size = |ranges: &[BufferRange]| ranges.iter().map(|range| range.bytes.len()).sum::<usize>();
+    let is_joined = |ranges: &[BufferRange]| match size(ranges) {
+        0 => true,
+        bytes => bytes <= SMALL_BYTES && results.len() > 1,
+    };
+    let joined = results.iter().filter(|ranges| is_joined(ranges)).flatten();
+    let joined = Vec::from_iter(joined.map(|BufferRange { buffer, bytes }| BufferRange {
+        buffer,
+        bytes: bytes.start..bytes.end.next_multiple_of(4),
+    }));
+    let is_needed = size(&joined) > 0;
+    let (all, mut end) = (if is_needed { download(&joined)? } else { HostBuffer::default() }, 0);
+    let next = |ranges: &Vec<BufferRange>| {
+        if !is_joined(ranges) {
+            return download(ranges);
+        }
+        let start = end;
+        end += size(ranges).next_multiple_of(4);
+        Ok(all.slice_with_length(start, size(ranges)))
+    };
+    results.iter().map(next).collect()
 }
 
 /// Waits for this thread's work and reads `count` values from the start of `buffer`.

@@ -66,7 +66,7 @@ pub(crate) use device::{
 };
 pub(crate) use disk_cache::{hex_hash, replace_durably};
 pub(crate) use dispatch::Dispatch;
-pub(crate) use download::{BufferRange, download, outbound, read, unshared};
+pub(crate) use download::{BufferRange, download, download_all, outbound, read, unshared};
 pub(crate) use host_memory::{host_bytes, wrap};
 pub(crate) use interrupt::check as check_interrupt;
 pub(crate) use preallocation::{Preallocation, preallocate};

@@ -1,15 +1,23 @@
 //! Lays columns of one type end to end.
 
+use std::sync::Arc;
+
 use arrow::datatypes::DataType;
 use itertools::Itertools;
 
 use super::frame::Frame;
 use super::search::check_rows;
 use super::unify::united;
-use crate::column::{Array, Column, Vector, shift_codes};
+use crate::column::{Array, Column, Heap, Vector, shift_codes};
 use crate::error::Result;
 use crate::formula::Formula;
 use crate::function::Scope;
+use crate::gpu;
+
+/// Heaps of this size together are copied whole, with the strings that no row shows, unless they are
+/// more than one in so many parts of the spare memory.
+const SMALL_HEAP_BYTES: usize = 4 << 20;
+const SMALL_HEAP_PARTS: usize = 256;
 
 impl Frame {
     /// The rows of one or more frames of the same types.
@@ -24,12 +32,22 @@ impl Frame {
         if frames.len() == 1 {
             return Ok(frames.remove(0));
         }
-        let width = frames[0].width();
-        let mut parts =
-            frames.into_iter().map(|frame| frame.arrays()).collect::<Result<Vec<_>>>()?;
-        let column =
-            |_| concat(&parts.iter_mut().filter_map(Iterator::next).collect::<Result<Vec<_>>>()?);
-        Ok(Frame::new(rows, (0..width).map(column).collect::<Result<Vec<_>>>()?))
+        // Strings that all frames gather from one array stay a gather, of indices that are joined.
+        let sources =
+            Vec::from_iter((0..frames[0].width()).map(|at| Self::common_source(&frames, at)));
+        let arrays = |frame: Frame| frame.with_indices_of(&sources).arrays();
+        let mut parts = frames.into_iter().map(arrays).collect::<Result<Vec<_>>>()?;
+        sources.iter().try_fold(Frame::new(rows, []), |frame, source| {
+            let parts = parts.iter_mut().filter_map(Iterator::next).collect::<Result<Vec<_>>>()?;
+            let array = concat(&parts)?;
+            let Some(source) = source else {
+                return Ok(frame.append_columns(Frame::new(rows, [array])));
+            };
+            frame.append_gathered(
+                &Frame::over(source.rows(), [source.clone()]),
+                &Formula::column(array.column()?),
+            )
+        })
     }
 }
 
@@ -39,6 +57,9 @@ fn concat(parts: &[Array]) -> Result<Array> {
     let bounds = parts.iter().map(Array::bounds).reduce(|a, b| Some(a?.union(b?))).flatten();
     if !columns.iter().map(Column::physical).all_equal() {
         columns = parts.iter().map(Array::column).collect::<Result<_>>()?;
+    }
+    if !columns.iter().map(|column| &column.heap).all_equal() {
+        share_small_heaps(parts, &mut columns)?;
     }
     let (first, lengths) = (&parts[0], || parts.iter().map(Array::len));
     check_rows("a column", lengths().sum())?;
@@ -80,6 +101,32 @@ fn concat(parts: &[Array]) -> Result<Array> {
     };
     let moved = shift_codes(&rows, shifts(child_rows), rows.physical())?;
     Ok(Array::new(first.data_type().clone(), moved).with_children(children))
+}
+
+/// Points the string `columns` of `parts` into one heap, if only one has bytes or all are small enough
+/// to copy whole. That needs no wait for the device, as measuring the strings does.
+fn share_small_heaps(parts: &[Array], columns: &mut [Column]) -> Result<()> {
+    let heap_of = |column: &Column| column.heap.clone().expect("strings have a heap");
+    let mut heaps = Vec::from_iter(columns.iter().map(heap_of).filter(|heap| heap.bytes() > 0));
+    heaps.sort_by_key(Arc::as_ptr);
+    heaps.dedup();
+    if heaps.len() <= 1 {
+        let only = heaps.pop().unwrap_or_else(|| heap_of(&columns[0]));
+        columns.iter_mut().for_each(|column| column.heap = Some(only.clone()));
+        return Ok(());
+    }
+    let bytes: usize = heaps.iter().map(|heap| heap.bytes()).sum();
+    if bytes > gpu::affordable_bytes(SMALL_HEAP_BYTES, SMALL_HEAP_PARTS)? {
+        return Ok(());
+    }
+    let (shared, shifts) = Heap::end_to_end(&heaps)?;
+    for (part, column) in parts.iter().zip(columns) {
+        match heaps.binary_search_by_key(&Arc::as_ptr(&heap_of(column)), Arc::as_ptr) {
+            Ok(at) => *column = Scope::new(part.len()).moved_to(part, &shared, shifts[at])?,
+            Err(_) => column.heap = Some(shared.clone()),
+        }
+    }
+    Ok(())
 }
 
 fn joined(vectors: &[Vector]) -> Result<Vector> {

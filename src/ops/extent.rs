@@ -8,7 +8,7 @@ use itertools::iproduct;
 use lru::LruCache;
 use parking_lot::Mutex;
 
-use crate::column::{Array, Bounds, Column, Form, Kind, Pass, Physical};
+use crate::column::{Array, Bounds, Column, Form, Identity, Kind, Pass, Physical};
 use crate::error::Result;
 use crate::formula::Formula;
 use crate::gpu::{self, Buffer, ClosedSet, Dispatch, Frequency};
@@ -105,9 +105,9 @@ impl Extent {
     }
 }
 
-/// The key of the cache: the serial numbers of a column's values and validity, and how they are
+/// The key of the cache: the identities of a column's values and validity, and how they are
 /// read.
-type Subject = (u64, Option<u64>, Kind, Probe);
+type Subject = (Identity, Option<Identity>, Kind, Probe);
 
 /// Cached extents. A column that stays on the device is measured once, which saves each later query
 /// a pass and a wait.
@@ -116,10 +116,10 @@ static KNOWN: LazyLock<Mutex<LruCache<Subject, Extent>>> =
 
 fn subject(&(column, probe): &(&Column, Probe)) -> Option<Subject> {
     let validity = match &column.validity {
-        Some(bits) => Some(bits.serial()?),
+        Some(bits) => Some(bits.identity()?),
         None => None,
     };
-    Some((column.values.serial()?, validity, column.kind, probe))
+    Some((column.values.identity()?, validity, column.kind, probe))
 }
 
 /// Whether the column's extent can be cached, so that measuring it now saves a later query the
@@ -240,8 +240,11 @@ mod tests {
             assert_ne!(ranges(&[&signed])?, [(0, 99)]);
 
             let before = gpu::stats().dispatches;
-            assert_eq!(ranges(&[&rows.slice(0..100)?, &late])?, [(0, 99), (51, 99)]);
+            let again = [&rows.slice(0..100)?, &late, &rows.slice(5..50)?.slice(5..15)?];
+            assert_eq!(ranges(&again)?, [(0, 99), (51, 99), (10, 19)]);
             assert_eq!(gpu::stats().dispatches, before);
+            let others = [&rows.slice(10..21)?, &rows.slice(11..21)?, &part.slice(1..10)?];
+            assert_eq!(ranges(&others)?, [(10, 20), (11, 20), (11, 19)]);
             assert_eq!(ranges(&[&Column::zeros(Physical::INDEX, 100)?])?, [(0, 0)]);
             Ok(())
         })

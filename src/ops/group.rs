@@ -119,16 +119,8 @@ impl Frame {
         if is_ordered {
             return Keys::new(&self.arrays_at(0..self.width())?);
         }
-        let column = |at| {
-            let Some((entries, codes)) = self.few_strings(at) else {
-                return key_column(&self.arrays_at([at])?[0]);
-            };
-            let ids = entries.array()?.value_ids_or(|strings| {
-                Ok(Column { validity: strings.validity.clone(), ..in_any_order(strings)?.ids()? })
-            })?;
-            self.scope.take(ids, codes)?.evaluate_over(self.rows())
-        };
-        Keys::in_any_order(&(0..self.width()).map(column).collect::<Result<Vec<_>>>()?)
+        let columns = (0..self.width()).map(|at| self.key_column(at, false));
+        Keys::in_any_order(&columns.collect::<Result<Vec<_>>>()?)
     }
 }
 

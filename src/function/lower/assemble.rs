@@ -18,7 +18,7 @@ impl Scope {
         pick: impl Fn(&[Formula]) -> Formula,
     ) -> Result<Value> {
         let views = pick(&branches.iter().map(|branch| branch.formula.clone()).collect::<Vec<_>>());
-        let is_null = |branch: &Value| branch.is_literal && branch.formula.nullable();
+        let is_null = Value::is_null_literal;
         let first = branches.iter().find(|branch| !is_null(branch)).unwrap_or(&branches[0]);
         let memory = &first.strings().memory;
         if branches
@@ -47,6 +47,14 @@ impl Scope {
             };
             self.perform(branches.iter().enumerate().map(write).collect::<Result<_>>()?)
         })
+    }
+
+    /// The rows of a string `array`, in a `heap` that has a copy of its bytes `shift` bytes further on.
+    pub fn moved_to(&self, array: &Array, heap: &Arc<Heap>, shift: usize) -> Result<Column> {
+        let (strings, shift) = (self.read(array, None)?, Formula::word(shift as u64));
+        let moved = routine("rewrite", "text_view_moved", Physical::VIEW, 5);
+        let views = moved.call([&strings.formula, &strings.memory(), &shift]).evaluate()?;
+        Ok(Column { kind: Kind::String, heap: Some(heap.clone()), ..views })
     }
 
     /// The strings of `parts`, whose views and validity lie end to end in `rows`, in one heap.

@@ -115,6 +115,10 @@ impl Value {
         Ok(Self { codes, ..Scope::new(entries.len()).read(entries, None)? })
     }
 
+    pub fn is_null_literal(&self) -> bool {
+        self.is_literal && self.formula.nullable()
+    }
+
     pub fn family(&self) -> Family {
         Family::of(&self.data_type)
     }

@@ -36,6 +36,17 @@ impl Base {
         }
     }
 
+    /// Whether both are one stored array, and not merely equal.
+    pub fn is(&self, other: &Base) -> bool {
+        match (self, other) {
+            (Base::Device(array), Base::Device(other)) => array.is(other),
+            (Base::Host(column), Base::Host(other)) => {
+                std::ptr::eq(column.chunks(), other.chunks())
+            }
+            _ => false,
+        }
+    }
+
     pub fn array(&self) -> Result<Array> {
         match self {
             Base::Device(array) => Ok(array.clone()),

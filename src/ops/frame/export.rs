@@ -12,7 +12,7 @@ use crate::ops::HostColumn;
 
 /// Up to this many rows, all columns are exported together. Longer columns are gathered one at a
 /// time.
-const FEW_ROWS: usize = 1024;
+const FEW_ROWS: usize = 1 << 15;
 
 impl Frame {
     /// Exports the rows that pass the filter. The buffers may be shared with the device or with a

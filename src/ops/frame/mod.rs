@@ -5,6 +5,7 @@ mod base;
 mod export;
 mod expressions;
 mod row_numbers;
+mod strings;
 
 use std::ops::Range;
 
@@ -14,7 +15,6 @@ use arrow::datatypes::DataType;
 pub(crate) use self::base::Base;
 use crate::column::{Array, Column, Physical, Selection, position_or_push, small_rows};
 use crate::error::Result;
-use crate::expr::types::Family;
 use crate::formula::{ArithOp, Formula, Function, Logic, at_rows, evaluate_all};
 use crate::function::{Scope, Value};
 use crate::ops::extent::narrowed;
@@ -177,14 +177,6 @@ impl Frame {
             Lazy::Gather(array, index) => self.scope.read(&array.array()?, Some(index)),
             Lazy::Computed(value) => Ok(value.clone()),
         }
-    }
-
-    /// The source and indices of a lazy gather of strings, if the source has few enough rows to
-    /// serve as a dictionary.
-    pub(super) fn few_strings(&self, column: usize) -> Option<(&Base, &Formula)> {
-        let Lazy::Gather(array, index) = &self.columns[column] else { return None };
-        let is_text = Family::of(array.data_type()).is_bytes();
-        (is_text && (1..=self.rows() / 2).contains(&array.rows())).then_some((array, index))
     }
 
     /// Whether reading a column evaluates and gathers nothing.

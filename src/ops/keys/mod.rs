@@ -14,7 +14,7 @@ mod trial;
 
 pub(super) use classes::{Classes, run_starts};
 pub(super) use layout::Layout;
-pub(super) use strings::{in_any_order, in_order_of_appearance, in_sorted_order};
+pub(super) use strings::{in_any_order, in_order_of_appearance, in_sorted_order, string_ids};
 pub(crate) use trial::TRIAL;
 
 use arrow::datatypes::DataType;
@@ -71,7 +71,7 @@ pub(super) fn key_column(array: &Array) -> Result<Column> {
     };
     let mut entries = dictionary.column()?;
     if entries.kind == Kind::String {
-        entries = strings::ranks(&entries)?;
+        entries = string_ids(&entries, true)?;
     }
     gather(&entries, &array.column()?)
 }

@@ -9,6 +9,7 @@ use crate::column::{Column, Form, Heap, Kind, Pass, Physical, Selection, Vector,
 use crate::error::Result;
 use crate::formula::{CompareOp, Formula, Logic};
 use crate::gpu::{self, Buffer, ClosedSet, Dispatch, Frequency};
+use crate::ops::extent::{NanPlace, Probe, measure};
 use crate::ops::sort::{SortOptions, are_few_strings, is_few, lesser_strings, sort_columns};
 use crate::ops::take::scatter;
 
@@ -33,9 +34,15 @@ pub(in crate::ops) fn in_order_of_appearance(strings: &Column) -> Result<Classes
     in_any_order(strings)?.in_order_of_appearance()
 }
 
-/// Integers that order and tie as `strings` do, with the same nulls.
-pub(super) fn ranks(strings: &Column) -> Result<Column> {
-    Ok(Column { validity: strings.validity.clone(), ..in_sorted_order(strings)?.ids()? })
+/// Integers that tie as `strings` do, with the same nulls. If `is_ordered`, they also order as those do.
+pub(in crate::ops) fn string_ids(strings: &Column, is_ordered: bool) -> Result<Column> {
+    let extent = || measure(&[(strings, Probe::SortKeys(NanPlace::ByBits))]);
+    let ids = match is_ordered {
+        false => in_any_order(strings)?.ids()?,
+        true if strings.len() == 0 || extent()?[0].has_long() => in_sorted_order(strings)?.ids()?,
+        true => short_ranks(strings)?.0,
+    };
+    Ok(Column { validity: strings.validity.clone(), ..ids })
 }
 
 /// Integers that order and tie as the valid `strings` do, and an exclusive bound on them. No string

@@ -12,7 +12,7 @@ pub(crate) use frames::{Direction, FrameAggregate};
 pub(crate) use scans::Carry;
 
 use super::frame::Frame;
-use super::keys::{Layout, Plane, key_column, run_starts};
+use super::keys::{Layout, Plane, run_starts};
 use super::sort::{FloatOrder, SortOptions, permute_far, sort_order_and_top};
 use crate::column::{Array, Column, Physical, Selection, gather};
 use crate::error::Result;
@@ -134,8 +134,9 @@ impl Frame {
 
     /// The packed key of these columns, at least one.
     pub(super) fn layout(&self, keys: &[(usize, SortOptions)]) -> Result<Layout> {
-        let arrays = self.arrays_at(keys.iter().map(|key| key.0))?;
-        let keys = arrays.iter().zip(keys).map(|(array, key)| Ok((key_column(array)?, key.1)));
+        let frame = self.pick(keys.iter().map(|key| key.0)).materialize()?;
+        let keys =
+            keys.iter().enumerate().map(|(at, key)| Ok((frame.key_column(at, true)?, key.1)));
         Layout::new(&keys.collect::<Result<Vec<_>>>()?)
     }
 }

@@ -5,6 +5,15 @@ fn text_view_at(memory: Memory, address: u64, size: u32) -> vec4<u32> {
     return view_of(text_at(memory, address, size), 0u, size, vec2(u32(address >> 30u), u32(address) & 0x3fffffffu));
 }
 
+// The view of the same string in a copy of `memory` that begins `shift` bytes into a new heap.
+fn text_view_moved(view: vec4<u32>, memory: Memory, shift: u64) -> vec4<u32> {
+    if view.x <= 12u {
+        return view;
+    }
+    let address = buffer_address(memory, view.z) + u64(view.w) + shift;
+    return vec4(view.x, view.y, u32(address >> 30u), u32(address) & 0x3fffffffu);
+}
+
 // Bytes in the other case, their number, and how many they replace.
 struct Recased {
     bytes: u32,
