@@ -161,15 +161,13 @@ impl Array {
             && (self.children.is_empty() || Arc::ptr_eq(&self.children, &other.children))
     }
 
-    /// The approximate bytes per row, including an even share of the dictionary, children and
+    /// The approximate bytes per row as stored, including an even share of the dictionary, children and
     /// string heap.
     pub(crate) fn row_bytes(&self) -> usize {
         let contents = self.children.iter().chain(self.dictionary());
         let contents: usize = contents.map(|child| child.row_bytes() * child.len()).sum();
         let strings = self.source.heap.as_ref().map_or(0, |heap| heap.bytes());
-        let bytes =
-            self.data_type.primitive_width().unwrap_or(self.source.values.bits().div_ceil(8));
-        bytes + (contents + strings) / self.source.len().max(1)
+        self.source.values.bits().div_ceil(8) + (contents + strings) / self.source.len().max(1)
     }
 
     /// The device memory that it holds, once its string heap has been uploaded.

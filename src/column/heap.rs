@@ -44,6 +44,11 @@ impl Heap {
     /// The numbers of pages that kernels of the closed set are made for.
     pub const DECLARED_PAGES: [usize; 2] = [1, MAX_PAGES];
 
+    /// The most bytes that a kernel can read of one heap.
+    pub fn max_bytes() -> Result<usize> {
+        Ok(MAX_PAGES * gpu::limits()?.binding_bytes)
+    }
+
     /// For views that index `buffers`. One that is listed again reaches the device once.
     pub fn of_views(buffers: Vec<HostBuffer>) -> Self {
         let (mut host, mut end, mut placed) = (Vec::new(), 0, HashMap::new());
@@ -195,7 +200,7 @@ impl Heap {
         if page_bytes > limits.binding_bytes {
             return Err(Error::Unsupported(format!(
                 "a column with {total} bytes of string data; this adapter reads at most {}",
-                MAX_PAGES * limits.binding_bytes
+                Self::max_bytes()?
             )));
         }
         Ok(page_bytes)

@@ -53,7 +53,7 @@ pub use pin::pin;
 pub use sort::{FloatOrder, SortOptions, lexsort, lexsort_top_k};
 
 pub(crate) use aggregate::{Measure, Partials, TRIAL as AGGREGATE_TRIAL};
-pub(crate) use frame::{Base, Frame};
+pub(crate) use frame::{Base, Frame, NarrowColumns};
 pub(crate) use group::groups_by_appearance;
 pub(crate) use host_column::{import, release_imports};
 pub(crate) use import_cache::{Admission, EntryId, count_lookup};

@@ -5,7 +5,7 @@ use arrow::datatypes::DataType;
 
 use super::unify::import_united;
 use super::{import_cache, nested};
-use crate::column::{Array, check_chunks, is_nested};
+use crate::column::{Array, Heap, check_chunks, is_nested};
 use crate::error::Result;
 use crate::function::Scope;
 use crate::gpu::batch;
@@ -91,13 +91,16 @@ impl Array {
         if !matches!(self.data_type(), DataType::Utf8View | DataType::BinaryView) {
             return Ok(self.clone());
         }
-        let column = self.column()?;
         let most = SPARSE_HEAP_BYTES + SPARSE_ROW_BYTES * self.len();
-        match &column.heap {
-            Some(heap) if heap.was_made_on_device() && heap.bytes() > most && !self.is_empty() => {
-                Scope::new(self.len()).strings_of(std::slice::from_ref(self), column)
-            }
-            _ => Ok(self.clone()),
+        self.with_new_heap_if(|heap| heap.was_made_on_device() && heap.bytes() > most)
+    }
+
+    /// Copies its strings into a heap of their own, if it has rows and a heap that `is_sparse`.
+    pub(super) fn with_new_heap_if(&self, is_sparse: impl FnOnce(&Heap) -> bool) -> Result<Array> {
+        let column = self.stored_column()?;
+        match !self.is_empty() && column.heap.as_deref().is_some_and(is_sparse) {
+            true => Scope::new(self.len()).strings_of(std::slice::from_ref(self), column),
+            false => Ok(self.clone()),
         }
     }
 }

@@ -23,6 +23,9 @@ use crate::gpu::{batch, spare_bytes};
 use crate::ops::Frame;
 use crate::parquet::{Condition, FilterValue, Predicate, ReadStats, RowSelection, Scan};
 
+/// Decoding and widening take memory too, so narrow storage makes a batch at most this much longer.
+const MAX_NARROWING: usize = 3;
+
 pub(crate) struct ParquetTable {
     scan: Scan,
     /// The rows that the options' row groups and slice leave.
@@ -96,7 +99,7 @@ impl TableProvider for ParquetTable {
         if let Some(rows) = limit.filter(|_| !self.scan.has_filter()) {
             selected = selected.slice(0..rows);
         }
-        let rows = budget.rows(self.scan.row_bytes(&projection, &selected));
+        let rows = self.batch_rows(&projection, &selected, budget);
         let deferred = worth_deferring(&self.scan, &projection, &selected, rows, deferrals)?;
         let (scan_rows, pieces) = (selected.rows(), selected.cut(rows));
         if deferred.is_empty() {
@@ -136,6 +139,15 @@ impl ParquetTable {
 
     fn bytes(&self, fields: &[usize]) -> usize {
         self.all.rows().saturating_mul(self.scan.row_bytes(fields, &self.all))
+    }
+
+    fn batch_rows(&self, fields: &[usize], selected: &RowSelection, budget: MemoryBudget) -> usize {
+        let wide = self.scan.row_bytes(fields, selected);
+        if !budget.is_optimistic() {
+            return budget.rows(wide);
+        }
+        let stored = fields.iter().map(|&field| self.scan.stored_row_bytes(field, selected));
+        budget.rows(stored.sum::<usize>().max(wide / MAX_NARROWING))
     }
 
     /// The rows that the statistics do not rule out.

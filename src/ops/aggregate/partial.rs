@@ -11,7 +11,7 @@ use super::statistics::{is_infinite, number};
 use super::{Agg, Measure};
 use crate::column::{Column, Physical, decimal_scale, power_of_ten};
 use crate::error::Result;
-use crate::expr::types::MAX_DIGITS;
+use crate::expr::types::{MAX_DIGITS, value_type};
 use crate::formula::{ArithOp, CompareOp, Cost, Formula, Function, Logic, Routine, UnaryOp};
 use crate::function::Value;
 use crate::ops::extent::{EXPONENT_BIAS, Probe, measure};
@@ -131,7 +131,11 @@ impl Partials {
     /// [`Frame::aggregate`], but with float sums that are not rounded.
     fn exactly(&self, frame: Frame, measures: &[Measure]) -> Result<Vec<Frame>> {
         let keys = self.keys;
-        let mut frame = frame.compact()?;
+        let sums_floats = |measure: &Measure| {
+            let is_float = |column| value_type(frame.data_type(column)).is_floating();
+            measure.agg == Agg::Sum && measure.column.is_some_and(is_float)
+        };
+        let mut frame = if measures.iter().any(sums_floats) { frame.compact()? } else { frame };
         // For each measure, where its terms are in the result, and the values that pass through.
         let (mut all, mut places, mut huge) = (Vec::new(), Vec::new(), Vec::new());
         for &measure in measures {

@@ -1,11 +1,11 @@
-//! Brings a frame's rows to the host.
+//! Takes a frame's rows out of the batch that they came from: to the host, or into arrays of their own.
 
 use std::sync::mpsc;
 
 use arrow::array::ArrayRef;
 
 use super::{Base, Frame, Lazy};
-use crate::column::Array;
+use crate::column::{Array, Heap};
 use crate::error::Result;
 use crate::gpu::batch;
 use crate::ops::HostColumn;
@@ -13,8 +13,25 @@ use crate::ops::HostColumn;
 /// Up to this many rows, all columns are exported together. Longer columns are gathered one at a
 /// time.
 const FEW_ROWS: usize = 1 << 15;
+/// A heap of up to this many bytes is not worth the wait that compacting it takes.
+const SMALL_HEAP_BYTES: usize = 1024;
 
 impl Frame {
+    /// The rows that pass the filter, in arrays that keep little of any other rows on the device. The
+    /// children of nested columns are not compacted.
+    pub fn detached(self) -> Result<Frame> {
+        let frame = self.compact()?.materialize()?;
+        let is_gathered = Vec::from_iter((0..frame.width()).map(|at| !frame.is_stored(at)));
+        let (rows, arrays) = frame.into_arrays()?;
+        let outweighs_views =
+            |heap: &Heap| heap.bytes() > SMALL_HEAP_BYTES + size_of::<u128>() * rows;
+        let compact = |(array, is_gathered): (Array, bool)| {
+            array.with_new_heap_if(|heap| is_gathered && outweighs_views(heap))
+        };
+        let arrays = arrays.into_iter().zip(is_gathered).map(compact);
+        Ok(Frame::new(rows, arrays.collect::<Result<Vec<_>>>()?))
+    }
+
     /// Exports the rows that pass the filter. The buffers may be shared with the device or with a
     /// source.
     pub fn into_arrow(self) -> Result<(usize, Vec<ArrayRef>)> {

@@ -5,6 +5,7 @@ mod base;
 mod export;
 mod expressions;
 mod row_numbers;
+mod storage;
 mod strings;
 
 use std::ops::Range;
@@ -13,6 +14,7 @@ use arrow::array::new_empty_array;
 use arrow::datatypes::DataType;
 
 pub(crate) use self::base::Base;
+pub(crate) use self::storage::NarrowColumns;
 use crate::column::{Array, Column, Physical, Selection, position_or_push, small_rows};
 use crate::error::Result;
 use crate::formula::{ArithOp, Formula, Function, Logic, at_rows, evaluate_all};

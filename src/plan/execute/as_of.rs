@@ -23,8 +23,9 @@ impl AsOfJoinExec {
     /// The left columns, and then the right ones.
     pub fn run<'a>(self, left: Rows<'a>, right: Buffered) -> Result<Rows<'a>> {
         let build = match right {
-            Buffered::Device(frame) => self.build(frame)?,
-            Buffered::Host(right) => {
+            Buffered::One(frame) => self.build(frame)?,
+            Buffered::Many(right) => {
+                let right = right.read(self.budget).table()?;
                 let left = left.numbered(self.budget).table()?;
                 return Rc::new(self).merged(left, right);
             }

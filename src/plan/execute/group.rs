@@ -6,15 +6,15 @@ use std::rc::Rc;
 
 use arrow::datatypes::DataType;
 
-use super::rows::{OneOrMany, Rows, fits, parts_for};
+use super::rows::{OneOrMany, Rows};
 use super::sort::sort;
+use super::spool::Spool;
 use super::window::over_partitions;
 use crate::error::Result;
 use crate::expr::types::value_type;
 use crate::expr::{Agg, KeyType};
 use crate::ops::{FloatOrder, Frame, Key, Measure, Partials, SortOptions, groups_by_appearance};
 use crate::source::budget::MemoryBudget;
-use crate::source::host::Table;
 
 /// [`Frame::aggregate`], for rows of any number.
 pub(super) fn aggregate<'a>(
@@ -39,8 +39,8 @@ pub(super) fn aggregate<'a>(
     let partials = Partials::new(keys, &measures, types.iter().map(value_type).cloned().collect());
     let keys = leading_keys(&types[..keys])?;
     let exec = Rc::new(AggregateExec { keys, measures, partials, budget });
-    let (table, is_shrinking) = exec.reduced(rows, Partials::of_rows)?;
-    let (keys, groups) = (exec.keys.len(), exec.groups(table, is_shrinking, 0)?);
+    let (spool, is_shrinking) = exec.reduced(rows, Partials::of_rows)?;
+    let (keys, groups) = (exec.keys.len(), exec.groups(spool, is_shrinking, 0)?);
     if !ordered || keys == 0 {
         return Ok(groups);
     }
@@ -86,12 +86,8 @@ fn in_order<'a>(
     sort(groups, by.into_iter().map(|key| (key, ascending)).collect(), budget)
 }
 
-/// Copies of `frames` that keep no reference to the batch that they came from.
-fn stored(frames: Vec<Frame>) -> Result<Vec<Frame>> {
-    frames
-        .into_iter()
-        .map(|frame| frame.into_arrays().map(|(rows, arrays)| Frame::new(rows, arrays)))
-        .collect()
+fn detached(frames: Vec<Frame>) -> Result<Vec<Frame>> {
+    frames.into_iter().map(Frame::detached).collect()
 }
 
 struct AggregateExec {
@@ -104,15 +100,17 @@ struct AggregateExec {
 }
 
 impl AggregateExec {
-    /// Spills the partial rows of each batch. Also returns whether that at least halved the number
+    /// Spools the partial rows of each batch. Also returns whether that at least halved the number
     /// of rows.
     fn reduced(
         &self,
         rows: Rows,
         reduce: fn(&Partials, Frame) -> Result<Vec<Frame>>,
-    ) -> Result<(Table, bool)> {
-        let Some(partials) = &self.partials else { return Ok((rows.table()?, false)) };
-        let (mut before, mut buffered, mut spilled) = (0, Vec::<Frame>::new(), Vec::new());
+    ) -> Result<(Spool, bool)> {
+        let Some(partials) = &self.partials else {
+            return Ok((Spool::collect(rows, self.budget)?, false));
+        };
+        let (mut before, mut buffered, mut spool) = (0, Vec::<Frame>::new(), Spool::default());
         let budget_fraction = |frames: &[Frame]| -> f64 {
             frames
                 .iter()
@@ -122,47 +120,40 @@ impl AggregateExec {
         for frame in rows.batches(self.budget) {
             let frame = frame?;
             before += frame.rows();
-            let new = stored(reduce(partials, frame)?)?;
-            // Partial rows stay on the device while they are few. After the first spill, all later
-            // ones are spilled too.
-            let mut is_full = !spilled.is_empty();
+            let new = detached(reduce(partials, frame)?)?;
+            // Partial rows are merged while that keeps them few. Once it does not, all later ones go
+            // straight to the spool.
+            let mut is_full = spool.rows() > 0;
             if !buffered.is_empty() && budget_fraction(&buffered) + budget_fraction(&new) > 1.0 {
-                buffered = stored(partials.of_partials(Frame::concat(buffered)?)?)?;
+                buffered = detached(partials.of_partials(Frame::concat(buffered)?)?)?;
                 is_full = budget_fraction(&buffered) > 0.6;
             }
             buffered.extend(new);
             if is_full {
-                buffered.drain(..).try_for_each(|frame| {
-                    Table::spill(frame).map(|table| spilled.push(Ok(table)))
-                })?;
+                buffered.drain(..).try_for_each(|frame| spool.push(frame, self.budget))?;
             }
         }
         if !buffered.is_empty() {
-            spilled.push(Table::spill(Frame::concat(buffered)?));
+            spool.push(Frame::concat(buffered)?, self.budget)?;
         }
-        let table = Table::concat(spilled)?;
-        let is_shrinking = table.rows() <= before / 2;
-        Ok((table, is_shrinking))
+        let is_shrinking = spool.rows() <= before / 2;
+        Ok((spool, is_shrinking))
     }
 
-    /// The groups of a table that has all their rows.
+    /// The groups of a spool that has all their rows.
     fn groups<'a>(
         self: Rc<Self>,
-        mut table: Table,
+        mut spool: Spool,
         mut is_shrinking: bool,
         seed: usize,
     ) -> Result<Rows<'a>> {
         let budget = self.budget;
-        while is_shrinking && !fits(&table, budget) {
-            (table, is_shrinking) = self.reduced(Rows::Host(table), Partials::of_partials)?;
+        while is_shrinking && !spool.fits_a_batch(budget) {
+            (spool, is_shrinking) = self.reduced(spool.read(budget), Partials::of_partials)?;
         }
-        if !fits(&table, budget) && !self.keys.is_empty() {
-            let mut parts = Rows::Host(table.clone()).partition(
-                budget,
-                &self.keys,
-                parts_for(&table, budget),
-                seed,
-            )?;
+        if !spool.fits_a_batch(budget) && !self.keys.is_empty() {
+            let count = spool.parts(budget);
+            let mut parts = Spool::partition(spool.read(budget), budget, &self.keys, count, seed)?;
             parts.retain(|part| part.rows() > 0);
             // If all rows hash to one partition, they are almost certainly one group, which cannot
             // be split.
@@ -172,8 +163,9 @@ impl AggregateExec {
                     parts.into_iter().map(move |part| self.clone().groups(part, true, seed + 1)),
                 ));
             }
+            spool = parts.remove(0);
         }
-        let frame = table.import()?;
+        let frame = spool.whole()?;
         match &self.partials {
             Some(partials) => partials.finish(frame).map(Rows::one),
             None => frame.aggregate(self.keys.len(), &self.measures, false).map(Rows::one),

@@ -1,20 +1,20 @@
 //! Hash join, with a Grace hash join as the fallback. The probe side streams through in batches. If
-//! the build side exceeds the memory budget, both sides are hash-partitioned by key, and the result
+//! the device has no room to index the build side, both sides are hash-partitioned by key, and the result
 //! is sorted back into order.
 
 use std::cell::OnceCell;
-use std::iter::once_with;
+use std::iter::{once, once_with};
 use std::rc::Rc;
 
 use arrow::datatypes::DataType;
 
-use super::rows::{Buffered, Rows, fits, parts_for, split_into_batches};
+use super::rows::{Buffered, Rows};
 use super::sort::{ascending, sort};
+use super::spool::Spool;
 use crate::column::MAX_ROWS;
 use crate::error::Result;
 use crate::ops::{Build, Frame, Key, Residual, check_rows};
 use crate::source::budget::MemoryBudget;
-use crate::source::host::Table;
 
 /// Which rows a join gives.
 #[derive(Clone, Copy, PartialEq)]
@@ -49,7 +49,7 @@ impl HashJoinExec {
     ) -> Result<Rows<'a>> {
         let (budget, exec) = (self.budget, Rc::new(self));
         let build = match build {
-            Buffered::Device(frame) if exec.is_cross() => match frame.compact()?.materialize()? {
+            Buffered::One(frame) if exec.is_cross() => match frame.compact()?.materialize()? {
                 row if row.rows() == 1 => {
                     let paired =
                         move |probe: Frame| probe.beside_row(&row, exec.residual.as_deref());
@@ -57,8 +57,8 @@ impl HashJoinExec {
                 }
                 rows => exec.build(rows, exec.output)?,
             },
-            Buffered::Device(frame) => exec.build(frame, exec.output)?,
-            Buffered::Host(table) => return exec.partitioned(probe, table),
+            Buffered::One(frame) => exec.build(frame, exec.output)?,
+            Buffered::Many(spool) => return exec.partitioned(probe, spool),
         };
         // Counts the pairs first, to refuse a join of too many rows. With a single batch that is
         // not needed, since its pairs are counted before they are made.
@@ -66,9 +66,9 @@ impl HashJoinExec {
             && !exec.budget.is_unlimited()
             && max_probes.saturating_mul(build.max_matches()?) > MAX_ROWS
         {
-            let table = probe.table()?;
-            check_rows("a join", exec.count(&table, &build)?)?;
-            probe = Rows::Host(table);
+            let spool = Spool::collect(probe, budget)?;
+            check_rows("a join", exec.count(&spool, &build)?)?;
+            probe = spool.read(budget);
         }
         Ok(exec.clone().probed(probe, build, exec.output))
     }
@@ -79,7 +79,7 @@ impl HashJoinExec {
         let index = Build::new(probe, &self.probe_keys, self.nulls_equal, None, true)?;
         build.batches(self.budget).try_for_each(|frame| index.mark(frame?, &self.build_keys))?;
         let matched = self.output == JoinOutput::SemiOrAnti { matched: true };
-        Ok(Rows::one(index.rows_found(matched)?.expect("it tracks its matches")))
+        Rows::split(index.rows_found(matched)?.expect("it tracks its matches"), self.budget)
     }
 
     /// Semi-join reduction: the rows of the `build` side that have the keys of some `probe` row.
@@ -104,8 +104,8 @@ impl HashJoinExec {
     }
 
     /// Counts the pairs that would be tested.
-    fn count(&self, probe: &Table, build: &Build) -> Result<usize> {
-        let batches = Rows::Host(probe.clone()).batches(self.budget);
+    fn count(&self, probe: &Spool, build: &Build) -> Result<usize> {
+        let batches = probe.clone().read(self.budget).batches(self.budget);
         batches.map(|frame| build.count(&frame?, &self.probe_keys)).sum()
     }
 
@@ -133,10 +133,11 @@ impl HashJoinExec {
         let unmatched = once_with(move || {
             let (exec, build, types) = &*later;
             build.rows_found(false).transpose().map(|unmatched| {
-                exec.with_null_probe(unmatched?.compact()?, types.get().map_or(&[], Vec::as_slice))
+                let types = types.get().map_or(&[][..], Vec::as_slice);
+                Rows::split(exec.with_null_probe(unmatched?.compact()?, types)?, budget)
             })
         });
-        Rows::of(pairs.batches(budget).chain(unmatched.flatten()))
+        Rows::chain(budget, once(Ok(pairs)).chain(unmatched.flatten()))
     }
 
     /// Unmatched build rows, preceded by null probe columns of these `types`.
@@ -146,15 +147,15 @@ impl HashJoinExec {
         Ok(Frame::nulls(unmatched.rows(), types)?.append_columns(unmatched).pick(columns))
     }
 
-    fn partitioned<'a>(self: Rc<Self>, probe: Rows<'a>, build: Table) -> Result<Rows<'a>> {
+    fn partitioned<'a>(self: Rc<Self>, probe: Rows<'a>, build: Spool) -> Result<Rows<'a>> {
         let (budget, ordered) = (self.budget, self.ordered);
         let numbered = |rows: Rows<'a>| if ordered { rows.numbered(budget) } else { rows };
-        let (mut parts, count) = (Vec::new(), parts_for(&build, budget));
-        self.divide([numbered(probe), numbered(Rows::Host(build))], count, 0, &mut parts)?;
+        let (mut parts, count) = (Vec::new(), build.parts(budget));
+        self.divide([numbered(probe), numbered(build.read(budget))], count, 0, &mut parts)?;
         if self.makes_pairs() {
             self.check_pairs(&parts)?;
         }
-        let [probe_width, build_width] = parts[0].each_ref().map(Table::width);
+        let [probe_width, build_width] = parts[0].each_ref().map(|side| side.types().len());
         let mut numbers = vec![probe_width.saturating_sub(1)];
         numbers.extend(self.makes_pairs().then_some(probe_width + build_width - 1));
         let rows = Rows::chain(
@@ -176,15 +177,16 @@ impl HashJoinExec {
         [probe, build]: [Rows; 2],
         count: usize,
         seed: usize,
-        parts: &mut Vec<[Table; 2]>,
+        parts: &mut Vec<[Spool; 2]>,
     ) -> Result<()> {
-        let probes = probe.partition(self.budget, &self.probe_keys, count, seed)?;
-        let builds = build.partition(self.budget, &self.build_keys, count, seed)?;
+        let probes = Spool::partition(probe, self.budget, &self.probe_keys, count, seed)?;
+        let builds = Spool::partition(build, self.budget, &self.build_keys, count, seed)?;
         let is_split = builds.iter().filter(|build| build.rows() > 0).count() > 1;
         for (probe, build) in probes.into_iter().zip(builds) {
-            if is_split && !fits(&build, self.budget) {
-                let count = parts_for(&build, self.budget);
-                self.divide([probe, build].map(Rows::Host), count, seed + 1, parts)?;
+            if is_split && !build.fits_a_batch(self.budget) {
+                let count = build.parts(self.budget);
+                let sides = [probe, build].map(|side| side.read(self.budget));
+                self.divide(sides, count, seed + 1, parts)?;
             } else {
                 parts.push([probe, build]);
             }
@@ -193,16 +195,15 @@ impl HashJoinExec {
     }
 
     /// Refuses the join if it has too many rows, before it makes any.
-    fn check_pairs(&self, parts: &[[Table; 2]]) -> Result<()> {
+    fn check_pairs(&self, parts: &[[Spool; 2]]) -> Result<()> {
         let (max_pairs, mut total) =
-            (|[probe, build]: &[Table; 2]| probe.rows() as u128 * build.rows() as u128, 0);
+            (|[probe, build]: &[Spool; 2]| probe.rows() as u128 * build.rows() as u128, 0);
         if parts.iter().map(max_pairs).sum::<u128>() <= MAX_ROWS as u128 {
             return Ok(());
         }
         for [probe, build] in parts {
-            for batch in split_into_batches(build.clone(), self.budget, 0) {
-                let build =
-                    self.build(batch.import()?, JoinOutput::SemiOrAnti { matched: true })?;
+            for batch in build.clone().split(self.budget) {
+                let build = self.build(batch.whole()?, JoinOutput::SemiOrAnti { matched: true })?;
                 total += if build.max_matches()? > 1 { self.count(probe, &build)? } else { 0 };
                 check_rows("a join", total)?;
             }
@@ -212,12 +213,14 @@ impl HashJoinExec {
 
     /// Joins one partition, in any order. A build that still does not fit is indexed and probed one
     /// batch at a time.
-    fn part<'a>(self: Rc<Self>, probe: Table, build: Table) -> Result<Rows<'a>> {
+    fn part<'a>(self: Rc<Self>, probe: Spool, build: Spool) -> Result<Rows<'a>> {
         let (budget, types) = (self.budget, build.types());
-        let batches: Vec<_> = split_into_batches(build, budget, 0).collect();
-        let each = |probe: Table, batch: &Table, output| {
-            Ok(self.clone().probed(Rows::Host(probe), self.build(batch.import()?, output)?, output))
+        let batches: Vec<_> = build.split(budget).collect();
+        let each = |probe: Spool, batch: &Spool, output| {
+            let build = self.build(batch.clone().whole()?, output)?;
+            Ok(self.clone().probed(probe.read(budget), build, output))
         };
+        let spooled = |probe, batch, output| Spool::collect(each(probe, batch, output)?, budget);
         if let [only] = &batches[..] {
             return each(probe, only, self.output);
         }
@@ -225,32 +228,26 @@ impl HashJoinExec {
         for batch in &batches {
             match self.output {
                 JoinOutput::Pairs { unmatched_builds, .. } => {
-                    found.push(
-                        each(
-                            probe.clone(),
-                            batch,
-                            JoinOutput::Pairs { unmatched_probes: false, unmatched_builds },
-                        )?
-                        .table()?,
-                    );
+                    let output = JoinOutput::Pairs { unmatched_probes: false, unmatched_builds };
+                    found.push(spooled(probe.clone(), batch, output)?);
                 }
                 JoinOutput::SemiOrAnti { matched: true } => {
-                    found.push(each(unmatched.clone(), batch, self.output)?.table()?)
+                    found.push(spooled(unmatched.clone(), batch, self.output)?)
                 }
                 JoinOutput::SemiOrAnti { matched: false } => {}
             }
-            unmatched =
-                each(unmatched, batch, JoinOutput::SemiOrAnti { matched: false })?.table()?;
+            unmatched = spooled(unmatched, batch, JoinOutput::SemiOrAnti { matched: false })?;
         }
         let unmatched = match self.output {
             JoinOutput::Pairs { unmatched_probes: true, .. } => {
-                Some(Rows::Host(unmatched).map(budget, move |frame| {
+                Some(unmatched.read(budget).map(budget, move |frame| {
                     Frame::nulls(frame.rows(), &types).map(|nulls| frame.append_columns(nulls))
                 }))
             }
-            JoinOutput::SemiOrAnti { matched: false } => Some(Rows::Host(unmatched)),
+            JoinOutput::SemiOrAnti { matched: false } => Some(unmatched.read(budget)),
             _ => None,
         };
-        Ok(Rows::chain(budget, found.into_iter().map(Rows::Host).chain(unmatched).map(Ok)))
+        let found = found.into_iter().map(move |spool| spool.read(budget));
+        Ok(Rows::chain(budget, found.chain(unmatched).map(Ok)))
     }
 }

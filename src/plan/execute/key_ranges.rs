@@ -32,7 +32,7 @@ impl KeyRanges {
         rows: &Buffered,
     ) -> Result<()> {
         let side = 1 - known;
-        let Buffered::Device(frame) = rows else { return Ok(()) };
+        let Buffered::One(frame) = rows else { return Ok(()) };
         if !join.kind.ignores_unmatched(side) || join.nulls_equal {
             return Ok(());
         }

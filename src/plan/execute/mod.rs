@@ -3,7 +3,7 @@
 //!
 //! A plan whose sources fit the device is first run without a memory budget, with one frame for
 //! each scan. If they do not fit, or memory runs out, it runs in batches, and pipeline breakers
-//! spill to the host. A batch here is a frame of rows; [`gpu::batch`] is unrelated, and groups GPU
+//! spill to the host what the device has no room for. A batch here is a frame of rows; [`gpu::batch`] is unrelated, and groups GPU
 //! commands for submission.
 
 mod as_of;
@@ -20,6 +20,7 @@ mod pipeline;
 mod rows;
 mod scan;
 mod sort;
+mod spool;
 mod window;
 
 pub(super) use meter::Meter;
@@ -36,9 +37,9 @@ use crate::ops::release_imports;
 use crate::source::budget::MemoryBudget;
 use crate::source::host::Table;
 
-/// Row sizes are averages, so unusually large rows can exhaust memory. Successive attempts divide
-/// the budget by these factors.
-const RETRIES: [usize; 3] = [1, 4, 16];
+/// Row sizes are averages, so unusually large rows can exhaust memory. Each attempt divides the budget
+/// by a factor, and says whether pipeline breakers may keep more than a batch on the device.
+const ATTEMPTS: [(usize, bool); 4] = [(1, true), (1, false), (4, false), (16, false)];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Destination {
@@ -53,7 +54,7 @@ pub(super) fn execute(
     meter: Option<&Meter>,
 ) -> Result<PlanResult> {
     let mut result = Err(Error::OutOfMemory(String::new()));
-    for budget in budgets(bound, usize::MAX, false)? {
+    for budget in budgets(bound, usize::MAX, false, true)? {
         result = attempt(bound, destination, meter, budget?);
         let Err(Error::OutOfMemory(_)) = result else { break };
     }
@@ -62,19 +63,24 @@ pub(super) fn execute(
 
 /// The memory budgets to try in turn, each after memory has run out under the one before. None
 /// exceeds `max_bytes`. `may_stop_early` says whether the result's reader may leave rows unread.
+/// `can_retry` says whether another attempt is sure to be possible; if not, none risks a full device.
 fn budgets(
     bound: &Bound,
     max_bytes: usize,
     may_stop_early: bool,
+    can_retry: bool,
 ) -> Result<impl Iterator<Item = Result<MemoryBudget>>> {
-    let spare_bytes = move || gpu::spare_bytes().map(|bytes| bytes.min(max_bytes));
-    let whole = scan::fits(bound, spare_bytes()? / 2, may_stop_early)?
+    let whole = scan::fits(bound, gpu::spare_bytes()?.min(max_bytes) / 2, may_stop_early)?
         .then_some(Ok(MemoryBudget::UNLIMITED));
-    Ok(whole.into_iter().chain(RETRIES.into_iter().map(move |factor| {
+    let attempts = ATTEMPTS.into_iter().filter(move |&(_, keeps_more)| can_retry || !keeps_more);
+    Ok(whole.into_iter().chain(attempts.map(move |(factor, keeps_more)| {
         let pipeline_breakers =
             bound.trees.len() + bound.steps().filter(|step| step.op.keeps_a_table()).count();
         release_imports();
-        Ok(MemoryBudget::within(spare_bytes()? / factor, pipeline_breakers))
+        let spare = gpu::spare_bytes()?;
+        let bytes = spare.min(max_bytes) / factor;
+        let budget = MemoryBudget::within(bytes, pipeline_breakers);
+        Ok(if keeps_more { budget.shared_on_demand(spare - bytes) } else { budget })
     })))
 }
 

@@ -177,7 +177,7 @@ impl<'a> Executor<'a> {
         let buffered = known.map_or_else(|| self.buffer_shared(id), Ok)?;
         let slot = &mut self.shared.borrow_mut()[id];
         *slot = (slot.0 - 1, (slot.0 > 1).then(|| buffered.clone()));
-        Ok(Rows::from(buffered).pick(tree.schema.positions(step.schema.names())?))
+        Ok(buffered.read(self.budget)?.pick(tree.schema.positions(step.schema.names())?))
     }
 
     fn limit(&'a self, input: &'a Step, offset: usize, count: usize) -> Result<Rows<'a>> {

@@ -17,6 +17,10 @@ use crate::plan::step::{Estimate, Step, key_types};
 
 /// A build is reduced to the probe's keys if it has this many rows for each of the probe's.
 const MIN_BUILDS_PER_PROBE: f64 = 8.0;
+/// The same for a build that exceeds a batch, since memory and transfers are then at stake.
+const MIN_LARGE_BUILDS_PER_PROBE: f64 = 2.0;
+/// A guess at what a string or a nested value takes on the device.
+const VARIABLE_BYTES: usize = 32;
 /// The fewest rows of a build for which that repays its launches and waits, in multiples of
 /// [`small_rows`]: for a mark join, which adds none, for keys that repeat and would be sorted, and for
 /// unique keys.
@@ -46,30 +50,40 @@ impl<'a> Executor<'a> {
         };
         let (exec, columns) = self.hash_join_exec(step, join, &merged)?;
         let max_probes = self.max_rows(&step.inputs[probe])?;
-        if !opens_probe_first(step, join)? {
+        let is_large = self.exceeds_a_batch(&step.inputs[build]);
+        if !opens_probe_first(step, join, is_large)? {
             let buffered = self.build_side(side(build)?)?;
             self.key_ranges.note(self.bound, step, join, build, &buffered)?;
             let probes = self.compacted_if_sparse(&step.inputs[probe], side(probe)?)?;
             return Ok(exec.run(probes, max_probes, buffered)?.pick(columns));
         }
-        let probes = side(probe)?.buffer(self.budget)?;
+        let probes = side(probe)?.buffer_to_index(self.budget)?;
         self.key_ranges.note(self.bound, step, join, probe, &probes)?;
         let (mut builds, build_rows) = (side(build)?, step.inputs[build].estimate.kept);
-        if let Buffered::Device(few) = &probes {
+        let min_ratio = if is_large { MIN_LARGE_BUILDS_PER_PROBE } else { MIN_BUILDS_PER_PROBE };
+        if let Buffered::One(few) = &probes {
             if can_mark(join) && (few.rows() as f64) < build_rows {
                 return Ok(exec.run_marking(few.clone(), builds)?.pick(columns));
-            } else if MIN_BUILDS_PER_PROBE * few.rows() as f64 <= build_rows {
+            } else if min_ratio * few.rows() as f64 <= build_rows {
                 builds = exec.reduce(few.clone(), builds)?;
             }
         }
-        Ok(exec.run(probes.into(), max_probes, self.build_side(builds)?)?.pick(columns))
+        let builds = self.build_side(builds)?;
+        Ok(exec.run(probes.read(self.budget)?, max_probes, builds)?.pick(columns))
     }
 
-    /// As [`Rows::buffer`], but without a budget the filter stays pending, for the index to apply.
+    /// Whether the rows of `step` are expected to.
+    fn exceeds_a_batch(&self, step: &Step) -> bool {
+        let widths = step.schema.fields().iter().map(|(_, data_type)| data_type.primitive_width());
+        let row_bytes = widths.map(|width| width.unwrap_or(VARIABLE_BYTES)).sum();
+        !self.budget.is_unlimited() && step.estimate.kept > self.budget.rows(row_bytes) as f64
+    }
+
+    /// As [`Rows::buffer_to_index`], but without a budget the filter stays pending, for the index to apply.
     fn build_side(&self, rows: Rows) -> Result<Buffered> {
         match self.budget.is_unlimited() {
-            true => rows.whole().map(Buffered::Device),
-            false => rows.buffer(self.budget),
+            true => rows.whole().map(Buffered::One),
+            false => rows.buffer_to_index(self.budget),
         }
     }
 
@@ -84,7 +98,7 @@ impl<'a> Executor<'a> {
         }
         let frame = rows.whole()?;
         let frame = if frame.rows() <= small_rows()? { frame.masked() } else { frame.compact() };
-        frame?.materialize().map(Buffered::Device)
+        frame?.materialize().map(Buffered::One)
     }
 
     /// The `rows` of a probe side, compacted if its pending filters are expected to keep so few that the
@@ -211,12 +225,13 @@ fn can_mark(join: &Join) -> bool {
 }
 
 /// Whether the probe side is expected to be so much the smaller, and the build so costly, that the
-/// probe's keys should be indexed first.
-fn opens_probe_first(step: &Step, join: &Join) -> Result<bool> {
+/// probe's keys should be indexed first. A build that `is_large` exceeds a batch.
+fn opens_probe_first(step: &Step, join: &Join, is_large: bool) -> Result<bool> {
     let side = usize::from(!step.builds_left);
     let [build, probe] = [side, 1 - side].map(|at| step.inputs[at].estimate);
     let [marked, repeating, unique] = MIN_REDUCED_BUILDS;
     let min_rows = match build.repeats_keys {
+        _ if is_large => 0.0,
         _ if can_mark(join) => marked,
         true => repeating,
         false => unique,

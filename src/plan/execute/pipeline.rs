@@ -23,7 +23,8 @@ pub(in crate::plan) async fn execute_in_batches(bound: &Bound, output: &Output) 
     // same order.
     let unrepeatable = bound.steps().find_map(varies_with_budget);
     let (mut given, mut outcome) = (0, Ok(()));
-    for budget in budgets(bound, gpu::host_bytes() / HOST_MEMORY_PARTS, true)? {
+    let max_bytes = gpu::host_bytes() / HOST_MEMORY_PARTS;
+    for budget in budgets(bound, max_bytes, true, unrepeatable.is_none())? {
         outcome = match budget? {
             budget if budget.is_unlimited() => attempt(bound, Destination::Host, None, budget)
                 .and_then(|result| output.put(&result)),

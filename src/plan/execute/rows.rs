@@ -1,17 +1,13 @@
-//! The streams of batches that pass between operators, and the ways to buffer, spill and partition
-//! them.
+//! The streams of batches that pass between operators, and the ways to buffer them.
 
 use std::iter::once;
 
+use super::spool::Spool;
 use crate::error::Result;
-use crate::ops::{Frame, Key};
+use crate::ops::Frame;
 use crate::source::budget::MemoryBudget;
 use crate::source::host::Table;
 pub(super) use crate::source::host::split_into_batches;
-
-/// With more partitions, each one's slice of a batch would be too short to be worth its
-/// bookkeeping.
-const MAX_PARTS: usize = 64;
 
 /// A stream of at least one batch. A result without rows is one empty frame.
 pub(super) type Batches<'a> = Box<dyn Iterator<Item = Result<Frame>> + 'a>;
@@ -24,9 +20,9 @@ pub(super) enum Rows<'a> {
 /// Rows that can be read again.
 #[derive(Clone)]
 pub(super) enum Buffered {
-    Device(Frame),
-    /// The rows exceed one batch, so they are spilled.
-    Host(Table),
+    One(Frame),
+    /// The rows exceed one batch.
+    Many(Spool),
 }
 
 /// All rows in one frame, which may still have a pending filter, or else a stream of batches.
@@ -38,6 +34,12 @@ pub(super) enum OneOrMany<'a> {
 impl<'a> Rows<'a> {
     pub fn one(frame: Frame) -> Self {
         Self::of(once(Ok(frame)))
+    }
+
+    /// The rows of a frame that may exceed a batch.
+    pub fn split(frame: Frame, budget: MemoryBudget) -> Result<Self> {
+        let fits = frame.rows() <= budget.rows(frame.row_bytes());
+        Ok(if fits { Self::one(frame) } else { Spool::of(frame)?.read(budget) })
     }
 
     pub fn of(batches: impl Iterator<Item = Result<Frame>> + 'a) -> Self {
@@ -145,7 +147,9 @@ impl<'a> Rows<'a> {
     pub fn one_or_many(self, budget: MemoryBudget) -> Result<OneOrMany<'a>> {
         Ok(match self {
             _ if budget.is_unlimited() => OneOrMany::One(self.whole()?),
-            Rows::Host(table) if fits(&table, budget) => OneOrMany::One(table.import()?),
+            Rows::Host(table) if table.rows() <= budget.rows(table.row_bytes()) => {
+                OneOrMany::One(table.import()?)
+            }
             Rows::Host(_) => OneOrMany::Many(self),
             Rows::Device(mut batches) => {
                 match (batches.next().expect("there is always a first batch")?, batches.next()) {
@@ -158,60 +162,33 @@ impl<'a> Rows<'a> {
         })
     }
 
-    /// Buffers all rows: in one frame without a filter if they fit a batch, and otherwise on the
-    /// host.
+    /// Buffers all rows: in one frame without a filter if they fit a batch, and otherwise in a spool.
     pub fn buffer(self, budget: MemoryBudget) -> Result<Buffered> {
-        let table = match self.one_or_many(budget)? {
-            OneOrMany::One(frame) if budget.is_unlimited() => {
-                return frame.compact()?.materialize().map(Buffered::Device);
+        if budget.is_unlimited() {
+            return self.whole()?.compact()?.materialize().map(Buffered::One);
+        }
+        match Spool::collect(self, budget)? {
+            spool if spool.fits_a_batch(budget) => spool.whole().map(Buffered::One),
+            spool => Ok(Buffered::Many(spool)),
+        }
+    }
+
+    /// As [`buffer`](Self::buffer), but in one frame also if there is room for that and its index.
+    pub fn buffer_to_index(self, budget: MemoryBudget) -> Result<Buffered> {
+        match self.buffer(budget)? {
+            Buffered::Many(spool) if spool.can_be_indexed(budget)? => {
+                spool.whole().map(Buffered::One)
             }
-            // A frame may keep much more memory alive than its rows need. Spilling and importing it
-            // releases that.
-            OneOrMany::One(frame) => Table::spill(frame)?,
-            OneOrMany::Many(rows) => rows.table()?,
-        };
-        if fits(&table, budget) {
-            table.import().map(Buffered::Device)
-        } else {
-            Ok(Buffered::Host(table))
-        }
-    }
-
-    /// The rows in `parts` tables, each in order. Rows whose `keys` match are in the same one.
-    pub fn partition(
-        self,
-        budget: MemoryBudget,
-        keys: &[Key],
-        parts: usize,
-        seed: usize,
-    ) -> Result<Vec<Table>> {
-        let mut tables = vec![Vec::new(); parts];
-        for frame in self.batches(budget) {
-            let (frame, sizes) = frame?.partition(keys, parts, seed)?;
-            let (table, mut start) = (Table::spill(frame)?, 0);
-            for (part, size) in tables.iter_mut().zip(sizes) {
-                part.push(table.slice(start..start + size));
-                start += size;
-            }
-        }
-        tables.into_iter().map(|part| Table::concat(part.into_iter().map(Ok))).collect()
-    }
-}
-
-impl<'a> From<Buffered> for Rows<'a> {
-    fn from(buffered: Buffered) -> Self {
-        match buffered {
-            Buffered::Device(frame) => Rows::one(frame),
-            Buffered::Host(table) => Rows::Host(table),
+            buffered => Ok(buffered),
         }
     }
 }
 
-pub(super) fn fits(table: &Table, budget: MemoryBudget) -> bool {
-    table.rows() <= budget.rows(table.row_bytes())
-}
-
-/// Into how many parts to divide `table`, so that each is likely to fit.
-pub(super) fn parts_for(table: &Table, budget: MemoryBudget) -> usize {
-    (table.rows() * 5 / 4).div_ceil(budget.rows(table.row_bytes())).clamp(2, MAX_PARTS)
+impl Buffered {
+    pub fn read<'a>(self, budget: MemoryBudget) -> Result<Rows<'a>> {
+        match self {
+            Buffered::One(frame) => Rows::split(frame, budget),
+            Buffered::Many(spool) => Ok(spool.read(budget)),
+        }
+    }
 }

@@ -110,8 +110,8 @@ pub(super) fn over_partitions(
         keys.len(),
         measures.iter().map(|measure| (measure.agg, measure.column.is_some())),
     );
-    let groups =
-        aggregate(Rows::Host(operands), keys.len(), placed, false, budget)?.buffer(budget)?;
+    let groups = aggregate(Rows::Host(operands), keys.len(), placed, false, budget)?
+        .buffer_to_index(budget)?;
     let probe = table.pick(keys.iter().copied());
     let exec = HashJoinExec {
         output: JoinOutput::Pairs { unmatched_probes: true, unmatched_builds: false },

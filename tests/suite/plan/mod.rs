@@ -7,6 +7,7 @@ mod json;
 mod optimizer;
 mod rows;
 mod sources;
+mod spools;
 mod streaming;
 
 use arrow::array::{ArrayRef, UInt32Array};

@@ -19,7 +19,7 @@ use crate::oracle::exact::{float_mean, float_sum};
 const LIMIT: u64 = 1 << 20;
 
 /// The segment limit is not passed on, so one run without it covers the others.
-fn within_limit(body: impl FnOnce()) {
+pub fn within_limit(body: impl FnOnce()) {
     if lengths::max_binding().is_some() {
         return;
     }
@@ -37,7 +37,7 @@ fn within_limit(body: impl FnOnce()) {
 }
 
 /// As [`super::source`], on the host.
-fn source(prefix: &str, columns: &[&ArrayRef]) -> Source {
+pub fn source(prefix: &str, columns: &[&ArrayRef]) -> Source {
     let numbers: ArrayRef = Arc::new(UInt32Array::from_iter_values(0..columns[0].len() as u32));
     let named =
         columns.iter().enumerate().map(|(at, &array)| (format!("{prefix}{at}"), array.clone()));
@@ -47,7 +47,7 @@ fn source(prefix: &str, columns: &[&ArrayRef]) -> Source {
     Source::from_columns(prefix, named.collect()).unwrap()
 }
 
-fn integers(rows: i64, value: impl Fn(i64) -> i64) -> ArrayRef {
+pub fn integers(rows: i64, value: impl Fn(i64) -> i64) -> ArrayRef {
     Arc::new(Int64Array::from_iter_values((0..rows).map(value)))
 }
 
