@@ -221,7 +221,7 @@ def test_dropping_a_reader_frees_the_device_and_exit_and_fork_are_clean():
     lines = limited(
         """
         from arrowmetal import _native
-        small = am.scan({"n": range(500)})
+        small = am.scan({"n": range(0, 1_000, 2)})
         batches = am.scan(numbers(), lazy=True).join(small, "n", how="left").collect_batches()
         held = _native.bytes_in_use()
         del batches
