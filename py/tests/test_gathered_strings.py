@@ -1,4 +1,4 @@
-"""Strings that a join gathers from a dimension table, as keys and in unions. The oracle is Polars."""
+"""Strings that a join gathers from a dimension, as keys and in unions. The oracle is Polars."""
 
 import random
 import time
