@@ -1,9 +1,11 @@
 """Strings that a join gathers from a dimension, as keys and in unions. The oracle is Polars."""
 
+import mmap
 import random
 import time
 
 import polars as pl
+import pyarrow as pa
 import pytest
 from polars.testing import assert_frame_equal
 
@@ -86,3 +88,21 @@ def test_a_union_of_strings_from_any_heaps(seed):
 
 def test_a_union_of_heaps_that_have_several_pages():
     run_in_small_segments(__name__, "check_unions(3); test_gathered_strings.check_unions(5)")
+
+
+def test_a_union_holds_none_of_the_memory_around_its_sources():
+    def amid_other_bytes(words, offset):
+        strings = pa.array(words, pa.string_view())
+        _, views, data = strings.buffers()
+        memory = mmap.mmap(-1, 1 << 16)
+        memory[:] = b"#" * len(memory)
+        memory[offset : offset + data.size] = data.to_pybytes()
+        buffers = [None, views, pa.py_buffer(memory).slice(offset, data.size)]
+        return pl.from_arrow(pa.table({"name": pa.Array.from_buffers(strings.type, 50, buffers)}))
+
+    words = [f"a string that is too long for its view, {n:03}" for n in range(100)]
+    parts = [amid_other_bytes(words[50:], 4000).lazy(), amid_other_bytes(words[:50], 3001).lazy()]
+    result = pl.concat(parts).sort(name).collect(engine=ENGINE)["name"]
+    assert result.to_list() == words
+    buffers = result.to_arrow(compat_level=pl.CompatLevel.newest()).buffers()[2:]
+    assert not any(b"#" in buffer.to_pybytes() for buffer in buffers)

@@ -34,8 +34,8 @@ pub(crate) struct Heap {
 }
 
 struct Pages {
-    /// Each with the bytes that it has in use.
-    pages: Vec<(Buffer, usize)>,
+    /// Each with the heap's bytes in it. The rest of a wrapped page is unrelated memory of the process.
+    pages: Vec<(Buffer, Range<usize>)>,
     page_bytes: usize,
     starts: Buffer,
 }
@@ -74,13 +74,14 @@ impl Heap {
         Self::on_device(bytes, |page| Buffer::zeroed(page.len()))
     }
 
-    /// A copy of `heaps` in one, and by how much the addresses of each have grown there.
+    /// A copy of `heaps` in one, and by how much the addresses of each have grown there, modulo 2^64.
     pub fn end_to_end(heaps: &[Arc<Self>]) -> Result<(Arc<Self>, Vec<usize>)> {
         let mut whole = HeapBuilder::expecting(heaps.iter().map(|heap| heap.bytes).sum());
         let mut shifts = Vec::new();
         for heap in heaps {
-            shifts.push(whole.bytes());
-            heap.pages()?.pages.iter().try_for_each(|(page, used)| whole.append(page, 0..*used))?;
+            let pages = &heap.pages()?.pages;
+            shifts.push(whole.bytes().wrapping_sub(pages[0].1.start));
+            pages.iter().try_for_each(|(page, used)| whole.append(page, used.clone()))?;
         }
         Ok((Arc::new(whole.finish()?), shifts))
     }
@@ -91,7 +92,7 @@ impl Heap {
     ) -> Result<Self> {
         let heap = Self::strided(bytes);
         let pages = heap.paged(page)?;
-        Ok(Self { made: Some(heap.placed(pages, 0)?), ..heap })
+        Ok(Self { made: Some(heap.placed(pages)?), ..heap })
     }
 
     fn strided(bytes: usize) -> Self {
@@ -102,7 +103,7 @@ impl Heap {
     /// The bytes that a kernel produced, which an export has to download.
     pub fn made_ranges(&self) -> Vec<BufferRange<'_>> {
         let pages = self.made.iter().filter(|_| self.bytes > 0).flat_map(|made| &made.pages);
-        pages.map(|(buffer, used)| BufferRange { buffer, bytes: 0..*used }).collect()
+        pages.map(|(buffer, used)| BufferRange { buffer, bytes: used.clone() }).collect()
     }
 
     /// The buffers that the views index, given the download of [`made_ranges`](Self::made_ranges).
@@ -182,13 +183,16 @@ impl Heap {
     }
 
     /// What `page` makes for each range of its bytes.
-    fn paged(&self, page: impl Fn(Range<usize>) -> Result<Buffer>) -> Result<Vec<(Buffer, usize)>> {
+    fn paged(
+        &self,
+        page: impl Fn(Range<usize>) -> Result<Buffer>,
+    ) -> Result<Vec<(Buffer, Range<usize>)>> {
         let spans = spans(0..self.bytes.max(1), self.page_bytes()?);
-        spans.map(|bytes| Ok((page(bytes.clone())?, bytes.len()))).collect()
+        spans.map(|bytes| Ok((page(bytes.clone())?, 0..bytes.len()))).collect()
     }
 
-    /// Its `pages`, in which the bytes begin at `offset`.
-    fn placed(&self, pages: Vec<(Buffer, usize)>, offset: usize) -> Result<Arc<Pages>> {
+    fn placed(&self, pages: Vec<(Buffer, Range<usize>)>) -> Result<Arc<Pages>> {
+        let offset = pages[0].1.start;
         let starts = Vec::from_iter(self.starts.iter().map(|start| start + offset as u64));
         let starts = Buffer::holding(&[bytemuck::cast_slice(&starts)], 8)?;
         Ok(Arc::new(Pages { pages, page_bytes: self.page_bytes()?, starts }))
@@ -211,13 +215,13 @@ impl Heap {
             && self.bytes <= self.page_bytes()?
             && let Some((page, offset)) = gpu::wrap(only)?
         {
-            return self.placed(vec![(page, offset + self.bytes)], offset);
+            return self.placed(vec![(page, offset..offset + self.bytes)]);
         }
         let page = |bytes| {
             let parts = overlapping(&self.host, HostBuffer::len, bytes);
             Buffer::holding(&Vec::from_iter(parts.map(|(buffer, bytes)| &buffer[bytes])), 1)
         };
-        self.placed(self.paged(page)?, 0)
+        self.placed(self.paged(page)?)
     }
 }
 
