@@ -6,7 +6,9 @@ import random
 import subprocess
 import sys
 import textwrap
+import time
 from decimal import Decimal
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -160,3 +162,16 @@ def output_of(code: str, **environment: str) -> list[str]:
     done = python("-c", textwrap.dedent(code), **environment)
     assert done.returncode == 0, done.stderr
     return done.stdout.splitlines()
+
+
+def importing_tests() -> dict[str, str]:
+    """The environment in which a new interpreter finds the tests' modules."""
+    tests = str(Path(__file__).parent)
+    return {"PYTHONPATH": os.pathsep.join([tests, os.environ.get("PYTHONPATH", "")])}
+
+
+def settle(*paths: Path) -> None:
+    """Waits until the files' timestamps can be relied on, so that their columns may be cached."""
+    stats = [path.stat() for path in paths]
+    tick = 3.1 if any(stat.st_ctime_ns % 10**9 == 0 for stat in stats) else 0.08
+    time.sleep(tick + max(stat.st_size for stat in stats) / 500e6)

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from engine import capabilities, grid
+from support import importing_tests, output_of
 
 _SHAPES = os.environ.get("ARROWMETAL_GRID", "80")
 # Each version of Polars and each profile meets other cases.
@@ -26,4 +27,7 @@ def test_equals_polars(shape, dtype, variants):
 
 @pytest.mark.skipif(not pl.__version__.startswith(capabilities.POLARS), reason="another Polars")
 def test_the_manual_has_the_table_that_the_engine_gives():
-    assert capabilities.table() in capabilities.PAGE.read_text()
+    code = "from engine import capabilities; print(capabilities.table(), end='')"
+    rows = output_of(code, POLARS_MAX_THREADS="2", PYTHONUTF8="1", **importing_tests())
+    page = capabilities.PAGE.read_text().splitlines()
+    assert page[page.index(rows[0]) :][: len(rows)] == rows

@@ -2,7 +2,6 @@
 
 import mmap
 import random
-import time
 
 import polars as pl
 import pyarrow as pa
@@ -11,6 +10,7 @@ from polars.testing import assert_frame_equal
 
 import arrowmetal as am
 from plans.sql import run_in_small_segments
+from support import settle
 
 ENGINE = am.MetalEngine(shapes="all", min_rows=0, raise_on_fail=True)
 name, note, v = pl.col("name"), pl.col("note"), pl.col("v")
@@ -26,7 +26,7 @@ def strings(rng, rows, lengths):
 def resident(frame, path):
     """A scan of a file that is old enough for its columns to stay on the device."""
     frame.write_parquet(path)
-    time.sleep(3.1 if path.stat().st_ctime_ns % 10**9 == 0 else 0.08)
+    settle(path)
     return pl.scan_parquet(path)
 
 

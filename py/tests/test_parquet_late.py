@@ -5,7 +5,6 @@ The oracles are Polars and pyarrow.
 
 import random
 import shutil
-import time
 
 import numpy as np
 import polars as pl
@@ -18,7 +17,7 @@ from polars.testing import assert_frame_equal
 import arrowmetal as am
 from parquet import files
 from parquet.check import assert_same_table
-from support import output_of, raises
+from support import output_of, raises, settle
 
 ENGINE = am.MetalEngine(shapes="all", min_rows=0, raise_on_fail=True)
 ROWS = 60_000
@@ -46,7 +45,7 @@ def hits(rows=ROWS):
 def written(data, path, **options):
     defaults = {"data_page_size": 2_000, "write_batch_size": 100, "row_group_size": 7_000}
     pq.write_table(data, path, **defaults | {"use_dictionary": ["label"]} | options)
-    time.sleep(3.1 if path.stat().st_ctime_ns % 10**9 == 0 else 0.08)
+    settle(path)
     return path
 
 

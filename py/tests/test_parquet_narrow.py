@@ -1,7 +1,6 @@
 """Columns that a scan stores in fewer bits than their type has. The oracle is Polars."""
 
 import random
-import time
 from decimal import Decimal
 from itertools import permutations
 
@@ -13,6 +12,7 @@ from polars.testing import assert_frame_equal
 
 import arrowmetal as am
 from parquet import thrift
+from support import settle
 
 ENGINE = am.MetalEngine(shapes="all", min_rows=0, raise_on_fail=True)
 # Each side of each width, and of the products that fit 64 bits.
@@ -67,7 +67,7 @@ def test_a_column_takes_only_the_bytes_that_its_range_needs(tmp_path):
     rows, path = 10_000, tmp_path / "t.parquet"
     table = pa.table({"a": decimals(range(-5, rows - 5), 2), "b": range(rows)})
     pq.write_table(table, path)
-    time.sleep(3.1 if path.stat().st_ctime_ns % 10**9 == 0 else 0.08)
+    settle(path)
     result = am.scan_parquet(path).filter(am.col("b") >= 0).collect()
     assert result.equals(table)
     assert am.import_cache_info()["bytes"] == 2 * 4 * rows

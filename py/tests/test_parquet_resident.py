@@ -18,18 +18,13 @@ import arrowmetal as am
 from arrowmetal import _native
 from parquet.check import assert_same_table
 from parquet.files import table, write
-from support import output_of, raises
+from support import output_of, raises, settle
 
 ENGINE = am.MetalEngine(shapes="all", min_rows=0, raise_on_fail=True)
 ROWS = 20_000
 COLUMN_BYTES = 4 * ROWS
 
 pytestmark = pytest.mark.usefixtures("empty_import_cache")
-
-
-def settle(*paths):
-    """Waits until the files' timestamps can be relied on."""
-    time.sleep(3.1 if any(path.stat().st_ctime_ns % 10**9 == 0 for path in paths) else 0.08)
 
 
 def numbers(path, names="v", start=0):

@@ -12,7 +12,7 @@ use arrow::datatypes::Int64Type;
 use arrow::util::display::array_value_to_string;
 use arrowmetal::{
     Agg, Aggregation, Array, Config, Expr, Plan, Query, Result, ScalarFunction, Source, col,
-    configure, lit, profile, scalar_functions, stats,
+    configure, device_info, lit, profile, scalar_functions, stats,
 };
 use rand::prelude::*;
 
@@ -242,11 +242,13 @@ fn a_heap_of_one_page_is_read_beside_one_of_many() {
 #[test]
 fn a_formula_is_interpreted_at_first_and_fused_once_it_has_run_long_enough() {
     in_child(&[("ARROWMETAL_JIT", "auto")], || {
-        let source = Source::new("t", vec![("a".into(), integers(0..5000))]).unwrap();
+        // So many that interpreting them costs more than looking up a kernel, but less than compiling it.
+        let rows = if device_info().unwrap().software { 5000 } else { 20_000_000 };
+        let source = Source::new("t", vec![("a".into(), integers(0..rows))]).unwrap();
         let plan = Plan::scan("t").select([("b", col("a") * 3 + 1)]);
         let kernels = || {
             let (result, timings) = profile(|| plan.run(&[&source], false)?.column(0)).unwrap();
-            assert_eq!(values(Ok(result)), Vec::from_iter((0..5000).map(|a| a * 3 + 1)));
+            assert!(values(Ok(result)).into_iter().eq((0..rows).map(|a| a * 3 + 1)));
             let names = timings.iter().map(|timing| timing.kernel);
             BTreeSet::from_iter(names.filter(|name| name.starts_with("formula/")))
         };

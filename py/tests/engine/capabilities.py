@@ -1,4 +1,8 @@
-"""The table of docs/supported.md. `python -m engine.capabilities` in py/tests rewrites it."""
+"""The table of docs/supported.md.
+
+`POLARS_MAX_THREADS=2 python -m engine.capabilities` in py/tests rewrites it. Whether Polars refuses
+a query can depend on its number of threads.
+"""
 
 import re
 from pathlib import Path

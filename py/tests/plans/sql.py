@@ -1,13 +1,10 @@
 """DuckDB as an oracle for plans, and a way to make a test's plans stream."""
 
-import os
-from pathlib import Path
-
 import duckdb
 import numpy as np
 import pyarrow as pa
 
-from support import output_of
+from support import importing_tests, output_of
 
 SMALLEST_LIMIT = 1 << 20
 
@@ -31,12 +28,9 @@ def assert_same_as_sql(actual: pa.Table, query: str, **tables: pa.Table) -> None
 
 def run_in_small_segments(module: str, call: str) -> None:
     """Makes a call of a test module in a process where 512 rows count as many."""
-    output_of(f"import {module}; {module}.{call}", ARROWMETAL_MAX_BINDING="131072", **_paths())
-
-
-def _paths() -> dict[str, str]:
-    tests = str(Path(__file__).parents[1])
-    return {"PYTHONPATH": os.pathsep.join([tests, os.environ.get("PYTHONPATH", "")])}
+    output_of(
+        f"import {module}; {module}.{call}", ARROWMETAL_MAX_BINDING="131072", **importing_tests()
+    )
 
 
 def run_streamed(module: str, call: str) -> None:
@@ -46,6 +40,6 @@ def run_streamed(module: str, call: str) -> None:
         "print(arrowmetal.stats()['peak_device_bytes'])",
         ARROWMETAL_MEMORY_LIMIT=str(SMALLEST_LIMIT),
         ARROWMETAL_MAX_BINDING="",
-        **_paths(),
+        **importing_tests(),
     )
     assert 0 < int(peak) <= SMALLEST_LIMIT
