@@ -1,5 +1,6 @@
 """What a plan leaves undone when its joins, filters and order allow it."""
 
+import os
 from decimal import Decimal
 
 import polars as pl
@@ -17,6 +18,10 @@ FACTS, OTHERS = table(1_601, 40, 0), table(150, 40, 1).cast({"id": pl.Int64})
 SIDES_THAT_SHRINK = {"inner": (0, 1), "semi": (0, 1), "left": (1,), "anti": (1,), "right": (0,)}
 # Fewer rows are grouped sooner than they are reduced.
 MANY_FACTS = pl.concat([FACTS.select("id", "name", "small", "v", "f")] * 270)
+with_many_facts = pytest.mark.skipif(
+    bool(os.environ.get("ARROWMETAL_MAX_BINDING")),
+    reason="so many rows take minutes in tiny segments",
+)
 
 
 def cost(name, work):
@@ -26,6 +31,7 @@ def cost(name, work):
     return am.stats()[name] - before
 
 
+@with_many_facts
 @pytest.mark.parametrize("side", [0, 1])
 @pytest.mark.parametrize("how", [*SIDES_THAT_SHRINK, "full"])
 @pytest.mark.parametrize(("keys", "nulls_equal"), [(["id"], False), (["name", "small"], True)])
@@ -48,6 +54,7 @@ def test_a_join_drops_the_rows_of_groups_that_it_cannot_match(keys, nulls_equal,
     assert ("semi_join_reduction" in plan.explain()) == (side in SIDES_THAT_SHRINK.get(how, ()))
 
 
+@with_many_facts
 def test_reductions_nest_among_shared_subplans():
     def query(facts, others, col, total):
         some = facts.filter(col("v") > -500).select("id", "f")

@@ -150,6 +150,10 @@ impl Scan {
                 frame = frame.append_columns(column);
             }
         }
+        // Whichever thread read them, they are listed in the order of the scan's columns.
+        stats.host_columns.sort_by_cached_key(|name| {
+            self.columns.iter().position(|column| column.field.name() == name)
+        });
         let position = |column| order.iter().position(|&at| at == column).expect("it was read");
         let mut picked = Vec::new();
         for &field in fields {
